@@ -1,0 +1,1 @@
+"""What a release is: contracts, manifest, lock file, and the media recipes that building and scoring share."""

@@ -1,0 +1,50 @@
+"""The columns that the pipeline fills in itself, for contracts to include."""
+
+from data_contracts.contract import Column, ColumnType
+
+ROW_COLUMNS = (
+    Column(name="id", role="id", description="Opaque row id"),
+    Column(name="group_id", role="group", description="The unit that is held out"),
+    Column(name="source_path", role="audit", description="The file name or row in the source"),
+)
+_CONTENT = Column(name="content_sha256", role="audit", description="Hash of the decoded content")
+
+IMAGE_COLUMNS = (
+    Column(name="image", role="media", type="image", description="The picture, upright"),
+    Column(name="width_px", role="audit", type="int", description="Width of the picture"),
+    Column(name="height_px", role="audit", type="int", description="Height of the picture"),
+    _CONTENT,
+)
+
+SOUND_FEATURES = ("rms_energy", "peak_abs_amplitude", "zero_crossing_rate", "spectral_centroid_hz")
+_MEASUREMENTS: tuple[tuple[str, ColumnType, str], ...] = (
+    ("duration_sec", "float", "Length of the clip"),
+    ("sample_rate_hz", "int", "Sample rate of the clip"),
+    ("channels", "int", "Channels of the clip"),
+    ("rms_energy", "float", "Root mean square, with full scale at 1"),
+    ("peak_abs_amplitude", "float", "Largest absolute sample"),
+    ("zero_crossing_rate", "float", "Share of neighbouring samples that differ in sign"),
+    ("spectral_centroid_hz", "float", "Magnitude-weighted mean frequency of the whole clip"),
+    ("source_duration_sec", "float", "Length of the source recording"),
+    ("source_sample_rate_hz", "int", "Sample rate of the source recording"),
+    ("source_channels", "int", "Channels of the source recording"),
+    ("excerpt_strategy", "string", "How the clip was cut from the recording, if it was"),
+    ("excerpt_windows_sec", "string", "JSON list of the clip's start_sec and end_sec in the recording"),
+)
+
+
+def audio_columns(*shown: str) -> tuple[Column, ...]:
+    """The clip, its picture and its measurements, of which those in `shown` are prompt-safe."""
+    return (
+        Column(name="audio", role="media", type="audio", description="Mono 16-bit WAV"),
+        Column(name="spectrogram", role="media", type="image", description="Spectrogram of the clip"),
+        *(
+            Column(name=name, role="prompt" if name in shown else "audit", type=kind, description=description)
+            for name, kind, description in _MEASUREMENTS
+        ),
+        _CONTENT,
+    )
+
+
+def audit(name: str, description: str = "", type: ColumnType = "string", **flags: bool) -> Column:
+    return Column.model_validate({"name": name, "role": "audit", "type": type, "description": description, **flags})

@@ -1,0 +1,126 @@
+"""What a dataset promises: its columns and their roles, its tasks, and what is held out.
+
+The gates, the card and the prompts all read this one declaration, and every release carries a copy.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from data_contracts.stored import Frozen
+
+Role = Literal["id", "group", "label", "media", "prompt", "audit"]
+ColumnType = Literal["string", "int", "float", "bool", "audio", "image"]
+Medium = Literal["audio", "image", "table"]
+Value = str | int | float | bool | None
+# Names become folder and file names.
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+
+MAIN_SPLITS = ("train", "test", "train_raw", "test_raw")
+UNIDENTIFIED = "unidentified"
+
+
+def side_of(split: str) -> str:
+    """`train`, `test`, or the name of an extra split."""
+    return split.removesuffix("_raw") if split in MAIN_SPLITS else split
+
+
+def raw_split_of(side: str) -> str:
+    """The split that holds all the rows of a side."""
+    return f"{side}_raw" if side in ("train", "test") else side
+
+
+class Column(Frozen):
+    name: str
+    role: Role
+    type: ColumnType = "string"
+    description: str = ""
+    caption: str | None = Field(None, description="How a prompt names the column, if not by its name")
+    identity: bool = Field(False, description="Names an animal or its home, so no value may be on two sides")
+    on_request: bool = Field(False, description="Prompt-safe, but shown only when the user asks")
+    free_text: bool = Field(False, description="May name people: to be read before going public")
+
+
+class Task(Frozen):
+    name: Name
+    label_column: str
+    labels: tuple[str, ...] = Field(description="The answers that a model chooses from")
+    question: str
+    meanings: dict[str, str] = Field({}, description="A few words on each label")
+    stored_as: dict[str, str] = Field({}, description="Stored value to label, where they differ")
+    withheld: tuple[str, ...] = Field((), description="Prompt-safe columns that would give this label away")
+    ordinal: bool = False
+
+    def label_of(self, row: Mapping[str, Value]) -> str | None:
+        value = row.get(self.label_column)
+        if value is None or value == "":
+            return None
+        return self.stored_as.get(str(value), str(value))
+
+
+class Credit(Frozen):
+    license: str
+    authors: str = ""
+    citation: str = ""
+    url: str = ""
+
+
+class Contract(Frozen):
+    name: Name
+    title: str
+    summary: str
+    medium: Medium
+    subject: str = Field("an animal", description="Whose call, face or record a row is")
+    group_unit: str = Field(description="What one group is, as a noun")
+    held_out: str = Field(description="What the test side shares with the training side, and what it does not")
+    columns: tuple[Column, ...]
+    tasks: tuple[Task, ...] = Field(min_length=1, description="The first has the main label")
+    balance_within: str | None = Field(None, description="The main label is balanced inside each value of this column")
+    equal_blocks: bool = Field(False, description="Those values get equal numbers of rows too")
+    extra_splits: dict[Name, str] = Field({}, description="What each further split holds")
+    max_frequency_hz: int = Field(
+        8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
+    )
+    credit: Credit
+    limits: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _columns_exist_in_their_roles(self) -> Self:
+        roles = {column.name: column.role for column in self.columns}
+        if len(roles) < len(self.columns):
+            raise ValueError("a column is declared twice")
+        required = {"id": "id", "group_id": "group", "source_path": "audit"}
+        if self.medium != "table":
+            required[self.medium] = "media"
+        for name, role in required.items():
+            if roles.get(name) != role:
+                raise ValueError(f"the column {name} must have the role {role}")
+        for task in self.tasks:
+            # One task's label may be another's input, as a pig's age is.
+            if roles.get(task.label_column) not in ("label", "prompt"):
+                raise ValueError(f"{task.name} needs {task.label_column} as a label column")
+            if unknown := set(task.withheld) - set(roles):
+                raise ValueError(f"{task.name} withholds unknown columns {sorted(unknown)}")
+        if self.balance_within is not None and self.balance_within not in roles:
+            raise ValueError(f"cannot balance within the unknown column {self.balance_within}")
+        return self
+
+    @property
+    def main_task(self) -> Task:
+        return self.tasks[0]
+
+    @property
+    def media_columns(self) -> list[str]:
+        return [column.name for column in self.columns if column.role == "media"]
+
+    def shown_columns(self, task: Task, *, on_request: bool = False) -> list[Column]:
+        """The only columns that may reach a model, in prompt order."""
+        return [
+            column
+            for column in self.columns
+            if column.role == "prompt"
+            and column.name != task.label_column
+            and column.name not in task.withheld
+            and (on_request or not column.on_request)
+        ]

@@ -1,0 +1,56 @@
+"""`manifest.json`: all that a release says about itself. Its SHA-256 is the release id."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from data_contracts.contract import Contract, Name, Value
+from data_contracts.stored import Frozen, from_json
+
+MANIFEST_FILE = "manifest.json"
+CARD_FILE = "README.md"
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+# A manifest may come from a stranger, so its paths must not be able to leave the release.
+ReleasePath = Annotated[str, Field(pattern=r"^(README\.md|data/[a-z0-9_]+-[0-9]{5}-of-[0-9]{5}\.parquet)$")]
+
+
+class Drop(Frozen):
+    source_path: str
+    reason: str
+    detail: str = ""
+
+
+class Split(Frozen):
+    rows: int
+    files: tuple[ReleasePath, ...]
+
+
+class Provenance(Frozen):
+    pins: dict[str, str] = Field(description="The record, version and checksums that the source is pinned to")
+    content_sha256: Sha256 = Field(description="Hash of what was read from it")
+    verified: bool
+    synthetic: bool
+
+
+class NearCopies(Frozen):
+    pairs: tuple[tuple[str, str], ...] = Field((), description="Row ids")
+    unjudged: int = Field(0, description="Items too short, silent or flat to compare")
+
+
+class Manifest(Frozen):
+    format_version: int = 1
+    contract: Contract
+    source: Provenance
+    recipe: dict[str, Value]
+    sides: dict[str, str] = Field(description="The side of every known group, under the name that the source gives it")
+    merged: dict[str, tuple[str, ...]] = Field(description="The source's groups behind each group_id that has several")
+    rows_in: int
+    dropped: tuple[Drop, ...]
+    near_copies: NearCopies
+    splits: dict[Name, Split]
+    files: dict[ReleasePath, Sha256]
+
+
+def parse_manifest(data: bytes, where: object) -> Manifest:
+    return from_json(Manifest, data, where, "Build or download the release again.")

@@ -1,0 +1,1 @@
+"""The media recipes that building and scoring share."""

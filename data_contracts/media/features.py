@@ -1,0 +1,73 @@
+"""Measurements of a sound, in NumPy alone: librosa compiles for half a minute on first use."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from data_contracts.media.audio import Sound
+
+Floats = NDArray[np.float64]
+
+# Slaney's mel scale: linear up to 1 kHz, logarithmic above.
+_HZ_PER_MEL = 200 / 3
+_KNEE_MEL = 15.0
+_LOG_STEP = math.log(6.4) / 27
+_SAMPLES_PER_BLOCK = 2**17
+
+
+def sound_features(sound: Sound) -> dict[str, float]:
+    """Rounded, so that the last bits of another machine's arithmetic do not change a release."""
+    samples = sound.samples.astype(np.float64)
+    magnitudes = np.abs(np.fft.rfft(samples))
+    total = magnitudes.sum()
+    centroid = (magnitudes * np.fft.rfftfreq(len(samples), 1 / sound.rate)).sum() / total if total else 0
+    negative = np.signbit(samples)
+    crossings = np.count_nonzero(negative[1:] != negative[:-1])
+    return {
+        "duration_sec": round(sound.seconds, 6),
+        "rms_energy": round(math.sqrt(np.square(samples).mean()), 7),
+        "peak_abs_amplitude": round(float(np.abs(samples).max()), 7),
+        "zero_crossing_rate": round(int(crossings) / max(1, len(samples) - 1), 7),
+        "spectral_centroid_hz": round(float(centroid), 3),
+    }
+
+
+def hz_to_mel(hz: ArrayLike) -> Floats:
+    linear = np.asarray(hz, dtype=np.float64) / _HZ_PER_MEL
+    return np.where(linear < _KNEE_MEL, linear, _KNEE_MEL + np.log(np.maximum(linear / _KNEE_MEL, 1)) / _LOG_STEP)
+
+
+def mel_to_hz(mel: Floats) -> Floats:
+    return _HZ_PER_MEL * np.where(mel < _KNEE_MEL, mel, _KNEE_MEL * np.exp(_LOG_STEP * (mel - _KNEE_MEL)))
+
+
+def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float) -> Floats:
+    """Bands by frames, as `librosa.feature.melspectrogram` gives them. Bands above half the rate are zero."""
+    frames = sliding_window_view(np.pad(sound.samples, window // 2), window)[::hop]
+    taper, bins, weights, starts = _filter_bank(sound.rate, window, bands, max_hz)
+    power = np.empty((len(frames), bands))
+    step = max(1, _SAMPLES_PER_BLOCK // window)
+    for first in range(0, len(frames), step):
+        spectrum = np.fft.rfft(frames[first : first + step] * taper)
+        # Sparse sums beat a matrix product here, and keep BLAS and its threads out of the result.
+        weighted = (spectrum.real**2 + spectrum.imag**2)[:, bins] * weights
+        power[first : first + step] = np.add.reduceat(weighted, starts, axis=1)
+    return power.T
+
+
+@lru_cache(maxsize=16)
+def _filter_bank(
+    rate: int, window: int, bands: int, max_hz: float
+) -> tuple[Floats, NDArray[np.intp], Floats, NDArray[np.intp]]:
+    """The Hann taper, and the triangles as runs of bins and weights with the start of each band's run."""
+    edges = mel_to_hz(np.linspace(0, hz_to_mel(max_hz), bands + 2))[:, None]
+    low, peak, high = edges[:-2], edges[1:-1], edges[2:]
+    hz = np.fft.rfftfreq(window, 1 / rate)
+    triangles = np.maximum(0, np.minimum((hz - low) / (peak - low), (high - hz) / (high - peak))) * 2 / (high - low)
+    used = triangles > 0
+    used[:, 0] = True  # at weight 0, so that no run is empty
+    band, bins = np.nonzero(used)
+    return np.hanning(window + 1)[:-1], bins, triangles[band, bins], np.searchsorted(band, np.arange(bands))

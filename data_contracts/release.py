@@ -1,0 +1,79 @@
+"""A release, wherever it lies. Each file is checked against the manifest before it is read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_contracts.contract import Contract
+from data_contracts.errors import OpenFarmError, suggest
+from data_contracts.files import file_digest, sha256
+from data_contracts.manifest import MANIFEST_FILE, Manifest, parse_manifest
+from data_contracts.rows import Row, read_rows
+
+
+@dataclass(frozen=True)
+class Release:
+    location: str
+    """The folder, or the Hub repository."""
+    revision: str
+    """The release id for a folder, the full commit hash for a repository."""
+    release_id: str | None
+    """None, like `manifest`, for the earlier OpenFARM datasets."""
+    manifest: Manifest | None
+    contract: Contract
+    splits: Mapping[str, Sequence[str]]
+    """The files of each split."""
+    fetch: Callable[[str], Path]
+    """A local path for a file of the release, unchecked."""
+    warnings: tuple[str, ...] = ()
+    """What anyone who scores on this release should be told."""
+
+    @property
+    def synthetic(self) -> bool:
+        return self.manifest is not None and self.manifest.source.synthetic
+
+    def checked_file(self, name: str) -> Path:
+        path = self.fetch(name)
+        if not path.is_file():
+            raise OpenFarmError(f"{name} is missing from {self.location}. Build or download the release again.")
+        if self.manifest is not None and file_digest(path) != self.manifest.files.get(name):
+            raise OpenFarmError(
+                f"{name} of {self.location} does not match the hash in its manifest: it was changed or damaged. "
+                "Build or download the release again."
+            )
+        return path
+
+    def rows(self, split: str) -> list[Row]:
+        if split not in self.splits:
+            raise OpenFarmError(f"{self.location} has no split {split!r}. {suggest(split, self.splits)}")
+        return list(read_rows(self.checked_file(name) for name in self.splits[split]))
+
+
+def from_manifest(location: str, commit: str | None, fetch: Callable[[str], Path]) -> Release:
+    data = fetch(MANIFEST_FILE).read_bytes()
+    manifest = parse_manifest(data, f"{MANIFEST_FILE} of {location}")
+    release_id = sha256(data)
+    warnings = []
+    if manifest.source.synthetic:
+        warnings.append(f"{manifest.contract.name} is SYNTHETIC stand-in data. Scores on it say nothing about animals.")
+    elif not manifest.source.verified:
+        warnings.append(f"{manifest.contract.name} was built from unverified source files.")
+    return Release(
+        location=location,
+        revision=commit or release_id,
+        release_id=release_id,
+        manifest=manifest,
+        contract=manifest.contract,
+        splits={name: split.files for name, split in manifest.splits.items()},
+        fetch=fetch,
+        warnings=tuple(warnings),
+    )
+
+
+def open_folder(folder: Path) -> Release:
+    folder = folder.absolute()
+    if not (folder / MANIFEST_FILE).is_file():
+        raise OpenFarmError(
+            f"{folder} is not a release: it has no {MANIFEST_FILE}. Name the folder that a build printed."
+        )
+    return from_manifest(str(folder), None, folder.joinpath)

@@ -1,0 +1,60 @@
+"""Rows of Parquet shards. Table values are held in memory; media stays on disk until it is asked for."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data_contracts.contract import Value
+from data_contracts.errors import OpenFarmError
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    values: dict[str, Value]
+    media_columns: tuple[str, ...]
+    shard: Path
+    row_group: int
+    offset: int
+
+    @property
+    def id(self) -> str:
+        return str(self.values["id"])
+
+    @property
+    def group_id(self) -> str:
+        return str(self.values["group_id"])
+
+    def media(self, column: str) -> bytes | None:
+        """The stored file of a media column, or None if this row has none."""
+        if column not in self.media_columns:
+            return None
+        cell = _media_chunk(self.shard, self.shard.stat().st_mtime_ns, self.row_group, column)[self.offset].as_py()
+        return cell["bytes"] if cell else None
+
+
+def is_media(field: pa.Field) -> bool:
+    """Whether a column has the `{bytes, path}` form of the `datasets` library."""
+    return bool(pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0)
+
+
+def read_rows(shards: Iterable[Path]) -> Iterator[Row]:
+    for shard in shards:
+        try:
+            with pq.ParquetFile(shard) as file:
+                media = tuple(field.name for field in file.schema_arrow if is_media(field))
+                plain = [name for name in file.schema_arrow.names if name not in media]
+                for group in range(file.num_row_groups):
+                    for offset, values in enumerate(file.read_row_group(group, columns=plain).to_pylist()):
+                        yield Row(values, media, shard, group, offset)
+        except (pa.ArrowException, OSError) as error:
+            raise OpenFarmError(f"{shard} cannot be read as Parquet ({error}). Build or download it again.") from error
+
+
+@lru_cache(maxsize=4)
+def _media_chunk(shard: Path, _modified: int, row_group: int, column: str) -> pa.ChunkedArray:
+    with pq.ParquetFile(shard) as file:
+        return file.read_row_group(row_group, columns=[column]).column(0)

@@ -1,0 +1,24 @@
+"""Where state lives. The environment is read on each call, so a program may change it."""
+
+import os
+from pathlib import Path
+
+
+def home() -> Path:
+    return path_from_env("OPENFARM_HOME") or Path(".openfarm").absolute()
+
+
+def lock_path(*, sample: bool = False) -> Path:
+    """Samples have a lock file of their own, so a synthetic release never displaces a real one."""
+    if sample:
+        return home() / "sample.lock"
+    return path_from_env("OPENFARM_LOCK") or Path("openfarm.lock").absolute()
+
+
+def release_folder(home: Path, name: str, release_id: str) -> Path:
+    return home / "releases" / name / release_id
+
+
+def path_from_env(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None

@@ -1,0 +1,1 @@
+"""Scoring a model on a release: environments, runner, statistics and reports."""

@@ -1,0 +1,66 @@
+"""A run's records: its settings, and one result for each row and rollout."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from data_contracts.stored import Frozen
+from evals.task import TaskInfo
+
+Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
+UNSCORED: tuple[Status, ...] = ("error", "judge_error")
+
+
+class Usage(Frozen):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Result(Frozen):
+    """A line of `results.jsonl`."""
+
+    task: str
+    id: str
+    group_id: str
+    rollout: int
+    status: Status
+    target: str
+    prediction: str | None = None
+    """One of the task's labels if the status is `ok`. For a graded task, the grade."""
+    completion: str | None = None
+    reward: float | None = None
+    metrics: dict[str, float] = Field(default_factory=dict)
+    usage: Usage = Usage()
+    facet: str | None = None
+    target_value: float | None = None
+    verdict: str | None = None
+    """The judge's whole reply."""
+    error: str | None = None
+
+    @property
+    def scored(self) -> bool:
+        return self.status not in UNSCORED
+
+
+class RunSettings(Frozen):
+    environment: str
+    env_args: dict[str, Any]
+    model: str
+    base_url: str | None = None
+    num_examples: int | None = None
+    rollouts: int = 1
+    max_tokens: int | None = None
+    temperature: float | None = None
+    sample: bool = False
+
+
+class RunPlan(Frozen):
+    """`run.json`: written before the first request, so that a killed run can be resumed and reported."""
+
+    format_version: int = 1
+    package_version: str
+    settings: RunSettings
+    prompts_sha256: str
+    tasks: tuple[TaskInfo, ...]
+    rows: dict[str, int]
+    """How many rows of each task the run asks for."""

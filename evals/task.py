@@ -1,0 +1,82 @@
+"""What an environment hands to the runner, the baselines, the report and the `verifiers` adapters."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from data_contracts.contract import Value
+from data_contracts.media.audio import Sound
+from data_contracts.rows import Row
+from data_contracts.stored import Frozen
+
+Message = dict[str, Any]
+"""A chat message in OpenAI's form."""
+
+
+class DatasetRef(Frozen):
+    id: str
+    """The Hub repository, the dataset's name in the lock file, or the folder or file that was given."""
+    revision: str
+    """A full commit hash, a release id, or the SHA-256 of a file."""
+    release: str | None = None
+    """The release id, which is the same for a local release and its published copy."""
+    synthetic: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class TaskInfo(Frozen):
+    """What a run keeps about a task, so that its results can be read without the data."""
+
+    name: str
+    kind: Literal["classes", "ordinal", "similarity", "graded"]
+    """`ordinal` is the horse score, `similarity` MedSTS, and `graded` SimpleQA."""
+    labels: tuple[str, ...]
+    """In their order, where they have one. For `graded`, the grades."""
+    dataset: DatasetRef
+    split: str
+    """A split's name, or `all` for every identified animal."""
+    group_unit: str
+    facet_name: str | None = None
+    """What the scores are broken down by: species, region, topic or source."""
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    group_id: str
+    target: str
+    info: dict[str, Value] = field(default_factory=dict)
+    """Never shown to the model."""
+    facet: str | None = None
+    target_value: float | None = None
+    """The raw similarity score behind a MedSTS letter."""
+    row: Row | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Exactly what the model is given about an example, for the baselines to learn from."""
+
+    sound: Sound | None = None
+    image: bytes | None = None
+    fields: dict[str, Value] = field(default_factory=dict)
+    text: str | None = None
+
+
+class Task(ABC):
+    info: TaskInfo
+
+    @abstractmethod
+    def examples(self) -> Sequence[Example]:
+        """The evaluation rows, shuffled and capped as the arguments say."""
+
+    @abstractmethod
+    def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
+        """The training rows, if there are any. Baselines are fitted on all of them, with `capped=False`."""
+
+    @abstractmethod
+    def inputs(self, example: Example) -> Inputs: ...
+
+    @abstractmethod
+    def messages(self, example: Example) -> list[Message]: ...

@@ -1,0 +1,1 @@
+"""Making releases: downloads, sources, copies, splits, gates, cards, publishing, audits and the Dagster assets."""
