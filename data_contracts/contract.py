@@ -36,10 +36,10 @@ class Column(Frozen):
     role: Role
     type: ColumnType = "string"
     description: str = ""
-    caption: str | None = Field(None, description="How a prompt names the column, if not by its name")
-    identity: bool = Field(False, description="Names an animal or its home, so no value may be on two sides")
-    on_request: bool = Field(False, description="Prompt-safe, but shown only when the user asks")
-    free_text: bool = Field(False, description="May name people: to be read before going public")
+    caption: str | None = Field(default=None, description="How a prompt names the column, if not by its name")
+    identity: bool = Field(default=False, description="Names an animal or its home, so no value may be on two sides")
+    on_request: bool = Field(default=False, description="Prompt-safe, but shown only when the user asks")
+    free_text: bool = Field(default=False, description="May name people: to be read before going public")
 
 
 class Task(Frozen):
@@ -47,9 +47,9 @@ class Task(Frozen):
     label_column: str
     labels: tuple[str, ...] = Field(description="The answers that a model chooses from")
     question: str
-    meanings: dict[str, str] = Field({}, description="A few words on each label")
-    stored_as: dict[str, str] = Field({}, description="Stored value to label, where they differ")
-    withheld: tuple[str, ...] = Field((), description="Prompt-safe columns that would give this label away")
+    meanings: dict[str, str] = Field(default={}, description="A few words on each label")
+    stored_as: dict[str, str] = Field(default={}, description="Stored value to label, where they differ")
+    withheld: tuple[str, ...] = Field(default=(), description="Prompt-safe columns that would give this label away")
     ordinal: bool = False
 
     def label_of(self, row: Mapping[str, Value]) -> str | None:
@@ -71,14 +71,16 @@ class Contract(Frozen):
     title: str
     summary: str
     medium: Medium
-    subject: str = Field("an animal", description="Whose call, face or record a row is")
+    subject: str = Field(default="an animal", description="Whose call, face or record a row is")
     group_unit: str = Field(description="What one group is, as a noun")
     held_out: str = Field(description="What the test side shares with the training side, and what it does not")
     columns: tuple[Column, ...]
     tasks: tuple[Task, ...] = Field(min_length=1, description="The first has the main label")
-    balance_within: str | None = Field(None, description="The main label is balanced inside each value of this column")
-    equal_blocks: bool = Field(False, description="Those values get equal numbers of rows too")
-    extra_splits: dict[Name, str] = Field({}, description="What each further split holds")
+    balance_within: str | None = Field(
+        default=None, description="The main label is balanced inside each value of this column"
+    )
+    equal_blocks: bool = Field(default=False, description="Those values get equal numbers of rows too")
+    extra_splits: dict[Name, str] = Field(default={}, description="What each further split holds")
     max_frequency_hz: int = Field(
         8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
     )

@@ -19,7 +19,7 @@ class Pin(Frozen):
 
     release: Sha256 | None = None
     repo: str | None = None
-    commit: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    commit: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:

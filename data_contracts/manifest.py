@@ -34,8 +34,8 @@ class Provenance(Frozen):
 
 
 class NearCopies(Frozen):
-    pairs: tuple[tuple[str, str], ...] = Field((), description="Row ids")
-    unjudged: int = Field(0, description="Items too short, silent or flat to compare")
+    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="Row ids")
+    unjudged: int = Field(default=0, description="Items too short, silent or flat to compare")
 
 
 class Manifest(Frozen):

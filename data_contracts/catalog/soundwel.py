@@ -83,7 +83,7 @@ CONTRACT = Contract(
     ),
     limits=(
         "The source has no animal id: groups are inferred from the file names.",
-        "The context fixes the valence. Each team recorded one age class, so a model may hear the team and not the pig.",
+        "The context fixes the valence. Each team recorded one age class, so a model may hear the team, not the pig.",
         "The context Run occurs only among the unidentified calls.",
         "The ETHZ pigs are also in the ungulate dataset's pig_family_heldout. They are not unseen after training here.",
     ),

@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from data_contracts.errors import MediaError
 from data_contracts.files import sha256
@@ -21,7 +21,7 @@ def decode_image(data: bytes) -> Image.Image:
             if stored.width * stored.height > MAX_PIXELS:
                 raise MediaError(f"it has more than {MAX_PIXELS:,} pixels")
             image = ImageOps.exif_transpose(stored)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise MediaError(f"it is not a picture in one of the formats {', '.join(_FORMATS)}") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise MediaError(f"it cannot be decoded as a picture: {error}") from error

@@ -117,7 +117,7 @@ def _glyphs(text: str) -> Pixels:
     font = ImageFont.load_default(13)  # ships with Pillow, so it is the same on every machine
     image = Image.new("L", (math.ceil(font.getlength(text)), 16))
     ImageDraw.Draw(image).text((0, 0), text, fill=255, font=font)
-    return (np.asarray(image) // (256 // _GREYS) + _PAPER).astype(np.uint8)
+    return np.asarray(np.asarray(image) // (256 // _GREYS) + _PAPER, np.uint8)
 
 
 @lru_cache(maxsize=1)
