@@ -1,0 +1,137 @@
+"""Near copies of sound.
+
+Keys describe the spectrum around landmarks, which are peaks of loudness and so move with the sound when it is trimmed.
+A shared key gives the lag between two clips, and their waveforms are then correlated at that lag.
+"""
+
+from collections import Counter
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from data_contracts.media.audio import Sound
+from pipelines.near_copies.signature import Signature
+
+Floats = NDArray[np.float64]
+
+MIN_SECONDS = 0.2
+MIN_CORRELATION = 0.9
+MIN_DETAIL_CORRELATION = 0.5
+
+# Sound is compared at the first of these rates that keeps some of it: 8 kHz for all but the shrillest calls.
+# The figures in hertz and seconds below are for that rate.
+_RATES_HZ = (8_000, 32_000, 128_000)
+_MIN_POWER_SHARE = 1e-3
+_SILENT_POWER = (0.5 / 32768) ** 2
+_BAND = (150 / 8000, 3400 / 8000)  # Cycles a sample. Rumble lies below, and resamplers differ above.
+_MIN_SAMPLES = int(MIN_SECONDS * _RATES_HZ[0])
+
+_FRAME = 256
+_WINDOW = np.hanning(_FRAME)
+_FRAME_STARTS = np.array([-192, -64])  # From the landmark.
+_KEY_BINS = np.array([8, 24, 48, 72])[:, None] + np.arange(33)  # 1 kHz for each key
+_SMOOTHING = 24
+_LANDMARK_SPACING = 64
+_MAX_LANDMARKS = 32
+
+_LAGS_TRIED = 3
+_LAG_SLACK = 24
+_OVERSAMPLING = 8
+
+
+def audio_signature(sound: Sound) -> bytes | None:
+    """None for a sound too short or silent to judge."""
+    wave = _working_copy(sound) if sound.seconds >= MIN_SECONDS else None
+    if wave is None:
+        return None
+    landmarks = _landmarks(wave)
+    if not len(landmarks):
+        return None
+    frames = wave[(landmarks[:, None] + _FRAME_STARTS)[..., None] + np.arange(_FRAME)]
+    spectra = np.fft.rfft(frames * _WINDOW)
+    before, after = (spectra.real**2 + spectra.imag**2).transpose(1, 0, 2)
+    low, high = _KEY_BINS[:, :-1], _KEY_BINS[:, 1:]
+    # Whether a bin grows more than its neighbour. Gain and the microphone's colouring cancel out.
+    bits = after[:, high] * before[:, low] > after[:, low] * before[:, high]
+    keys = np.ascontiguousarray(np.packbits(bits, axis=-1)).view("<u4").ravel()
+    return Signature(keys, np.repeat(landmarks, len(_KEY_BINS)).astype(np.uint32), wave).to_bytes()
+
+
+def same_sound(first: Signature, second: Signature) -> bool:
+    mine, theirs = np.nonzero(first.keys[:, None] == second.keys)
+    lags = Counter((first.places[mine].astype(np.int64) - second.places[theirs]).tolist())
+    tried: list[int] = []
+    for lag, _ in lags.most_common():
+        if len(tried) < _LAGS_TRIED and all(abs(lag - earlier) > _LAG_SLACK // 2 for earlier in tried):
+            tried.append(lag)
+    return any(_match_at(first.content, second.content, lag) for lag in tried)
+
+
+def _working_copy(sound: Sound) -> NDArray[np.int16] | None:
+    """The sound at its working rate, with the peak at full scale."""
+    samples = sound.samples - sound.samples.mean()
+    power = float(np.square(samples).mean())
+    for rate in _RATES_HZ:
+        wave = samples if rate == sound.rate else soxr.resample(samples, sound.rate, rate)
+        if np.square(wave).mean() > max(_MIN_POWER_SHARE * power, _SILENT_POWER):
+            scaled: NDArray[np.int16] = np.rint(wave * (32767 / np.abs(wave).max())).astype(np.int16)
+            return scaled
+        if rate >= sound.rate:
+            break
+    return None
+
+
+def _landmarks(wave: NDArray[np.int16]) -> NDArray[np.intp]:
+    """The strongest peaks of the envelope, found in integers."""
+    # The difference over two samples drops both rumble and the top of the band.
+    envelope = np.square(wave[2:].astype(np.int64) - wave[:-2])
+    for _ in range(2):
+        sums = np.cumsum(envelope)
+        envelope = (sums[_SMOOTHING:] - sums[:-_SMOOTHING]) // _SMOOTHING
+    highest, width = envelope, 1
+    while width < 2 * _LANDMARK_SPACING:
+        highest, width = np.maximum(highest[:-width], highest[width:]), 2 * width
+    inner = envelope[_LANDMARK_SPACING:][: len(highest)]
+    peaks = np.flatnonzero((inner == highest) & (inner > envelope[_LANDMARK_SPACING - 1 :][: len(highest)]))
+    places = peaks[np.argsort(-inner[peaks], kind="stable")] + _LANDMARK_SPACING + _SMOOTHING + 2
+    fits = (places + _FRAME_STARTS[0] >= 0) & (places + _FRAME_STARTS[-1] + _FRAME <= len(wave))
+    return places[fits][:_MAX_LANDMARKS]
+
+
+def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> bool:
+    a, b = first[max(lag, 0) :], second[max(-lag, 0) :]
+    overlap = min(len(a), len(b))
+    if overlap < max(_MIN_SAMPLES - _LAG_SLACK, min(len(first), len(second)) // 2):
+        return False
+    plain, detail = _correlations(a[:overlap], b[:overlap])
+    return plain >= MIN_CORRELATION and detail >= MIN_DETAIL_CORRELATION
+
+
+def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, float]:
+    """The correlation within the band at the best lag near zero, and the same with all frequencies counting alike.
+
+    A steady hum or a pure note makes the first high for two different recordings, but not the second.
+    """
+    size = 1 << (len(a) + _LAG_SLACK).bit_length()
+    bins = np.arange(int(_BAND[0] * size), int(_BAND[1] * size))
+    # Fading the ends keeps a loud note from leaking into every frequency.
+    fade = np.minimum(1, np.minimum(np.arange(len(a)), np.arange(len(a))[::-1]) / _FRAME)
+    first, second = (np.fft.rfft(wave * fade, size)[bins] for wave in (a, b))
+    cross = first * second.conj()
+    scale = np.sqrt(np.square(np.abs(first)).sum() * np.square(np.abs(second)).sum())
+    if scale == 0:
+        return 0.0, 0.0
+    spectrum = np.zeros(size // 2 + 1, complex)
+    spectrum[bins] = cross
+    near = np.arange(-_LAG_SLACK, _LAG_SLACK + 1)
+    lag = _best_fractional_lag(np.fft.irfft(spectrum)[near]) - _LAG_SLACK
+    aligned = (cross * np.exp(2j * np.pi * lag / size * bins)).real
+    return abs(aligned.sum()) / scale, abs((aligned / np.maximum(np.abs(cross), 1e-30)).mean())
+
+
+def _best_fractional_lag(correlation: Floats) -> float:
+    """Where the correlation is strongest, between samples: a trim at another rate falls there."""
+    samples = np.arange(len(correlation))
+    fine = np.arange(len(correlation) * _OVERSAMPLING) / _OVERSAMPLING
+    return float(fine[np.abs((np.sinc(fine[:, None] - samples) * correlation).sum(axis=1)).argmax()])

@@ -1,0 +1,74 @@
+"""Near copies of pictures.
+
+A picture is reduced to a small grey thumbnail. Keys name the strongest of its cosine coefficients, and a pair is
+confirmed on the thumbnails' detail, since the broad light and shade of two different pictures often agree.
+"""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pipelines.near_copies.signature import Signature
+
+MIN_SIDE_PX = 16
+MIN_CORRELATION = 0.9
+
+_SIDE = 32
+_STEPS_PER_GREY = 64
+_MIN_DETAIL_GREYS = 0.25
+_MAX_DIFFERENCE_GREYS = 4
+_MAX_DIFFERENCE_OF_CONTRAST = 0.4
+
+_ORDERS = np.arange(16)
+_COSINES = np.rint(1024 * np.cos(np.pi * _ORDERS[:, None] * (np.arange(_SIDE) + 0.5) / _SIDE)).astype(np.int64)
+_FREQUENCY = np.hypot(_ORDERS[:, None], _ORDERS).ravel()
+# A photograph's coefficients fall with frequency. These weights level them, and drop the broadest shading.
+_WEIGHTS = np.rint(16 * _FREQUENCY * ((_FREQUENCY > 2) & (_FREQUENCY < 16))).astype(np.int64)
+
+_KEYS, _GROUPS, _GROUP_SIZE = 64, 6, 8
+
+
+def _draw_groups() -> NDArray[np.intp]:
+    """For each key, groups of coarse coefficients. Shuffled by a hash, which no library's release can change."""
+    coarse = np.flatnonzero((_WEIGHTS > 0) & (_FREQUENCY < 10)).tolist()
+    shuffles = [sorted(coarse, key=lambda at: hashlib.sha256(bytes([key, at])).digest()) for key in range(_KEYS)]
+    return np.array(shuffles)[:, : _GROUPS * _GROUP_SIZE].reshape(_KEYS, _GROUPS, _GROUP_SIZE)
+
+
+_KEY_GROUPS = _draw_groups()
+
+
+def image_signature(image: Image.Image) -> bytes | None:
+    """None for a picture too small or flat to judge."""
+    if min(image.size) < MIN_SIDE_PX:
+        return None
+    small = image.convert("L").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
+    thumbnail = np.rint(np.asarray(small) * _STEPS_PER_GREY).astype(np.int16)
+    if np.diff(np.diff(thumbnail.astype(np.int64), axis=0), axis=1).std() < _MIN_DETAIL_GREYS * _STEPS_PER_GREY:
+        return None
+    groups = _detail(thumbnail)[_KEY_GROUPS]
+    strongest = np.abs(groups).argmax(axis=-1)
+    digits = 2 * strongest + (np.take_along_axis(groups, strongest[..., None], axis=-1)[..., 0] > 0)
+    keys = np.arange(_KEYS)
+    for digit in digits.T:
+        keys = keys * 2 * _GROUP_SIZE + digit
+    return Signature(keys.astype(np.uint32), np.zeros(_KEYS, np.uint32), thumbnail.ravel()).to_bytes()
+
+
+def same_picture(first: Signature, second: Signature) -> bool:
+    a, b = (_detail(signature.content).astype(np.float64) for signature in (first, second))
+    if (a * b).sum() <= MIN_CORRELATION * np.sqrt((a * a).sum() * (b * b).sum()):
+        return False
+    # Two animals before one backdrop, or two plots in one frame, correlate well and still differ somewhere.
+    a, b = (signature.content - signature.content.mean() for signature in (first, second))
+    contrast = (a.std() + b.std()) / 2
+    difference = np.abs(a / a.std() - b / b.std()).max() * contrast
+    return bool(difference <= max(_MAX_DIFFERENCE_GREYS * _STEPS_PER_GREY, _MAX_DIFFERENCE_OF_CONTRAST * contrast))
+
+
+def _detail(thumbnail: NDArray[np.int16]) -> NDArray[np.int64]:
+    """Weighted cosine coefficients, in integers: exact on every machine, and no work for BLAS."""
+    coefficients: NDArray[np.int64] = _COSINES @ thumbnail.reshape(_SIDE, _SIDE).astype(np.int64) @ _COSINES.T
+    return coefficients.ravel() * _WEIGHTS
