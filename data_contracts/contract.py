@@ -82,7 +82,7 @@ class Contract(Frozen):
     equal_blocks: bool = Field(default=False, description="Those values get equal numbers of rows too")
     extra_splits: dict[Name, str] = Field(default={}, description="What each further split holds")
     max_frequency_hz: int = Field(
-        8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
+        default=8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
     )
     credit: Credit
     limits: tuple[str, ...] = ()

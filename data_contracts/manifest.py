@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from data_contracts.contract import Contract, Name, Value
-from data_contracts.stored import Frozen, from_json
+from data_contracts.files import sha256
+from data_contracts.stored import Frozen, from_json, to_json
 
 MANIFEST_FILE = "manifest.json"
 CARD_FILE = "README.md"
@@ -34,7 +35,7 @@ class Provenance(Frozen):
 
 
 class NearCopies(Frozen):
-    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="Row ids")
+    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path")
     unjudged: int = Field(default=0, description="Items too short, silent or flat to compare")
 
 
@@ -50,6 +51,19 @@ class Manifest(Frozen):
     near_copies: NearCopies
     splits: dict[Name, Split]
     files: dict[ReleasePath, Sha256]
+    checksum: str = Field(default="", description="Hash of this file with the checksum left empty")
+
+
+def seal(manifest: Manifest) -> bytes:
+    """The manifest's file. With its own checksum inside, damage shows even where no pin says what the id should be."""
+    unsealed = manifest.model_copy(update={"checksum": ""})
+    return to_json(manifest.model_copy(update={"checksum": sha256(to_json(unsealed))}))
+
+
+def is_sealed(manifest: Manifest, data: bytes) -> bool:
+    return (
+        sha256(data.replace(f'"checksum": "{manifest.checksum}"'.encode(), b'"checksum": ""', 1)) == manifest.checksum
+    )
 
 
 def parse_manifest(data: bytes, where: object) -> Manifest:

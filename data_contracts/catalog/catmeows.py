@@ -1,6 +1,12 @@
 from data_contracts.columns import ROW_COLUMNS, SOUND_FEATURES, audio_columns, audit
 from data_contracts.contract import Column, Contract, Credit, Task
 
+
+def owner_of(owner_id: str) -> str:
+    """One file name has the owner SIM10, where the same cat's other 24 have SIM01."""
+    return "SIM01" if owner_id == "SIM10" else owner_id
+
+
 CONTRACT = Contract(
     name="catmeows",
     title="CatMeows, with owners held out",

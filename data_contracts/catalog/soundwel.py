@@ -1,3 +1,5 @@
+import re
+
 from data_contracts.columns import ROW_COLUMNS, audio_columns, audit
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Task
 
@@ -20,6 +22,26 @@ CONTEXTS = (
     *("Isolation", "MissedNursing", "NegativeConditioning", "NovelObject", "PositiveConditioning", "Restrain"),
     *("Reunion", "Run", "Surprise"),
 )
+
+UNKNOWN_PIGS = "NMBU-Transit"
+# The three IASP teams share litters, so the team is no part of the key. Numbers that recur across years are merged.
+_GROUP_PATTERNS = {
+    "ETHZ": re.compile(r"ETHZETHZ[A-Za-z]+pig(X|[0-9]{2})[0-9]+\.wav$"),
+    "FBN": re.compile(r"FBNFBN[A-Za-z]+[0-9]{8}VT([0-9]+)[HL]F"),
+    "IASP": re.compile(r"IASPIASP[A-Za-z]+([0-9]+)"),
+    "NMBU": re.compile(r"NMBUNMBU[A-Za-z]+Pair([0-9]+)"),
+}
+
+
+def group_of(audio_filename: str) -> str | None:
+    """The pig, litter or pair that a file name points to. The source has no other animal id."""
+    if re.match(r"NMBUNMBUTransit \([0-9]+\)\.wav$", audio_filename):
+        return UNKNOWN_PIGS
+    for team, pattern in _GROUP_PATTERNS.items():
+        if match := pattern.match(audio_filename):
+            return f"{team}-{match[1].lstrip('0') or '0'}"
+    return None
+
 
 CONTRACT = Contract(
     name="soundwel",

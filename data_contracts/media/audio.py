@@ -141,7 +141,7 @@ def pad(sound: Sound, seconds: float) -> Sound:
 
 def quantize(sound: Sound) -> Sound:
     """The sound as `encode_wav` stores it."""
-    return Sound(_pcm16(sound).astype(np.float32) / _FULL_SCALE, sound.rate)
+    return Sound(np.divide(_pcm16(sound), _FULL_SCALE, dtype=np.float32), sound.rate)
 
 
 def encode_wav(sound: Sound) -> bytes:
