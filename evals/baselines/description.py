@@ -1,0 +1,94 @@
+"""What a baseline sees of an example."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from data_contracts.media.audio import Sound
+from data_contracts.media.images import decode_image
+from data_contracts.media.mfcc import mfcc
+from evals.task import Example, Task
+
+# `Dur` is the length in the earlier SoundWel release, which has none of the others.
+_CONDITION_COLUMNS = (
+    "duration_sec",
+    "Dur",
+    "rms_energy",
+    "peak_abs_amplitude",
+    "sample_rate_hz",
+    "source_sample_rate_hz",
+    "width_px",
+    "height_px",
+)
+_GRID = 8
+
+
+@dataclass(frozen=True)
+class Description:
+    numbers: dict[str, float] = field(default_factory=dict)
+    words: list[str] = field(default_factory=list)
+
+
+def describe_inputs(task: Task, example: Example) -> Description:
+    """Statistics of exactly what a model is given."""
+    inputs = task.inputs(example)
+    numbers: dict[str, float] = {}
+    words = _words(inputs.text or "")
+    if inputs.sound is not None:
+        numbers |= sound_statistics(inputs.sound)
+    if inputs.image is not None:
+        numbers |= _pixel_statistics(decode_image(inputs.image))
+    for name, value in inputs.fields.items():
+        if isinstance(value, str):
+            words += [f"{name}={word}" for word in _words(value)]
+        elif value is not None and math.isfinite(value):
+            numbers[f"field {name}"] = float(value)
+    return Description(numbers, words)
+
+
+def describe_conditions(task: Task, example: Example) -> Description:
+    """How the example was recorded, and nothing of what it holds. Empty for tables and text."""
+    values = example.row.values if example.row else {}
+    stored = {name: values.get(name) for name in _CONDITION_COLUMNS}
+    numbers = {name: float(value) for name, value in stored.items() if isinstance(value, int | float)}
+    if numbers:
+        return Description({name: value for name, value in numbers.items() if math.isfinite(value)})
+    inputs = task.inputs(example)
+    if inputs.sound is not None:
+        sound = _without_padding(inputs.sound)
+        level = math.sqrt(np.square(sound.samples).mean())
+        return Description({"duration_sec": sound.seconds, "rms_energy": level, "sample_rate_hz": sound.rate})
+    if inputs.image is not None:
+        width, height = decode_image(inputs.image).size
+        return Description({"width_px": width, "height_px": height})
+    return Description()
+
+
+def sound_statistics(sound: Sound) -> dict[str, float]:
+    """The mean and the spread over time of each cepstral coefficient."""
+    coefficients = mfcc(_without_padding(sound))
+    return _numbered("mfcc", np.concatenate([coefficients.mean(axis=1), coefficients.std(axis=1)]))
+
+
+def _without_padding(sound: Sound) -> Sound:
+    heard = np.flatnonzero(sound.samples)
+    return Sound(sound.samples[heard[0] : heard[-1] + 1], sound.rate) if len(heard) else sound
+
+
+def _pixel_statistics(image: Image.Image) -> dict[str, float]:
+    """The mean and spread of each colour, and the brightness and contrast in each cell of a grid."""
+    pixels = np.asarray(image.resize((_GRID * 8, _GRID * 8), Image.Resampling.BOX), np.float64)
+    cells = pixels.mean(axis=2).reshape(_GRID, 8, _GRID, 8)
+    parts = [pixels.mean(axis=(0, 1)), pixels.std(axis=(0, 1)), cells.mean(axis=(1, 3)), cells.std(axis=(1, 3))]
+    return _numbered("pixels", np.concatenate(parts, axis=None))
+
+
+def _numbered(prefix: str, values: np.ndarray) -> dict[str, float]:
+    return {f"{prefix} {index}": value for index, value in enumerate(values.tolist())}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

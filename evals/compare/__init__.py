@@ -1,0 +1,1 @@
+"""The paired difference between two runs, with its interval over groups."""

@@ -1,0 +1,5 @@
+import sys
+
+from evals.compare.cli import main
+
+sys.exit(main())

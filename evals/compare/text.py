@@ -1,0 +1,35 @@
+"""A comparison as text for the terminal."""
+
+import json
+
+from data_contracts.console import format_table
+from evals.compare.comparison import Comparison
+from evals.summary.document import Estimate
+from evals.summary.wording import METRIC_NAMES, SYNTHETIC, estimate_text, with_unit
+
+
+def format_comparison(comparison: Comparison) -> str:
+    blocks = [SYNTHETIC] if comparison.synthetic else []
+    for task in comparison.tasks.values():
+        rows = [
+            [
+                METRIC_NAMES[name],
+                with_unit(name, metric.first),
+                with_unit(name, metric.second),
+                estimate_text(name, Estimate(value=metric.difference, interval=metric.interval), signed=True),
+            ]
+            for name, metric in task.metrics.items()
+        ]
+        blocks.append("\n".join([task.sentence, *task.notes]))
+        blocks.append(format_table(["", comparison.first, comparison.second, "difference (95% interval)"], rows))
+    settings = [[name, *map(_brief, values)] for name, values in comparison.differing_settings.items()]
+    blocks.append(
+        format_table(["settings that differ", "first", "second"], settings) if settings else "No setting differs."
+    )
+    return "\n\n".join(blocks)
+
+
+def _brief(value: object) -> str:
+    text = "(default)" if value is None else value if isinstance(value, str) else json.dumps(value)
+    text = " ".join(text.split())
+    return text if len(text) <= 48 else f"{text[:45]}..."

@@ -1,0 +1,1 @@
+"""One self-contained page, or one table, about any number of runs."""

@@ -1,0 +1,5 @@
+import sys
+
+from evals.report.cli import main
+
+sys.exit(main())

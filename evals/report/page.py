@@ -1,0 +1,47 @@
+"""The report as one HTML file that asks the network for nothing."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from data_contracts.files import atomic_file
+from evals.report.boards import make_boards
+from evals.report.examples import browser_data
+from evals.report.runs import Run, flat_settings, run_names
+from evals.summary import wording
+
+
+def write_page(path: Path, runs: Sequence[Run]) -> None:
+    names = run_names({run.folder: run.plan for run in runs})
+    templates = Environment(
+        loader=PackageLoader("evals.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"wording": wording, "flat_settings": flat_settings}
+    script = _asset("browser.js")
+    data = json.dumps(browser_data(runs, names), ensure_ascii=False, separators=(",", ":"))
+    chunks = templates.get_template("page.html").generate(
+        runs=list(zip(names, runs, strict=True)),
+        boards=make_boards(runs, names),
+        style=_asset("page.css"),
+        script=script,
+        # The page's policy lets this script run and no other.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        # Without a "<", no reply can end the element that holds it.
+        data=data.replace("<", "\\u003c"),
+    )
+    with atomic_file(path) as file:
+        # A reply cut off inside a character leaves half of one, which UTF-8 cannot hold.
+        file.writelines(chunk.encode(errors="replace") for chunk in chunks)
+
+
+def _asset(name: str) -> str:
+    return files("evals.report").joinpath("templates", name).read_text(encoding="utf-8")

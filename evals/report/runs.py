@@ -1,0 +1,98 @@
+"""Saved runs, read back. Their data is used if it is still at hand, and is never needed for the scores."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from data_contracts.console import say
+from data_contracts.errors import OpenFarmError
+from evals.baselines.beside import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
+from evals.results import Result, RunPlan
+from evals.summary.document import Summary
+from evals.summary.scoring import summarize
+from evals.task import Task
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    plan: RunPlan
+    results: Sequence[Result]
+    summary: Summary
+    tasks: Sequence[Task] = ()
+    """Empty if the data is not at hand."""
+
+
+def run_folder(path: Path) -> Path:
+    """People name a run by a file in it as often as by the folder."""
+    if not path.exists():
+        raise OpenFarmError(f"{path} does not exist. Name the folder that a run printed.")
+    return (path.parent if path.is_file() else path).resolve()
+
+
+def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
+    from evals.run_folder import read_plan, read_results
+
+    return read_plan(folder), read_results(folder)
+
+
+def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
+    runs = []
+    loaded: dict[str, Sequence[Task]] = {}
+    for folder in dict.fromkeys(map(run_folder, paths)):
+        plan, results = read_run(folder)
+        kept = folder / BASELINES_FILE
+        baselines = read_answers(kept) if kept.exists() else BaselineAnswers()
+        # A killed run has no baselines yet, and a killed resume has them for only some of its rows.
+        refit = not baselines.cover(results)
+        tasks: Sequence[Task] = ()
+        if with_data or refit:
+            key = repr((plan.settings.environment, plan.settings.env_args, plan.tasks))
+            if key not in loaded:
+                loaded[key] = _tasks_at_hand(folder, plan)
+            tasks = loaded[key]
+        if refit and tasks:
+            baselines = answer_beside(plan, results, tasks)
+        runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks))
+    return runs
+
+
+def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:
+    from evals.environments import reload_tasks
+
+    try:
+        return reload_tasks(plan)
+    except (OpenFarmError, OSError) as error:
+        say(f"warning: going on without the data of {folder}, so without its prompts and media. {error}")
+        return ()
+
+
+def flat_settings(plan: RunPlan) -> dict[str, Any]:
+    settings = plan.settings.model_dump(exclude={"env_args"})
+    return settings | {f"env_args.{name}": value for name, value in plan.settings.env_args.items()}
+
+
+def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
+    """Each run's model, with what tells it from other runs of that model: a few settings, or else its folder."""
+    names = []
+    for plan in plans.values():
+        own = flat_settings(plan)
+        alike = [
+            flat_settings(other)
+            for other in plans.values()
+            if other.settings.model == plan.settings.model and other.rows.keys() & plan.rows.keys()
+        ]
+        telling = [
+            f"{name.removeprefix('env_args.')}={value}"
+            for name, value in own.items()
+            if value is not None and len(str(value)) <= 24 and any(other.get(name) != value for other in alike)
+        ]
+        names.append(plan.settings.model + (f" ({', '.join(telling[:3])})" if telling else ""))
+    times = Counter(names)
+    folders = Counter(folder.name for folder in plans)
+    return [
+        f"{name} [{folder.name if folders[folder.name] == 1 else folder}]" if times[name] > 1 else name
+        for name, folder in zip(names, plans, strict=True)
+    ]

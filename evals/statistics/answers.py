@@ -1,0 +1,113 @@
+"""A task's scored replies as arrays, and sums of them with each group left out in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from data_contracts.errors import OpenFarmError
+from evals.results import Result
+from evals.task import TaskInfo
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+NO_ANSWER = -1
+# The positions of the grades among a graded task's labels.
+CORRECT, INCORRECT = 0, 1
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry for each reply. Labels are given by their position."""
+
+    kind: str
+    classes: int
+    group: Ints
+    """Numbered from 0, without gaps."""
+    target: Ints
+    prediction: Ints
+    facet: Ints
+    weight: Floats
+    """The rollouts of a row share a weight of 1, so that asking again adds no rows."""
+    reward: Floats | None = None
+    target_value: Floats | None = None
+
+    @cached_property
+    def groups(self) -> int:
+        return int(self.group.max(initial=-1)) + 1
+
+    @cached_property
+    def rows(self) -> int:
+        return round(float(self.weight.sum()))
+
+    def select(self, entries: Ints) -> Self:
+        return replace(
+            self,
+            group=codes(self.group[entries]),
+            target=self.target[entries],
+            prediction=self.prediction[entries],
+            facet=self.facet[entries],
+            weight=self.weight[entries],
+            reward=None if self.reward is None else self.reward[entries],
+            target_value=None if self.target_value is None else self.target_value[entries],
+        )
+
+    def sums(self, values: ArrayLike = 1) -> Floats:
+        """The weighted sum over all replies, followed by that sum without each group."""
+        return _leave_out(np.bincount(self.group, self.weight * np.asarray(values), self.groups))
+
+    def sums_by_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
+        """Like `sums`, with a column for each class. `NO_ANSWER` falls in none."""
+        weights = self.weight * np.asarray(counted) * (classes != NO_ANSWER)
+        cells = np.bincount(self.group * self.classes + np.maximum(classes, 0), weights, self.groups * self.classes)
+        return _leave_out(cells.reshape(self.groups, self.classes))
+
+
+def _leave_out(by_group: NDArray[np.number]) -> Floats:
+    total = by_group.sum(axis=0, keepdims=True)
+    sums = np.concatenate([total, total - by_group])
+    # What rounding leaves of an emptied class must not count as a row of it.
+    return np.where(np.abs(sums) < 1e-9, 0.0, sums)
+
+
+def codes(values: ArrayLike) -> Ints:
+    """Each value's position among the sorted distinct values."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
+    row = codes([result.id for result in scored])
+    rewards = [result.reward for result in scored]
+    values = [result.target_value for result in scored]
+    graded = info.kind == "graded"
+    return Answers(
+        kind=info.kind,
+        classes=len(info.labels),
+        group=codes([result.group_id for result in scored]),
+        target=np.full(len(scored), CORRECT) if graded else positions(info, [result.target for result in scored]),
+        prediction=positions(info, [result.prediction if result.status == "ok" else None for result in scored]),
+        facet=codes([result.facet or "" for result in scored]),
+        weight=1 / np.bincount(row)[row],
+        reward=None if None in rewards else np.array(rewards, np.float64),
+        target_value=None if None in values else np.array(values, np.float64),
+    )
+
+
+def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:
+    position: dict[str | None, int] = {None: NO_ANSWER} | {label: index for index, label in enumerate(info.labels)}
+    try:
+        return np.array([position[label] for label in labels], np.intp)
+    except KeyError as error:
+        raise OpenFarmError(
+            f"The results of {info.name} hold {error}, which is none of its labels ({', '.join(info.labels)}). "
+            "They were changed after the run: restore them, or run it again."
+        ) from error
+
+
+def is_right(info: TaskInfo, result: Result) -> bool:
+    wanted = info.labels[CORRECT] if info.kind == "graded" else result.target
+    return result.status == "ok" and result.prediction == wanted

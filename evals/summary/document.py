@@ -1,0 +1,77 @@
+"""`summary.json`. A metric that a task does not have, or that its rows leave undefined, is null."""
+
+from pydantic import Field
+
+from data_contracts.stored import Frozen
+from evals.results import RunSettings, Usage
+from evals.statistics.intervals import Interval
+from evals.task import DatasetRef
+
+COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "macro_f1")
+
+
+class Estimate(Frozen):
+    value: float
+    interval: Interval | None
+
+
+class Scores(Frozen):
+    reward: float | None = None
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    macro_f1: float | None = None
+    figures: dict[str, float | None] = Field(default={}, description="The metrics peculiar to this kind of task")
+    intervals: dict[str, Interval | None] = dict.fromkeys(COMMON_METRICS)
+
+    def estimate(self, metric: str) -> Estimate | None:
+        value = getattr(self, metric) if metric in COMMON_METRICS else self.figures.get(metric)
+        return None if value is None else Estimate(value=value, interval=self.intervals.get(metric))
+
+
+class BaselineScores(Scores):
+    answer: str | None = Field(description="The answer of a constant baseline")
+    lead: Estimate = Field(description="The model's headline metric minus this baseline's, on the same rows")
+
+
+class Part(Scores):
+    """The rows of one group, or of one species, region, topic or source."""
+
+    rows: int
+    groups: int
+    baselines: dict[str, dict[str, float]] = Field(description="By baseline, then by metric")
+
+
+class TaskSummary(Scores):
+    dataset: DatasetRef
+    split: str
+    headline: str = Field(description="The metric that ranks models and decides who leads")
+    rows: int = Field(description="Rows that the run asks for")
+    scored: int = Field(description="Replies that were scored, of rows times rollouts")
+    errors: int = Field(description="Replies that failed, or whose judge did")
+    groups: int = Field(default=0, description="Groups with a scored reply")
+    group_unit: str
+    effective_groups: float = 0
+    shares: dict[str, float] = Field(default={}, description="Of invalid, truncated and abstained replies")
+    reward_parts: dict[str, float] = Field(default={}, description="The mean of each part of the reward, unweighted")
+    per_class_recall: dict[str, float] = {}
+    confusion: dict[str, dict[str, float]] = Field(default={}, description="Rows by true label, then by answer")
+    unanswered: dict[str, float] = Field(default={}, description="Rows without an answer, by true label")
+    baselines: dict[str, BaselineScores] = {}
+    facet_name: str | None
+    per_facet: dict[str, Part] = {}
+    per_group: dict[str, Part] = {}
+    warnings: tuple[str, ...] = ()
+
+
+class Summary(Frozen):
+    format_version: int = 1
+    complete: bool
+    synthetic: bool
+    package_version: str
+    prompts_sha256: str
+    settings: RunSettings
+    usage: Usage
+    macro_accuracy: float | None = Field(description="The mean of the tasks' accuracies, if all have one")
+    macro_accuracy_interval: Interval | None
+    macro_accuracy_of_baselines: dict[str, float]
+    tasks: dict[str, TaskSummary]

@@ -1,0 +1,151 @@
+"""From a run's results to its summary. Needs nothing but what the run folder holds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from evals.baselines.beside import BaselineAnswers, Labels
+from evals.baselines.constant import constant_answers
+from evals.results import Result, RunPlan, Usage
+from evals.statistics.answers import Answers, Ints, answers_of, positions
+from evals.statistics.intervals import Jackknife
+from evals.statistics.metrics import Metric, confusion, headline_metric, measure
+from evals.summary.document import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
+from evals.summary.warnings import task_warnings
+from evals.task import TaskInfo
+
+MAX_PARTS = 200
+"""Of more groups or facets than this, the largest are listed."""
+
+
+def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswers) -> Summary:
+    tasks = {}
+    for info in plan.tasks:
+        own = [result for result in results if result.task == info.name]
+        task = _summarize_task(info, plan.rows[info.name], own, baselines.tasks.get(info.name, {}))
+        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan.settings)})
+    accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
+    intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
+    by_baseline = defaultdict(list)
+    for task in tasks.values():
+        for name, baseline in task.baselines.items():
+            by_baseline[name].append(baseline.accuracy or 0)
+    return Summary(
+        complete=all(task.scored >= task.rows * plan.settings.rollouts for task in tasks.values()),
+        synthetic=any(info.dataset.synthetic for info in plan.tasks),
+        package_version=plan.package_version,
+        prompts_sha256=plan.prompts_sha256,
+        settings=plan.settings,
+        usage=Usage(
+            prompt_tokens=sum(result.usage.prompt_tokens for result in results),
+            completion_tokens=sum(result.usage.completion_tokens for result in results),
+        ),
+        macro_accuracy=fmean(accuracies) if len(accuracies) == len(tasks) else None,
+        # Tasks may share animals. The mean of the ends is wide enough even if their errors all move together.
+        macro_accuracy_interval=tuple(np.mean(intervals, axis=0)) if len(intervals) == len(tasks) else None,
+        macro_accuracy_of_baselines={name: fmean(own) for name, own in by_baseline.items() if len(own) == len(tasks)},
+        tasks=tasks,
+    )
+
+
+@dataclass(frozen=True)
+class _Contest:
+    """The model and the baselines, answering the same rows."""
+
+    info: TaskInfo
+    model: Answers
+    fitted: Mapping[str, Answers]
+
+    def scores(self) -> dict[str, Any]:
+        jackknife, headline = Jackknife(self.model), headline_metric(self.info.kind)
+        own = measure(self.model)
+        constants = constant_answers(self.info, self.model)
+        baselines = {}
+        for name, answers in {**constants, **self.fitted}.items():
+            metrics = measure(answers)
+            lead = Estimate(
+                value=own[headline].values[0] - metrics[headline].values[0],
+                interval=jackknife.difference(own[headline], metrics[headline]),
+            )
+            answer = self.info.labels[answers.prediction[0]] if name in constants else None
+            baselines[name] = BaselineScores(**_fields(metrics, jackknife), answer=answer, lead=lead)
+        sizes = {"groups": self.model.groups, "effective_groups": jackknife.effective_groups}
+        return _fields(own, jackknife) | sizes | {"baselines": baselines}
+
+    def parts(self, keys: Sequence[str | None]) -> dict[str, Part]:
+        entries = defaultdict(list)
+        for index, key in enumerate(keys):
+            if key is not None:
+                entries[key].append(index)
+        largest = sorted(entries, key=lambda key: (-len(entries[key]), key))[:MAX_PARTS]
+        return {key: self._part(np.array(entries[key])) for key in largest}
+
+    def _part(self, entries: Ints) -> Part:
+        model = self.model.select(entries)
+        rivals = constant_answers(self.info, model) | {name: own.select(entries) for name, own in self.fitted.items()}
+        return Part(
+            **_fields(measure(model), Jackknife(model)),
+            rows=model.rows,
+            groups=model.groups,
+            baselines={name: _defined(measure(answers)) for name, answers in rivals.items()},
+        )
+
+
+def _defined(metrics: Mapping[str, Metric]) -> dict[str, float]:
+    return {name: float(metric.values[0]) for name, metric in metrics.items() if not math.isnan(metric.values[0])}
+
+
+def _fields(metrics: Mapping[str, Metric], jackknife: Jackknife) -> dict[str, Any]:
+    values = dict.fromkeys(metrics) | _defined(metrics)
+    intervals = dict.fromkeys(COMMON_METRICS) | {name: jackknife.interval(metric) for name, metric in metrics.items()}
+    common = {name: values.pop(name, None) for name in COMMON_METRICS}
+    return common | {"figures": values, "intervals": intervals}
+
+
+def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], fitted: Mapping[str, Labels]) -> TaskSummary:
+    # Replies arrive in any order, and a sum of floats depends on it.
+    scored = sorted((result for result in results if result.scored), key=lambda result: (result.id, result.rollout))
+    fields: dict[str, Any] = info.model_dump(include={"dataset", "split", "group_unit", "facet_name"})
+    fields |= {"rows": rows, "scored": len(scored), "errors": len(results) - len(scored)}
+    fields["headline"] = headline_metric(info.kind)
+    if not scored:
+        return TaskSummary(**fields)
+    model = answers_of(info, scored)
+    rivals = {
+        name: replace(model, prediction=positions(info, [labels[result.id] for result in scored]), reward=None)
+        for name, labels in sorted(fitted.items(), reverse=True)
+        if all(result.id in labels for result in scored)
+    }
+    contest = _Contest(info, model, rivals)
+    if info.kind != "graded":
+        fields |= _by_class(info, model)
+    # A table of single rows would only repeat the results.
+    if model.groups < model.rows or (info.kind in ("classes", "ordinal") and model.groups <= MAX_PARTS):
+        fields["per_group"] = contest.parts([result.group_id for result in scored])
+    return TaskSummary(
+        **fields,
+        **contest.scores(),
+        shares={
+            status: np.average([result.status == status for result in scored], weights=model.weight)
+            for status in ("invalid", "truncated", "abstained")
+        },
+        reward_parts={
+            name: np.average([result.metrics.get(name, 0) for result in scored], weights=model.weight)
+            for name in sorted({name for result in scored for name in result.metrics})
+        },
+        per_facet=contest.parts([result.facet for result in scored]),
+    )
+
+
+def _by_class(info: TaskInfo, answers: Answers) -> dict[str, Any]:
+    table = {label: row for label, row in zip(info.labels, confusion(answers).tolist(), strict=True) if any(row)}
+    return {
+        "per_class_recall": {label: row[info.labels.index(label)] / sum(row) for label, row in table.items()},
+        "confusion": {label: dict(zip(info.labels, row[:-1], strict=True)) for label, row in table.items()},
+        "unanswered": {label: row[-1] for label, row in table.items()},
+    }

@@ -1,0 +1,84 @@
+"""A summary as text for the terminal."""
+
+from collections.abc import Iterator, Mapping
+
+from data_contracts.console import format_table, printable
+from evals.statistics.intervals import MIN_EFFECTIVE_GROUPS
+from evals.summary.document import Estimate, Part, Scores, Summary, TaskSummary
+from evals.summary.wording import (
+    BASELINE_NAMES,
+    METRIC_NAMES,
+    SYNTHETIC,
+    baseline_title,
+    count_groups,
+    counted,
+    estimate_text,
+    lead_sentence,
+    telling_metrics,
+    with_unit,
+)
+
+_MAX_LINES_OF_PARTS = 12
+
+
+def format_summary(summary: Summary) -> str:
+    blocks = [SYNTHETIC] if summary.synthetic else []
+    for name, task in summary.tasks.items():
+        blocks += _task_blocks(name, task, summary.settings.model)
+    if len(summary.tasks) > 1 and summary.macro_accuracy is not None:
+        macro = Estimate(value=summary.macro_accuracy, interval=summary.macro_accuracy_interval)
+        beside = [f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()]
+        own = f"Macro accuracy over {len(summary.tasks)} tasks: {estimate_text('accuracy', macro)}"
+        blocks.append("; ".join([own, *beside]))
+    return printable("\n\n".join(blocks))
+
+
+def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
+    yield (
+        f"{name}, split {task.split}: {counted(task.rows, 'row')}, {counted(task.scored, 'reply', 'replies')} scored, "
+        f"from {count_groups(task.groups, task.group_unit)}"
+        + (". In brackets: 95% intervals over them." if task.intervals["accuracy"] else "")
+    )
+    if task.scored:
+        yield _scores_table(task, model)
+    if len(task.per_facet) > 1:
+        yield _parts_table(task.facet_name or "part", task.per_facet, task.headline)
+    if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
+        yield _parts_table(task.group_unit, task.per_group, task.headline)
+    notes = [
+        lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
+        for baseline, scores in task.baselines.items()
+        if BASELINE_NAMES[baseline] != model and baseline != "always_c" and scores.lead.interval
+    ]
+    if any(task.shares.values()):
+        notes.append("Replies: " + ", ".join(f"{share:.1%} {status}" for status, share in task.shares.items()) + ".")
+    if notes := notes + [f"warning: {warning}" for warning in task.warnings]:
+        yield "\n".join(notes)
+
+
+def _scores_table(task: TaskSummary, model: str) -> str:
+    """Models down the side, unless there are no baselines or too many metrics to fit across."""
+    lines: dict[str, Scores] = {model: task}
+    for name, scores in task.baselines.items():
+        lines.setdefault(baseline_title(name, scores), scores)
+    metrics = [metric for metric in METRIC_NAMES if task.estimate(metric)]
+    table = [
+        ["", *(METRIC_NAMES[metric] for metric in metrics)],
+        *([title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines.items()),
+    ]
+    header, *rows = zip(*table, strict=True) if task.figures else table
+    return format_table(header, rows)
+
+
+def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
+    shown = dict(list(parts.items())[:_MAX_LINES_OF_PARTS])
+    extras = telling_metrics(headline, shown)[1:]
+    baselines = list(next(iter(shown.values())).baselines)
+    rows = []
+    for name, part in shown.items():
+        beside = [with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
+        own = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
+        rows.append([name, part.rows, own[0], *beside, *own[1:]])
+    header = [unit, "rows", METRIC_NAMES[headline], *map(BASELINE_NAMES.__getitem__, baselines)]
+    more = "\nThe rest are in the report." if len(parts) > len(shown) else ""
+    return format_table([*header, *map(METRIC_NAMES.__getitem__, extras)], rows) + more

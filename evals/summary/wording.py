@@ -1,0 +1,138 @@
+"""How metrics, baselines and differences are put in words, alike in the terminal and in the report."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from evals.summary.document import BaselineScores, Estimate, Part, TaskSummary
+
+SYNTHETIC = "SYNTHETIC stand-in data: these scores say nothing about animals or models."
+
+METRIC_NAMES = {
+    "balanced_accuracy": "balanced accuracy",
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "incorrect": "incorrect",
+    "not_attempted": "not attempted",
+    "correct_given_attempted": "correct given attempted",
+    "f_score": "F-score",
+    "within_one_step": "within one step",
+    "mean_steps_off": "mean steps off",
+    "quadratic_kappa": "quadratic kappa",
+    "pearson": "Pearson r",
+    "spearman": "Spearman rho",
+    "reward": "reward",
+}
+"""In the order in which they are shown."""
+_NOT_SHARES = ("mean_steps_off", "quadratic_kappa", "pearson", "spearman", "reward")
+
+BASELINE_NAMES = {
+    "constant": "best constant",
+    "always_c": "always C",
+    "features": "baseline/features",
+    "conditions": "recording conditions",
+}
+_IN_A_SENTENCE = {
+    "constant": "the best constant answer",
+    "features": "baseline/features",
+    "conditions": "a model of the recording conditions",
+}
+_STANDINGS = (
+    ("ahead", "is clearly ahead of", "and"),
+    ("behind", "is clearly behind", "and"),
+    ("unclear", "cannot be told apart from", "or"),
+    ("untested", "was scored on too few groups to be tested against", "or"),
+)
+
+
+def baseline_title(name: str, scores: BaselineScores) -> str:
+    return f"{BASELINE_NAMES[name]} ({scores.answer})" if name == "constant" else BASELINE_NAMES[name]
+
+
+def number(metric: str, value: float, *, signed: bool = False) -> str:
+    """Shares in percent or points, without the unit."""
+    sign = "+" if signed else ""
+    return f"{value:{sign}z.3f}" if metric in _NOT_SHARES else f"{100 * value:{sign}z.1f}"
+
+
+def with_unit(metric: str, value: float) -> str:
+    return number(metric, value) + ("" if metric in _NOT_SHARES else "%")
+
+
+def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
+    return " to ".join(number(metric, end, signed=signed) for end in estimate.interval or ())
+
+
+def estimate_text(metric: str, estimate: Estimate | None, *, signed: bool = False) -> str:
+    if estimate is None:
+        return "-"
+    value = number(metric, estimate.value, signed=True) if signed else with_unit(metric, estimate.value)
+    return f"{value} ({interval_text(metric, estimate, signed=signed)})" if estimate.interval else value
+
+
+def standing(lead: Estimate) -> str:
+    """`ahead` or `behind` if the interval leaves out zero, `unclear` if it does not, `untested` if there is none."""
+    if lead.interval is None:
+        return "untested"
+    return "ahead" if lead.interval[0] > 0 else "behind" if lead.interval[1] < 0 else "unclear"
+
+
+def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
+    name = METRIC_NAMES[metric]
+    if abs(lead.value) < 1e-9:
+        text = f"{first} and {second} have the same {name}"
+    else:
+        side = "ahead of" if lead.value > 0 else "behind"
+        text = f"{first} is {number(metric, abs(lead.value))} points {side} {second} in {name}"
+    if lead.interval is None:
+        return f"{text}, but the groups are too few to say whether that would hold on others."
+    text += f" (95% interval {interval_text(metric, lead, signed=True)})"
+    if abs(lead.value) < 1e-9:
+        return f"{text}."
+    return f"{text}, which {'could be' if standing(lead) == 'unclear' else 'is unlikely to be'} chance."
+
+
+def finding(model: str, task: TaskSummary) -> str:
+    """The score, and how it stands against the baselines, in two sentences."""
+    score = task.estimate(task.headline)
+    assert score is not None
+    text = f"{model} reaches {with_unit(task.headline, score.value)} {METRIC_NAMES[task.headline]}"
+    text += f" (95% interval {interval_text(task.headline, score)})." if score.interval else "."
+    standings = {
+        _IN_A_SENTENCE[name]: standing(scores.lead)
+        for name, scores in task.baselines.items()
+        if name in _IN_A_SENTENCE and BASELINE_NAMES[name] != model.split(" ")[0]
+    }
+    clauses = []
+    for key, verb, conjunction in _STANDINGS:
+        if rivals := [rival for rival, own in standings.items() if own == key]:
+            clauses.append(f"{verb} {_listed(rivals, conjunction)}")
+    return f"{text} It {', and '.join(clauses)}." if clauses else text
+
+
+def _listed(names: list[str], conjunction: str) -> str:
+    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def telling_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
+    """The few metrics that a breakdown shows."""
+    peculiar = ("not_attempted", "correct_given_attempted", "f_score", "quadratic_kappa", "pearson", "spearman")
+    return [first, *(metric for metric in peculiar if any(part.estimate(metric) for part in parts.values()))]
+
+
+def worth(effective_groups: float) -> str:
+    """Rounded down, so that 2.96 does not read as enough."""
+    return f"{math.floor(effective_groups * 10) / 10:,g}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def group_noun(unit: str) -> str:
+    """The unit itself if it is one word that takes a plain s, as `owner` does. Otherwise `group`."""
+    return unit if re.fullmatch(r"[a-z]+(?<![sxyzh])(?<!sheep)", unit) else "group"
+
+
+def count_groups(count: int, unit: str) -> str:
+    return counted(count, group_noun(unit))
