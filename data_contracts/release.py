@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_contracts.contract import Contract
+from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, suggest
 from data_contracts.files import file_digest, sha256
 from data_contracts.manifest import MANIFEST_FILE, Manifest, parse_manifest
@@ -27,6 +27,8 @@ class Release:
     """A local path for a file of the release, unchecked."""
     warnings: tuple[str, ...] = ()
     """What anyone who scores on this release should be told."""
+    derive: Callable[[Mapping[str, Value]], dict[str, Value]] | None = None
+    """Works out `id`, `group_id` and `source_path` where the files do not hold them."""
 
     @property
     def synthetic(self) -> bool:
@@ -46,7 +48,11 @@ class Release:
     def rows(self, split: str) -> list[Row]:
         if split not in self.splits:
             raise OpenFarmError(f"{self.location} has no split {split!r}. {suggest(split, self.splits)}")
-        return list(read_rows(self.checked_file(name) for name in self.splits[split]))
+        rows = list(read_rows([self.checked_file(name) for name in self.splits[split]]))
+        if self.derive is not None:
+            for row in rows:
+                row.values.update(self.derive(row.values))
+        return rows
 
 
 def from_manifest(location: str, commit: str | None, fetch: Callable[[str], Path]) -> Release:

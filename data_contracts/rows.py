@@ -1,6 +1,7 @@
 """Rows of Parquet shards. Table values are held in memory; media stays on disk until it is asked for."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -41,20 +42,31 @@ def is_media(field: pa.Field) -> bool:
     return bool(pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0)
 
 
+def column_names(shard: Path) -> list[str]:
+    with _open(shard) as file:
+        return list(file.schema_arrow.names)
+
+
 def read_rows(shards: Iterable[Path]) -> Iterator[Row]:
     for shard in shards:
-        try:
-            with pq.ParquetFile(shard) as file:
-                media = tuple(field.name for field in file.schema_arrow if is_media(field))
-                plain = [name for name in file.schema_arrow.names if name not in media]
-                for group in range(file.num_row_groups):
-                    for offset, values in enumerate(file.read_row_group(group, columns=plain).to_pylist()):
-                        yield Row(values, media, shard, group, offset)
-        except (pa.ArrowException, OSError) as error:
-            raise OpenFarmError(f"{shard} cannot be read as Parquet ({error}). Build or download it again.") from error
+        with _open(shard) as file:
+            media = tuple(field.name for field in file.schema_arrow if is_media(field))
+            plain = [name for name in file.schema_arrow.names if name not in media]
+            for group in range(file.num_row_groups):
+                for offset, values in enumerate(file.read_row_group(group, columns=plain).to_pylist()):
+                    yield Row(values, media, shard, group, offset)
+
+
+@contextmanager
+def _open(shard: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(shard) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise OpenFarmError(f"{shard} cannot be read as Parquet ({error}). Build or download it again.") from error
 
 
 @lru_cache(maxsize=4)
 def _media_chunk(shard: Path, _modified: int, row_group: int, column: str) -> pa.ChunkedArray:
-    with pq.ParquetFile(shard) as file:
+    with _open(shard) as file:
         return file.read_row_group(row_group, columns=[column]).column(0)

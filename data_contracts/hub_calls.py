@@ -1,0 +1,164 @@
+"""Calls to `huggingface_hub`, with what it leaves to its callers: time limits, retries, and errors in plain words."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+import httpx2
+from huggingface_hub import constants, errors, get_token, set_client_factory
+from huggingface_hub.utils import _http, hf_raise_for_status, parse_ratelimit_headers
+
+from data_contracts.console import say
+from data_contracts.errors import OpenFarmError
+
+Answer = TypeVar("Answer")
+
+ATTEMPTS = 3
+LONGEST_WAIT_S = 300  # the Hub counts requests in windows of five minutes
+# The Hub gives a commit 60 s. With the library's default of 10 s for reading, this waits a little longer than that.
+_WRITE_PATIENCE = 7
+_LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
+
+_calls_in_progress: list[object] = []
+
+
+class HubError(OpenFarmError):
+    def __init__(self, message: str, *, retry_after_s: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+        """The least wait before another attempt, or None if that would be of no use."""
+
+
+class NotOnHub(HubError):
+    """The Hub answered that there is no such repository, revision or file, as far as this token can see."""
+
+
+def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMPTS) -> Answer:
+    """Make a call that is safe to repeat. `purpose` completes the sentence "Cannot ...".
+
+    Pass `attempts=1` where the library has retries of its own, so that they do not multiply.
+    """
+    attempt = 1
+    while True:
+        try:
+            with _time_limits():
+                return call()
+        # Uploads wrap every failure in RuntimeError or ValueError, and Xet raises built-in errors only.
+        except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as cause:
+            error = _explain(purpose, cause)
+            if error.retry_after_s is None or attempt == attempts:
+                raise error from cause
+            wait_before_retry(purpose, error.retry_after_s, attempt)
+        attempt += 1
+
+
+def wait_before_retry(purpose: str, at_least_s: float, attempt: int) -> None:
+    seconds = max(at_least_s, attempt)
+    say(f"Could not {purpose}. Trying again in {seconds:g} s.")
+    time.sleep(seconds)
+
+
+def require_token(purpose: str) -> None:
+    if not get_token():
+        raise HubError(f"Cannot {purpose}: there is no Hugging Face token. {_LOG_IN} It needs write access.")
+
+
+def _explain(purpose: str, failure: BaseException) -> HubError:
+    cause = failure
+    while not isinstance(cause, httpx2.HTTPError) and cause.__cause__ is not None:
+        cause = cause.__cause__
+    if isinstance(cause, errors.HfHubHTTPError):
+        kind, reason, wait_s = _explain_refusal(cause)
+    else:
+        kind, (reason, wait_s) = HubError, _explain_silence(cause)
+    retried_already = isinstance(failure, errors.LocalEntryNotFoundError)
+    return kind(f"Cannot {purpose}: {reason}", retry_after_s=None if retried_already else wait_s)
+
+
+def _explain_refusal(error: errors.HfHubHTTPError) -> tuple[type[HubError], str, float | None]:
+    status = error.response.status_code
+    answer = f"{status}: {' '.join(error.server_message.split())[:300]}" if error.server_message else str(status)
+    if isinstance(error, errors.GatedRepoError):
+        return HubError, f"the dataset is gated. Ask for access on its page, then use your token. {_LOG_IN}", None
+    if isinstance(error, errors.RepositoryNotFoundError):
+        private = "the token has no access to it." if get_token() else f"it needs a token. {_LOG_IN}"
+        return NotOnHub, f"the Hub shows no such dataset. Check the name. If it is private, {private}", None
+    if isinstance(error, errors.RevisionNotFoundError):
+        return NotOnHub, "the repository has no such branch, tag or commit. Check the revision.", None
+    if isinstance(error, errors.EntryNotFoundError):
+        return NotOnHub, "the repository has no such file at that commit.", None
+    if status == 401:
+        return HubError, f"the Hub does not accept the token ({answer}). {_LOG_IN}", None
+    if status == 403:
+        remedy = "To publish, use a token with write access to that owner's datasets."
+        return HubError, f"the Hub denies access ({answer}). {remedy}", None
+    if status == 429:
+        wait_s = _asked_wait_s(error.response)
+        when = f"in {wait_s} s" if wait_s else "later"
+        reason = f"the Hub's rate limit is used up ({answer}). Run the command again {when}."
+        return HubError, reason, wait_s if wait_s <= LONGEST_WAIT_S else None
+    if status >= 500 or status == 408:
+        return HubError, f"the Hub is failing ({answer}). Run the command again later.", 0
+    return HubError, f"the Hub refused ({answer}).", None
+
+
+def _explain_silence(error: BaseException) -> tuple[str, float | None]:
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return "it is not in the cache, and HF_HUB_OFFLINE is set. Unset that and run the command again.", None
+    if isinstance(error, httpx2.TimeoutException | TimeoutError):
+        remedy = "Run the command again; on a slow line, raise HF_HUB_DOWNLOAD_TIMEOUT."
+        return f"the request to {constants.ENDPOINT} timed out. {remedy}", 0
+    if isinstance(error, httpx2.HTTPError | ConnectionError):
+        return f"{constants.ENDPOINT} is out of reach ({error}). Check the network and run the command again.", 0
+    # The library parses some answers before it looks at their status, so a proxy's error page arrives like this.
+    if isinstance(error, json.JSONDecodeError):
+        return f"{constants.ENDPOINT} did not answer in JSON. Check HF_ENDPOINT, or run the command again later.", 0
+    return f"{' '.join(str(error).split()).rstrip('.')}. Mend that and run the command again.", None
+
+
+def _asked_wait_s(response: httpx2.Response) -> int:
+    if (limit := parse_ratelimit_headers(response.headers)) and limit.remaining == 0:
+        return limit.reset_in_seconds
+    retry_after = response.headers.get("Retry-After", "")
+    return int(retry_after) if retry_after.isdecimal() else 0
+
+
+@contextmanager
+def _time_limits() -> Iterator[None]:
+    """The library's client is shared by the whole process and its threads: limit it only while we use it."""
+    _hook_into_clients()
+    _calls_in_progress.append(None)
+    try:
+        yield
+    finally:
+        _calls_in_progress.pop()
+
+
+@cache
+def _hook_into_clients() -> None:
+    """Hook the factory and not one client, since the library makes a new client after each failure to connect."""
+    make_client = _http._GLOBAL_CLIENT_FACTORY  # it has no getter, and the user's own may set a proxy
+
+    def make_limited_client() -> httpx2.Client:
+        client = make_client()
+        client.event_hooks["request"].append(_limit_silence)
+        client.event_hooks["response"].append(_refuse_long_wait)
+        return client
+
+    set_client_factory(make_limited_client)
+
+
+def _limit_silence(request: httpx2.Request) -> None:
+    """The library sets no time-out on listings, uploads or commits, and most of those calls accept none."""
+    if _calls_in_progress and request.extensions.get("timeout", {}).get("read") is None:
+        patience = 1 if request.method in ("GET", "HEAD") else _WRITE_PATIENCE
+        request.extensions["timeout"] = httpx2.Timeout(constants.HF_HUB_DOWNLOAD_TIMEOUT * patience).as_dict()
+
+
+def _refuse_long_wait(response: httpx2.Response) -> None:
+    """The library would sleep for as long as it is told to, five times over."""
+    if _calls_in_progress and response.status_code == 429 and _asked_wait_s(response) > LONGEST_WAIT_S:
+        hf_raise_for_status(response)
