@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+SAMPLE_LOCK = "sample.lock"
+
 
 def home() -> Path:
     return path_from_env("OPENFARM_HOME") or Path(".openfarm").absolute()
@@ -11,7 +13,7 @@ def home() -> Path:
 def lock_path(*, sample: bool = False) -> Path:
     """Samples have a lock file of their own, so a synthetic release never displaces a real one."""
     if sample:
-        return home() / "sample.lock"
+        return home() / SAMPLE_LOCK
     return path_from_env("OPENFARM_LOCK") or Path("openfarm.lock").absolute()
 
 

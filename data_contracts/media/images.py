@@ -10,8 +10,7 @@ from data_contracts.files import sha256
 
 MAX_PIXELS = 50_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
-# Anything else in a file may turn the picture, or tell where and by whom it was taken.
-_HARMLESS_METADATA = {"jfif", "jfif_version", "jfif_unit", "jfif_density", "dpi", "progressive", "progression"}
+_ORIENTATION = 0x0112
 
 
 def decode_image(data: bytes) -> Image.Image:
@@ -42,11 +41,17 @@ def encode_jpeg(image: Image.Image, quality: int = 90) -> bytes:
 
 
 def storable_image(data: bytes, image: Image.Image) -> bytes:
-    """A JPEG or PNG file that shows `image`, the decoded `data`, with no metadata: `data` itself if it will do."""
+    """A JPEG or PNG file that shows `image`, the decoded `data`, with the original's pixels where they will do.
+
+    Metadata goes: it may hold the label, or tell where and by whom the picture was taken.
+    """
     with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
-        is_bare = stored.mode in ("RGB", "L") and _HARMLESS_METADATA.issuperset(stored.info)
-        if is_bare and stored.format in ("JPEG", "PNG"):
-            return data
+        is_upright = stored.getexif().get(_ORIENTATION, 1) == 1
+        is_plain = is_upright and stored.mode in ("RGB", "L") and not stored.has_transparency_data
+        if is_plain and stored.format == "PNG":
+            return _png_without_metadata(data)
+        if is_plain and stored.format == "JPEG":
+            return _jpeg_without_metadata(data) or encode_jpeg(image, quality=95)
         if stored.format in ("JPEG", "MPO"):
             return encode_jpeg(image, quality=95)
     buffer = io.BytesIO()
@@ -57,3 +62,28 @@ def storable_image(data: bytes, image: Image.Image) -> bytes:
 def image_fingerprint(image: Image.Image) -> str:
     """Equal for equal pixels, whatever the file's format or metadata."""
     return sha256(f"{image.width}x{image.height}:".encode() + image.tobytes())
+
+
+def _png_without_metadata(data: bytes) -> bytes:
+    kept, position = [data[:8]], 8
+    while position < len(data):
+        end = position + 12 + int.from_bytes(data[position : position + 4], "big")
+        if data[position + 4 : position + 8] in (b"IHDR", b"IDAT", b"IEND"):
+            kept.append(data[position:end])
+        position = end
+    return b"".join(kept)
+
+
+def _jpeg_without_metadata(data: bytes) -> bytes | None:
+    """None if the segments before the scan are not laid out as usual."""
+    kept, position = [data[:2]], 2
+    while data[position : position + 2] != b"\xff\xda":
+        if position + 4 > len(data) or data[position] != 0xFF or data[position + 1] == 0xFF:
+            return None
+        marker, end = data[position + 1], position + 2 + int.from_bytes(data[position + 2 : position + 4], "big")
+        # Comments and application segments, except JFIF's and Adobe's, which say how to read the colours.
+        if marker in (0xE0, 0xEE) or not (0xE0 <= marker <= 0xEF or marker == 0xFE):
+            kept.append(data[position:end])
+        position = end
+    end = data.find(b"\xff\xd9", position)
+    return b"".join(kept) + data[position : end + 2] if end > 0 else None

@@ -1,0 +1,93 @@
+"""The command line. Each command's module is imported only when it runs, so that `--help` is instant."""
+
+import argparse
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from data_contracts.console import run_command
+
+_RELEASE = "a dataset name from the lock file, a folder, or owner/name[@revision]"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    return run_command(lambda: import_module(f"pipelines.commands.{args.command}").run(args))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m pipelines", description="Build, check and publish releases.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, json: bool = False, pins: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if json:
+            sub.add_argument("--json", action="store_true", help="print one JSON object")
+        if pins:
+            sub.add_argument("--sample", action="store_true", help="look names up among the synthetic samples")
+        return sub
+
+    build = command("build", "Build releases and pin them in the lock file.", json=True)
+    build.add_argument(
+        "datasets",
+        nargs="+",
+        metavar="DATASET",
+        help="catmeows, soundwel, laying_hen, ungulate, dog_pain, horse_grimace, all, or a TOML file",
+    )
+    build.add_argument("--source-dir", type=Path, metavar="DIR", help="use files downloaded to DIR/NAME or DIR")
+    build.add_argument("--allow-unverified", action="store_true", help="accept files that differ from the pins")
+    build.add_argument("--sample", action="store_true", help="build from small synthetic stand-ins, with no network")
+    build.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change the recipe: test_share, excerpt_seconds, excerpt_strategy, excerpt_rate_hz, "
+        "spectrogram_width or spectrogram_height",
+    )
+    build.add_argument("--extend", metavar="RELEASE", help="keep each group on the side that it has in RELEASE")
+    build.add_argument("--update-lock", action="store_true", help="move the pin even if it is a published one")
+    build.add_argument("--workers", type=_positive, metavar="N", help="processes (default: one for each processor)")
+    build.add_argument("--dask", metavar="ADDRESS", help="do the per-file work on this Dask cluster")
+
+    publish = command("publish", "Publish releases to the Hugging Face Hub and pin the commits.", json=True, pins=True)
+    publish.add_argument("releases", nargs="+", metavar="RELEASE", help=f"all, {_RELEASE}")
+    target = publish.add_mutually_exclusive_group()
+    target.add_argument("--repo", metavar="OWNER/NAME", help="the repository, for one release")
+    target.add_argument("--namespace", metavar="OWNER", help="the owner (default: OPENFARM_HF_NAMESPACE)")
+    publish.add_argument("--public", action="store_true", help="let anyone read it (default: private)")
+    publish.add_argument("--tag", help="tag the commit")
+    publish.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        choices=["synthetic", "unverified", "moved-groups"],
+        help="publish in spite of this",
+    )
+    publish.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
+
+    verify = command("verify", "Run the gates on a release.", pins=True)
+    verify.add_argument("release", metavar="RELEASE", help=_RELEASE)
+
+    diff = command("diff", "Show the rows and groups that differ between two releases.", pins=True)
+    diff.add_argument("old", metavar="RELEASE", help=_RELEASE)
+    diff.add_argument("new", metavar="RELEASE", help="the later one")
+
+    audit = command("audit", "Look for leakage in anyone's dataset.", json=True, pins=True)
+    audit.add_argument("dataset", metavar="DATASET", help=_RELEASE)
+    audit.add_argument("--group", action="append", default=[], metavar="COLUMN", help="names an animal, owner or site")
+    audit.add_argument("--label", metavar="COLUMN", help="holds the label")
+
+    init = command("init", "Draft a dataset's TOML file from your table.")
+    init.add_argument("table", type=Path, metavar="TABLE", help="a CSV, TSV or xlsx file")
+
+    clean = command("clean", "Free the caches and the releases that no lock file here pins.")
+    clean.add_argument("--yes", action="store_true", help="do not ask first")
+    clean.add_argument("--downloads", action="store_true", help="remove the downloaded source files too")
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)

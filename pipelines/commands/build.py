@@ -1,0 +1,122 @@
+"""`build`: materialize the same assets as the UI does, one dataset after another."""
+
+import argparse
+import json
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from data_contracts import settings
+from data_contracts.console import format_table, say
+from data_contracts.errors import OpenFarmError, UsageError, suggest
+from data_contracts.lock import read_pins
+from data_contracts.release import open_folder
+from pipelines.home import Home
+from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.resources import default_resources
+from pipelines.orchestration.steps import run_folder
+from pipelines.recipe import Recipe
+from pipelines.registry import all_names, find_source
+from pipelines.source import Source
+
+
+def run(args: argparse.Namespace) -> int:
+    everything = all_names(built_in_only=args.sample) if "all" in args.datasets else []
+    names = list(dict.fromkeys([*everything, *(name for name in args.datasets if name != "all")]))
+    if args.extend and len(names) > 1:
+        raise UsageError("--extend names one release, so build one dataset with it.")
+    if args.sample and args.source_dir:
+        raise UsageError("--sample generates its own files. Give it or --source-dir, not both.")
+    read_pins(settings.lock_path(sample=args.sample))  # a damaged lock file should not wait for an hour's download
+
+    sources: dict[str, Source] = {}
+    failed: dict[str, str] = {}
+    for name in names:
+        try:
+            sources[name] = find_source(name)
+        except UsageError:
+            raise
+        except OpenFarmError as error:
+            say(f"error: {error}")
+            failed[name] = str(error)
+    changes = _recipe_changes(args.set, list(sources.values())) if sources else {}
+
+    built: dict[str, Path] = {}
+    for source in sources.values():
+        try:
+            built[source.name] = _materialize(source, changes, args)
+        except OpenFarmError as error:
+            say(f"error: {error}")
+            failed[source.name] = str(error)
+
+    if args.json:
+        print(json.dumps({name: {"path": str(folder), "release": folder.name} for name, folder in built.items()}))
+    if built or len(failed) > 1:
+        (say if args.json else print)(_outcome_table(built, failed))
+    return 1 if failed else 0
+
+
+def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, Any]:
+    """The values of `--set`, typed. Each must mean something to one of the datasets at least."""
+    usable = {
+        key: None
+        for source in sources
+        for key in source.recipe.split_settings() | source.recipe.media_settings(source.contract.medium)
+    }
+    changes = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, such as test_share=0.3, and not {assignment!r}.")
+        if key not in Recipe.model_fields:
+            raise UsageError(f"The recipe has no setting {key!r}. {suggest(key, Recipe.model_fields)}")
+        if key not in usable:
+            raise UsageError(f"{key} does not apply to {', '.join(source.name for source in sources)}. Leave it out.")
+        changes[key] = value
+    return Recipe().changed(changes).model_dump(include=set(changes))
+
+
+def _materialize(source: Source, changes: dict[str, Any], args: argparse.Namespace) -> Path:
+    def changed(defaults: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in changes.items() if key in defaults}
+
+    config = {
+        "source": {"sample": args.sample, "allow_unverified": args.allow_unverified},
+        "media": changed(source.recipe.media_settings(source.contract.medium)),
+        "splits": changed(source.recipe.split_settings()) | {"extend": args.extend or ""},
+        "release": {"update_lock": args.update_lock},
+    }
+    *assets, _published = dataset_assets(source)
+    resources = default_resources(args.source_dir, args.workers or 0, args.dask or "")
+    run_config = {
+        "ops": {f"{source.name}__{stage}": {"config": values} for stage, values in config.items()},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    job = dg.Definitions(
+        assets, jobs=[dg.define_asset_job("build")], resources=resources | {"io_manager": dg.mem_io_manager}
+    ).resolve_job_def("build")
+    run_id = str(uuid.uuid4())
+    try:
+        result = job.execute_in_process(run_config, run_id=run_id)
+    except dg.Failure as failure:
+        raise OpenFarmError(failure.description) from None
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+    finally:
+        shutil.rmtree(run_folder(Home(settings.home()), run_id), ignore_errors=True)
+    return Path(result.asset_value([source.name, "release"]))
+
+
+def _outcome_table(built: dict[str, Path], failed: dict[str, str]) -> str:
+    rows = []
+    for name, folder in built.items():
+        manifest = open_folder(folder).manifest
+        assert manifest is not None
+        status = "SYNTHETIC" if manifest.source.synthetic else "verified" if manifest.source.verified else "UNVERIFIED"
+        sizes = ", ".join(f"{split} {entry.rows:,}" for split, entry in manifest.splits.items())
+        rows.append([name, f"built, {status}", sizes, folder])
+    rows += [[name, "NOT BUILT", "see the error above", ""] for name in failed]
+    return format_table(["Dataset", "Result", "Rows", "Folder"], rows)

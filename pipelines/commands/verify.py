@@ -1,0 +1,15 @@
+import argparse
+
+from data_contracts.console import format_table, say
+from data_contracts.references import open_release
+from pipelines.gates import require_gates
+
+
+def run(args: argparse.Namespace) -> int:
+    release = open_release(args.release, sample=args.sample)
+    for warning in release.warnings:
+        say(f"warning: {warning}")
+    results = require_gates(release)
+    print(format_table(["Gate", "Result"], ([result.name, "passed"] for result in results)))
+    print(f"\nRelease {release.release_id} of {release.contract.name} passes every gate.")
+    return 0

@@ -1,0 +1,158 @@
+"""Requests that wait when told to, resume when cut off, and trust nothing until its checksum agrees."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+
+from data_contracts.console import say
+from data_contracts.errors import OpenFarmError
+from data_contracts.files import file_digest
+
+Answer = TypeVar("Answer")
+
+_ATTEMPTS = 6
+_ATTEMPTS_TO_CONNECT = 2
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 120
+_BY_HAND = "Try again later, or download the files in a browser and pass their folder as --source-dir."
+
+
+class SourceUnavailable(OpenFarmError):
+    """The files cannot be had this way, which says nothing against them."""
+
+
+class WrongContent(OpenFarmError):
+    """A whole download that is not the listed file."""
+
+
+@dataclass(frozen=True)
+class Checksum:
+    algorithm: str
+    digest: str
+    size: int
+
+    def matches(self, path: Path) -> bool:
+        return path.is_file() and path.stat().st_size == self.size and file_digest(path, self.algorithm) == self.digest
+
+
+class _TryAgain(Exception):
+    def __init__(self, cause: str, pause: float | None = None) -> None:
+        super().__init__(cause)
+        self.pause = pause
+
+
+def new_client() -> httpx2.Client:
+    # Both sites block library defaults and ask for a name.
+    agent = f"openfarm-bench/{version('openfarm-bench')} (builds animal-welfare benchmarks for research)"
+    return httpx2.Client(headers={"User-Agent": agent}, follow_redirects=True, timeout=httpx2.Timeout(60, connect=4))
+
+
+def get_json(client: httpx2.Client, url: str) -> Any:
+    def attempt() -> Any:
+        with _get(client, url, {}) as response:
+            response.read()
+        try:
+            return response.json()
+        except ValueError:
+            raise SourceUnavailable(f"{url} did not answer with JSON. {_BY_HAND}") from None
+
+    return _with_retries(url, attempt)
+
+
+def download(
+    client: httpx2.Client, url: str, target: Path, checksum: Checksum, report: Callable[[int], object] = lambda _: None
+) -> None:
+    """Fetch `url`, and name it `target` once it matches. `report` gets the number of bytes held so far."""
+    partial = target.with_name(f".{target.name}.partial")
+
+    def held() -> int:
+        return partial.stat().st_size if partial.exists() else 0
+
+    def attempt() -> None:
+        if held() >= checksum.size and not checksum.matches(partial):
+            partial.unlink(missing_ok=True)
+        resumed = held()
+        if resumed < checksum.size or not partial.exists():
+            _receive(client, url, partial, resumed, checksum.size, report)
+        if not checksum.matches(partial):
+            found = held()
+            partial.unlink()
+            if resumed:
+                raise _TryAgain("a resumed download that was damaged", pause=0)
+            raise WrongContent(
+                f"{url} sent {found:,} bytes that are not the listed file "
+                f"({checksum.size:,} bytes, {checksum.algorithm} {checksum.digest}). {_BY_HAND}"
+            )
+        partial.replace(target)
+
+    _with_retries(url, attempt, progress=held)
+
+
+def _receive(
+    client: httpx2.Client, url: str, partial: Path, held: int, size: int, report: Callable[[int], object]
+) -> None:
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
+    with _get(client, url, headers) as response:
+        if response.status_code == 416:
+            return
+        # A server that ignores the range sends the whole file again, with status 200.
+        with partial.open("ab" if response.status_code == 206 else "wb") as file:
+            for block in response.iter_bytes():
+                file.write(block)
+                report(file.tell())
+                if file.tell() > size:
+                    break
+
+
+@contextmanager
+def _get(client: httpx2.Client, url: str, headers: dict[str, str]) -> Iterator[httpx2.Response]:
+    with client.stream("GET", url, headers=headers) as response:
+        status = response.status_code
+        if status in (429, 500, 502, 503, 504):
+            # Zenodo sends Retry-After with every answer, but means it only with these two.
+            raise _TryAgain(f"status {status}", _retry_after(response) if status in (429, 503) else None)
+        if status == 403:
+            raise SourceUnavailable(f"{url} answered 403: the site refuses this program or this network. {_BY_HAND}")
+        if status >= 400 and not (status == 416 and "Range" in headers):
+            raise SourceUnavailable(f"{url} answered {status}: it may have been moved or withdrawn. {_BY_HAND}")
+        yield response
+
+
+def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[], int] = lambda: 0) -> Answer:
+    failures, furthest = 0, progress()
+    while True:
+        limit, pause = _ATTEMPTS, None
+        try:
+            return attempt()
+        except _TryAgain as error:
+            cause, pause = str(error), error.pause
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            cause = str(error) or type(error).__name__
+            # With no network at all, say so at once.
+            if not furthest and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                limit = _ATTEMPTS_TO_CONNECT
+        # A long download may be cut off many times. Only attempts that get no further count against it.
+        failures = 1 if progress() > furthest else failures + 1
+        furthest = max(furthest, progress())
+        if pause is None:
+            pause = _FIRST_PAUSE_SECONDS * 2 ** (failures - 1)
+        if failures >= limit or pause > _LONGEST_PAUSE_SECONDS:
+            raise SourceUnavailable(f"Gave up on {url} after {cause}. {_BY_HAND}")
+        if pause >= 5:
+            say(f"{url} gave {cause}. Waiting {pause:.0f} s.")
+        time.sleep(pause)
+
+
+def _retry_after(response: httpx2.Response) -> float | None:
+    value = response.headers.get("retry-after", "").strip()
+    try:
+        return float(value) if value.isdigit() else max(0, parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None

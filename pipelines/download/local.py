@@ -1,0 +1,76 @@
+"""Finding a source among files that the user downloaded, zipped or unpacked."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Literal
+
+from data_contracts.catalog import CONTRACTS
+from data_contracts.files import file_digest
+from pipelines.download.http import SourceUnavailable
+from pipelines.download.members import Member, content_digest, is_litter, loose_members, members_of
+from pipelines.download.zenodo import PinnedFile
+
+Match = Literal["file checksum", "members' checksum", "no checksum", "mismatch"]
+
+
+def find_local(
+    source_dir: Path, name: str, pins: Sequence[PinnedFile], wants: Callable[[str], bool]
+) -> tuple[list[Member], Match]:
+    """The source's members in `source_dir/name` or `source_dir`, and how they compare with the pins."""
+    if not source_dir.is_dir():
+        raise SourceUnavailable(
+            f"{source_dir} is not a folder. --source-dir names the folder that holds the downloads."
+        )
+    folder = source_dir / name if (source_dir / name).is_dir() else source_dir
+    files = list_files(folder, skip=CONTRACTS.keys() - {name})
+    by_name = {path.name.casefold(): path for path in reversed(files)}
+    chosen = [by_name[pin.name.casefold()] for pin in pins if pin.name.casefold() in by_name]
+    loose: list[Path] = []
+    if not pins or len(chosen) < len(pins):
+        # Unpacked, or renamed by a browser. Not both, or a zip beside its own contents would count twice.
+        loose = [path for path in files if wants(path.name) and path not in chosen and not _is_zip(path)]
+        if not loose:
+            chosen += [path for path in files if _is_zip(path) and path not in chosen]
+    found = {path: members_of(path, wants) for path in chosen}
+    members = [member for inside in found.values() for member in inside]
+    members += loose_members((path.name, path) for path in loose)
+    if not members:
+        expected = " and ".join(repr(pin.name) for pin in pins) or 'the "Download All" zip'
+        raise SourceUnavailable(f"{folder} has no files of {name}. Put {expected} there, as downloaded or unpacked.")
+
+    if not any(pin.md5 for pin in pins):
+        return members, "no checksum"
+    by_md5 = {file_digest(path, "md5"): inside for path, inside in found.items() if inside}
+    if not chosen and len(members) == 1 and members[0].file:
+        by_md5 = {file_digest(members[0].file, "md5"): members}
+    if all(pin.md5 in by_md5 for pin in pins):
+        return [member for pin in pins for member in by_md5[str(pin.md5)]], "file checksum"
+    # The right files may lie in one folder, with extras in others.
+    for candidate in [members, *_by_folder(members)]:
+        if content_digest(candidate) in {pin.members_sha256 for pin in pins}:
+            return candidate, "members' checksum"
+    return members, "mismatch"
+
+
+def list_files(folder: Path, skip: Collection[str] = ()) -> list[Path]:
+    """Files at any depth, shallowest first, without hidden ones or the subfolders of `folder` named in `skip`."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not is_litter(name) and not (name in skip and Path(parent) == folder)]
+        files += [Path(parent, name) for name in names if not is_litter(name)]
+    return sorted(files, key=lambda path: (len(path.parts), str(path)))
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
+
+
+def _by_folder(members: list[Member]) -> list[list[Member]]:
+    folders = defaultdict(list)
+    for member in members:
+        assert member.file
+        folders[(member.file, posixpath.dirname(member.inner)) if member.inner else member.file.parent].append(member)
+    return list(folders.values())

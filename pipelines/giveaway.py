@@ -1,0 +1,73 @@
+"""Whether one field alone tells the label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+GIVEAWAY_LIMIT = 0.98
+MIN_TEST_ROWS = 20
+
+Rule = Callable[[Hashable], Hashable]
+
+
+def giveaway_score(
+    train_values: Sequence[Hashable],
+    train_labels: Sequence[Hashable],
+    test_values: Sequence[Hashable],
+    test_labels: Sequence[Hashable],
+) -> float:
+    """The balanced accuracy on the test rows of the better of a look-up and a threshold, fitted on the training rows."""
+    if not train_labels or not test_labels:
+        return 0.0
+    look_up = _fit_look_up(train_values, train_labels)
+    scores = []
+    for rule in (look_up, _fit_thresholds(train_values, train_labels, look_up)):
+        right = Counter(label for value, label in zip(test_values, test_labels, strict=True) if rule(value) == label)
+        scores.append(np.mean([right[label] / rows for label, rows in Counter(test_labels).items()]))
+    return float(max(scores))
+
+
+def _fit_look_up(values: Sequence[Hashable], labels: Sequence[Hashable]) -> Rule:
+    class_rows = Counter(labels)
+    seen: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+    for value, label in zip(values, labels, strict=True):
+        seen[value][label] += 1
+    # Votes are weighted by class, as the score is: a value that marks a rare class must not be outvoted.
+    table = {
+        value: max(votes, key=lambda label: (votes[label] / class_rows[label], str(label)))
+        for value, votes in seen.items()
+    }
+    majority = max(class_rows, key=lambda label: (class_rows[label], str(label)))
+    return lambda value: table.get(value, majority)
+
+
+def _fit_thresholds(values: Sequence[Hashable], labels: Sequence[Hashable], otherwise: Rule) -> Rule:
+    """Line the classes up by their medians, and cut between each two neighbours."""
+    by_class = defaultdict(list)
+    for value, label in zip(values, labels, strict=True):
+        if (number := _as_number(value)) is not None:
+            by_class[label].append(number)
+    order = sorted(by_class, key=lambda label: (np.median(by_class[label]), str(label)))
+    cuts = []
+    for low, high in pairwise(np.sort(by_class[label]) for label in order):
+        points = np.unique(np.concatenate([low, high]))
+        between = np.append((points[:-1] + points[1:]) / 2, points[-1])
+        gain = np.searchsorted(low, between, "right") / len(low) - np.searchsorted(high, between, "right") / len(high)
+        cuts.append(float(between[gain.argmax()]))
+
+    def rule(value: Hashable) -> Hashable:
+        number = _as_number(value)
+        return otherwise(value) if number is None or not order else order[sum(number > cut for cut in cuts)]
+
+    return rule
+
+
+def _as_number(value: Hashable) -> float | None:
+    """Numbers count as numbers also where a table holds them as text."""
+    try:
+        number = float(value) if isinstance(value, int | float | str) else None
+    except ValueError:
+        return None
+    return number if number is not None and np.isfinite(number) else None

@@ -1,0 +1,31 @@
+"""The folders in which builds keep their state."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+from pipelines.media.cache import Cache
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @property
+    def downloads(self) -> Path:
+        return self.root / "downloads"
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.root / "cache")
+
+    @property
+    def work(self) -> Path:
+        """Half-done things. Nothing here is ever read as a release."""
+        return self.root / "work"
+
+    def guard(self) -> BaseFileLock:
+        """Held while releases are added or removed."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / "releases.guard")

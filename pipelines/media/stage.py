@@ -1,0 +1,89 @@
+"""From records to items: run the jobs that the cache lacks, and collect the measurements."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, as_completed
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+
+from data_contracts.files import sha256
+from pipelines.draft import Draft, Item, drop, refuse_if_many_failed
+from pipelines.media.cache import Cache, Prepared
+from pipelines.media.jobs import Job, Workshop, library_versions, run_jobs
+from pipelines.progress import progress_bar
+from pipelines.recipe import RECIPE_VERSION, Recipe
+from pipelines.records import Parsed
+from pipelines.source import Record
+
+# Enough work to outweigh handing it over, and little enough to share out evenly.
+_BATCH_JOBS = 32
+_BATCH_BYTES = 8 * 2**20
+
+
+def prepare_media(
+    parsed: Parsed,
+    recipe: Recipe,
+    cache: Cache,
+    scratch: Path,
+    executor: Callable[[], AbstractContextManager[Executor]],
+) -> tuple[Draft, int]:
+    """The draft with its items, and how many files had to be decoded."""
+    contract = parsed.draft.contract
+    settings = recipe.media_settings(contract.medium)
+    workshop = Workshop(
+        cache, scratch, contract.medium == "audio", recipe, contract.max_frequency_hz, library_versions()
+    )
+    shared_key = json.dumps([contract.medium, settings, workshop.max_frequency_hz, workshop.versions], sort_keys=True)
+    jobs = [_job(record, shared_key) for record in parsed.records]
+
+    missing = [job for job in {job.key: job for job in jobs if job}.values() if cache.get(job.key) is None]
+    if missing:
+        cache.folder.mkdir(parents=True, exist_ok=True)
+        with executor() as pool, progress_bar(f"Decoding {contract.name}", len(missing)) as bar:
+            for done in as_completed([pool.submit(run_jobs, workshop, batch) for batch in _batches(missing)]):
+                bar.update(done.result())
+
+    items, dropped = [], list(parsed.draft.dropped)
+    for record, row_id, job in zip(parsed.records, _row_ids(contract.name, parsed.records), jobs, strict=True):
+        prepared = cache.require(job.key) if job else Prepared()
+        if prepared.failure:
+            dropped.append(drop(record.source_path, *prepared.failure))
+            continue
+        values = record.values | prepared.values
+        key, has_signature = job.key if job else None, prepared.signature is not None
+        items.append(Item(row_id, record.source_path, record.groups, record.side, values, key, has_signature))
+    draft = replace(parsed.draft, items=items, dropped=dropped, recipe={"version": RECIPE_VERSION, **settings})
+    refuse_if_many_failed(draft)
+    return draft, len(missing)
+
+
+def _job(record: Record, shared_key: str) -> Job | None:
+    if record.media is None:
+        return None
+    picture = record.spectrogram.sha256 if record.spectrogram else None
+    key = sha256(f"{shared_key} {record.media.sha256} {picture} {record.span}")
+    return Job(key, record.media, record.spectrogram, record.span)
+
+
+def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
+    """From the source's content and not its name, label or position, so that an id hints at nothing and lasts."""
+    seen: Counter[str] = Counter()
+    for record in records:
+        if record.media:
+            yield sha256(f"{dataset} {record.media.sha256} {record.span}")[:16]
+        else:
+            seen[record.key] += 1
+            yield sha256(f"{dataset} {record.key} {seen[record.key]}")[:16]
+
+
+def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    for job in jobs:
+        batch.append(job)
+        if len(batch) >= _BATCH_JOBS or sum(queued.media.size for queued in batch) >= _BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -1,0 +1,208 @@
+"""One chain of assets for each source. Each wraps a plain function, and passes a path to the next."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.references import open_release
+from data_contracts.release import open_folder
+from pipelines.acquire import download_source, generate_sample, read_source_dir
+from pipelines.draft import Draft, count_reasons
+from pipelines.gates import GATES, GateResult, GatesFailed
+from pipelines.home import Home
+from pipelines.media.executors import open_executor
+from pipelines.media.stage import prepare_media
+from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
+from pipelines.orchestration.steps import expected_failures, flag, hand_on, recipe_fields, run_folder, take_over, tell
+from pipelines.records import parse_source
+from pipelines.release import overview
+from pipelines.release.markdown import table
+from pipelines.release.stage import make_release
+from pipelines.source import OwnFiles, Source
+from pipelines.splitting.stage import split_items
+
+Context = dg.AssetExecutionContext
+markdown = dg.MetadataValue.md
+
+
+def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
+    """source, records, media, splits, release and published, in that order."""
+    name, task = source.name, source.contract.main_task
+
+    def stage(stage_name: str, after: str | None = None, **options: Any) -> Any:
+        ins = {"upstream": dg.AssetIn([name, after])} if after else None
+        return dg.asset(name=stage_name, key_prefix=name, group_name=name, ins=ins, **options)
+
+    @stage(
+        "source",
+        config_schema={
+            "sample": flag("Use small synthetic stand-ins, with no network"),
+            "allow_unverified": flag("Accept files that differ from the pins, and mark the release"),
+        },
+    )
+    def source_files(context: Context, workspace: Workspace, repositories: Repositories) -> dg.Output[Path]:
+        """The source's files, checked against their pins."""
+        home, allow = workspace.home, context.op_config["allow_unverified"]
+        with expected_failures():
+            if context.op_config["sample"]:
+                files = generate_sample(source, run_folder(home, context.run.run_id) / name)
+            elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
+                files = read_source_dir(source, Path(repositories.source_dir).absolute(), allow)
+            else:
+                files = download_source(
+                    source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow
+                )
+            tell(context, f"{len(files.members):,} source file(s); {files.check}")
+            for note in files.notes:
+                tell(context, note, warning=True)
+            metadata = {"files": len(files.members), "check": files.check}
+            return dg.Output(hand_on(context, home, files), metadata=metadata)
+
+    @stage("records", after="source")
+    def records(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
+        """Labels and groups, parsed from file names and tables."""
+        with expected_failures():
+            parsed = parse_source(source, take_over(upstream))
+            tell(context, parsed.warning, warning=True)
+            labels = Counter(task.label_of(record.values) for record in parsed.records)
+            metadata = {
+                "dagster/row_count": len(parsed.records),
+                "groups": len({record.groups[-1] for record in parsed.records}),
+                "classes": markdown(table(["Class", "Rows"], ([label, labels[label]] for label in task.labels))),
+                "dropped": markdown(overview.drops_table(parsed.draft)),
+            }
+            return dg.Output(hand_on(context, workspace.home, parsed), metadata=metadata)
+
+    @stage("media", after="records", config_schema=recipe_fields(source.recipe.media_settings(source.contract.medium)))
+    def media(context: Context, upstream: Path, workspace: Workspace, compute: Compute) -> dg.Output[Path]:
+        """Clips, pictures, spectrograms and measurements, cached by content and recipe."""
+        home = workspace.home
+        with expected_failures():
+            recipe = source.recipe.changed(context.op_config)
+            executor = partial(open_executor, compute.workers, compute.dask_address)
+            scratch = run_folder(home, context.run.run_id)
+            draft, decoded = prepare_media(take_over(upstream), recipe, home.cache, scratch, executor)
+            tell(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
+            metadata = {
+                "dagster/row_count": len(draft.items),
+                "decoded": decoded,
+                "dropped": markdown(overview.drops_table(draft)),
+                **_preview(draft, home),
+            }
+            return dg.Output(hand_on(context, home, draft), metadata=metadata)
+
+    extend = dg.Field(str, default_value="", description="A release whose groups keep their sides")
+
+    @stage("splits", after="media", config_schema=recipe_fields(source.recipe.split_settings()) | {"extend": extend})
+    def splits(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
+        """Whole groups on each side, without copies, and the balanced subsets."""
+        config = dict(context.op_config)
+        with expected_failures():
+            draft: Draft = take_over(upstream)
+            known_sides = _sides_of(config.pop("extend"), draft)
+            draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, known_sides)
+            if draft.dropped:
+                reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
+                tell(context, f"dropped {reasons} (manifest.json names each)")
+            return dg.Output(hand_on(context, workspace.home, draft), metadata=_split_metadata(draft))
+
+    @stage(
+        "release",
+        after="splits",
+        config_schema={"update_lock": flag("Pin this build even if a published release is pinned")},
+        check_specs=[
+            dg.AssetCheckSpec(gate, asset=[name, "release"], description=description, blocking=True)
+            for gate, description in GATES.items()
+        ],
+    )
+    def release(context: Context, upstream: Path, workspace: Workspace) -> Iterator[Any]:
+        """The release folder, which exists and is pinned only if it passed every gate."""
+        with expected_failures():
+            draft: Draft = take_over(upstream)
+            lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
+            try:
+                made = make_release(draft, workspace.home, lock_path, update_lock=context.op_config["update_lock"])
+            except GatesFailed as failure:
+                yield from map(_check_result, failure.results)
+                raise
+        tell(context, made.warning, warning=True)
+        metadata = {"release": made.release_id, "path": dg.MetadataValue.path(made.folder), **_split_metadata(draft)}
+        yield dg.Output(made.folder, metadata=metadata)
+        yield from map(_check_result, made.gates)
+
+    @stage(
+        "published",
+        after="release",
+        output_required=False,
+        config_schema={
+            "public": flag("Let anyone read the repository"),
+            "tag": dg.Field(str, default_value="", description="A tag for the commit"),
+            "allow": dg.Field([str], default_value=[], description="Any of synthetic, unverified and moved-groups"),
+        },
+    )
+    def published(context: Context, upstream: Path, workspace: Workspace, hub: Hub) -> Iterator[Any]:
+        """The release on the Hugging Face Hub. Skipped unless a namespace is configured."""
+        if not hub.namespace:
+            tell(context, "not published, as OPENFARM_HF_NAMESPACE is not set")
+            return
+        from pipelines.publish import default_repo, publish_release
+
+        config = context.op_config
+        with expected_failures():
+            built = open_folder(upstream)
+            done = publish_release(
+                built,
+                default_repo(hub.namespace, name),
+                lock_path=workspace.lock_path(synthetic=built.synthetic),
+                public=config["public"],
+                tag=config["tag"] or None,
+                allow=config["allow"],
+            )
+        yield dg.Output(f"{done.repo}@{done.commit}", metadata={"repo": done.repo, "commit": done.commit})
+
+    return [source_files, records, media, splits, release, published]
+
+
+def _sides_of(reference: str, draft: Draft) -> dict[str, str]:
+    if not reference:
+        return {}
+    earlier = open_release(reference, sample=draft.source.synthetic)
+    if earlier.manifest is None or earlier.contract.name != draft.contract.name:
+        raise OpenFarmError(
+            f"{reference} is not a release of {draft.contract.name} with a manifest. Extend one that is."
+        )
+    if earlier.manifest.sides.keys().isdisjoint(name for item in draft.items for name in item.groups):
+        raise OpenFarmError(f"No group of {reference} is in this build. If the group columns were renamed, undo that.")
+    return earlier.manifest.sides
+
+
+def _check_result(gate: GateResult) -> dg.AssetCheckResult:
+    metadata = {} if gate.passed else {"problems": list(gate.problems[:100])}
+    return dg.AssetCheckResult(check_name=gate.name, passed=gate.passed, metadata=metadata)
+
+
+def _split_metadata(draft: Draft) -> dict[str, Any]:
+    return {
+        "splits": markdown(overview.splits_table(draft)),
+        "groups": markdown(overview.groups_table(draft)),
+        "dropped": markdown(overview.drops_table(draft)),
+        "near_copy_pairs": len(draft.near_copies.pairs),
+    }
+
+
+def _preview(draft: Draft, home: Home) -> dict[str, Any]:
+    if draft.contract.medium == "table":
+        return {}
+    from data_contracts.media.images import decode_image, encode_jpeg
+
+    column = draft.contract.media_columns[-1]
+    picture = decode_image(home.cache.require(draft.items[0].cache_key).media[column])
+    picture.thumbnail((512, 512))
+    encoded = base64.b64encode(encode_jpeg(picture)).decode()
+    return {f"sample_{column}": markdown(f"![{column}](data:image/jpeg;base64,{encoded})")}

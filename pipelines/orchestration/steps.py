@@ -1,0 +1,66 @@
+"""What the assets share: handing results on as files, configuration, messages and failures."""
+
+import pickle
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from data_contracts.console import describe_failure, say
+from data_contracts.contract import Value
+from data_contracts.errors import OpenFarmError
+from data_contracts.files import atomic_file
+from pipelines.home import Home
+from pipelines.recipe import Recipe
+
+
+def run_folder(home: Home, run_id: str) -> Path:
+    """Each run has its own, so that two builds can share a home."""
+    return home.work / run_id
+
+
+def hand_on(context: dg.AssetExecutionContext, home: Home, result: object) -> Path:
+    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.pickle"
+    with atomic_file(path, durable=False) as file:
+        pickle.dump(result, file)
+    return path
+
+
+def take_over(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return pickle.load(file)
+    except (FileNotFoundError, EOFError, pickle.UnpicklingError) as error:
+        raise OpenFarmError(f"{path} is gone or damaged. Materialize the earlier assets again.") from error
+
+
+def recipe_fields(defaults: Mapping[str, Value]) -> dict[str, dg.Field]:
+    types = {"excerpt_seconds": float}
+    return {
+        key: dg.Field(
+            types.get(key, type(value)), default_value=value, description=Recipe.model_fields[key].description
+        )
+        for key, value in defaults.items()
+    }
+
+
+def flag(description: str) -> dg.Field:
+    return dg.Field(bool, default_value=False, description=description)
+
+
+def tell(context: dg.AssetExecutionContext, message: str | None, *, warning: bool = False) -> None:
+    """To the terminal and to the run's log."""
+    if message:
+        say(f"warning: {message}" if warning else f"{context.asset_key.path[0]}: {message}")
+        (context.log.warning if warning else context.log.info)(message)
+
+
+@contextmanager
+def expected_failures() -> Iterator[None]:
+    """Show our own message in the UI, and hand it to the command line."""
+    try:
+        yield
+    except (OpenFarmError, OSError) as error:
+        raise dg.Failure(describe_failure(error), allow_retries=False) from None

@@ -1,0 +1,40 @@
+"""The choices that shape a release, which `--set` and the Launchpad can change."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from data_contracts.contract import Medium, Value
+from data_contracts.errors import UsageError, describe_invalid
+from data_contracts.stored import Frozen
+
+# Raise this when the same source and recipe would give other rows or media than before.
+RECIPE_VERSION = 1
+MAX_CLIP_SECONDS = 120
+
+
+class Recipe(Frozen):
+    test_share: float | None = Field(default=None, ge=0.01, le=0.99, description="The share of each class to hold out")
+    excerpt_seconds: float = Field(
+        default=0, ge=0, le=MAX_CLIP_SECONDS, description="Longer recordings are cut to this length; 0 keeps them whole"
+    )
+    excerpt_strategy: Literal["start", "center", "even_windows"] = Field(
+        default="start", description="Where to cut: start, center or even_windows"
+    )
+    excerpt_rate_hz: int = Field(default=0, ge=0, le=384_000, description="Resample to this rate; 0 keeps the source's")
+    spectrogram_width: int = Field(default=512, ge=256, le=2048, description="In pixels")
+    spectrogram_height: int = Field(default=384, ge=224, le=2048, description="In pixels")
+
+    def media_settings(self, medium: Medium) -> dict[str, Value]:
+        return self.model_dump(exclude={"test_share"}) if medium == "audio" else {}
+
+    def split_settings(self) -> dict[str, Value]:
+        """Nothing, where the source fixes every side."""
+        return {} if self.test_share is None else {"test_share": self.test_share}
+
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        try:
+            return Recipe.model_validate(self.model_dump() | dict(changes))
+        except ValidationError as error:
+            raise UsageError(f"The recipe is not valid: {describe_invalid(error)}.") from error

@@ -1,0 +1,57 @@
+"""The records stage: parse a source's files, and compare what came out with what was published."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.files import sha256
+from data_contracts.manifest import Drop, Provenance
+from pipelines.acquire import UNVERIFIED_ADVICE, SourceFiles
+from pipelines.draft import Draft, refuse_if_many_failed
+from pipelines.source import OwnFiles, Record, Source
+
+
+@dataclass(frozen=True)
+class Parsed:
+    draft: Draft
+    records: list[Record]
+    warning: str | None
+
+
+def parse_source(source: Source, files: SourceFiles) -> Parsed:
+    entries = list(source.parse(sorted(files.members, key=lambda member: (member.name, member.sha256))))
+    records = [entry for entry in entries if isinstance(entry, Record)]
+    dropped = [entry for entry in entries if isinstance(entry, Drop)]
+
+    verified, warning = files.verified, None
+    if verified and (difference := _difference_from_expected(source, records)):
+        warning = f"The counts of {source.name} differ from the published ones: {difference}."
+        if files.rests_on_counts and not files.allow_unverified:
+            raise OpenFarmError(f"{warning} Check that the download is complete. {UNVERIFIED_ADVICE}")
+        verified = not files.rests_on_counts
+
+    provenance = Provenance(
+        pins={} if files.synthetic or isinstance(source.origin, OwnFiles) else source.origin.pins,
+        content_sha256=sha256("".join(sorted(map(_digest, records)))),
+        verified=verified,
+        synthetic=files.synthetic,
+    )
+    draft = Draft(source.contract, provenance, rows_in=len(entries), dropped=dropped)
+    refuse_if_many_failed(draft)
+    return Parsed(draft, records, warning)
+
+
+def _difference_from_expected(source: Source, records: list[Record]) -> str:
+    found = Counter(source.contract.main_task.label_of(record.values) for record in records)
+    return "; ".join(
+        f"{found[label]:,} labelled {label}, not {count:,}"
+        for label, count in source.expected.items()
+        if found[label] != count
+    )
+
+
+def _digest(record: Record) -> str:
+    """Of what was read and not of its container, so that a repack or a table saved anew changes nothing."""
+    files = [member.sha256 for member in (record.media, record.spectrogram) if member]
+    return sha256(json.dumps([record.source_path, record.groups, record.values, record.span, files], sort_keys=True))

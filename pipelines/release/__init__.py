@@ -1,0 +1,1 @@
+"""The release stage: shards, card and manifest, staged, gated and pinned."""

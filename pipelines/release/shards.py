@@ -1,0 +1,75 @@
+"""Writing a split as Parquet that the `datasets` library and the Hub's viewer read."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data_contracts.contract import ColumnType, Contract
+
+# The viewer loads a whole row group at a time, and so does a reader that wants one clip.
+ROW_GROUP_ROWS = 100
+ROW_GROUP_BYTES = 8 * 2**20
+SHARD_BYTES = 256 * 2**20
+
+_MEDIA = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+_TYPES: dict[ColumnType, tuple[pa.DataType, dict[str, object]]] = {
+    "string": (pa.string(), {"_type": "Value", "dtype": "string"}),
+    "int": (pa.int64(), {"_type": "Value", "dtype": "int64"}),
+    "float": (pa.float64(), {"_type": "Value", "dtype": "float64"}),
+    "bool": (pa.bool_(), {"_type": "Value", "dtype": "bool"}),
+    # Decoding audio would make `datasets` demand torch and FFmpeg.
+    "audio": (_MEDIA, {"_type": "Audio", "decode": False}),
+    "image": (_MEDIA, {"_type": "Image"}),
+}
+
+
+def arrow_schema(contract: Contract) -> pa.Schema:
+    features = {column.name: _TYPES[column.type][1] for column in contract.columns}
+    fields = [(column.name, _TYPES[column.type][0]) for column in contract.columns]
+    return pa.schema(fields, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+
+
+def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dict[str, Any]]) -> list[str]:
+    """Write rows one row group at a time, and return the shards' paths inside the release."""
+    schema = arrow_schema(contract)
+    plain = [column.name for column in contract.columns if column.role != "media"]
+    (folder / "data").mkdir(parents=True, exist_ok=True)
+    groups = (pa.Table.from_pylist(group, schema) for group in _row_groups(rows))
+    shards: list[Path] = []
+    group = next(groups, schema.empty_table())
+    while group is not None:
+        shards.append(folder / "data" / f"{split}-{len(shards):05}")
+        # Media does not compress, and statistics of it would only bloat the footer.
+        with pq.ParquetWriter(
+            shards[-1], schema, compression="none", use_dictionary=False, write_statistics=plain, write_page_index=True
+        ) as writer:
+            written, pending, group = 0, chain([group], groups), None
+            for table in pending:
+                if written and written + table.nbytes > SHARD_BYTES:
+                    group = table
+                    break
+                writer.write_table(table)
+                written += table.nbytes
+    names = [f"data/{shard.name}-of-{len(shards):05}.parquet" for shard in shards]
+    for shard, name in zip(shards, names, strict=True):
+        shard.rename(folder / name)
+    return names
+
+
+def _row_groups(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    group: list[dict[str, Any]] = []
+    group_bytes = 0
+    for row in rows:
+        size = sum(len(cell["bytes"] if isinstance(cell, dict) else str(cell)) for cell in row.values())
+        if group and (len(group) == ROW_GROUP_ROWS or group_bytes + size > ROW_GROUP_BYTES):
+            yield group
+            group, group_bytes = [], 0
+        group.append(row)
+        group_bytes += size
+    if group:
+        yield group

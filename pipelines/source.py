@@ -1,0 +1,64 @@
+"""What a source module declares, and what its parser yields."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from data_contracts.contract import Contract, Value
+from data_contracts.manifest import Drop
+from pipelines.download.members import Member
+from pipelines.download.mendeley import MendeleyDataset
+from pipelines.download.zenodo import ZenodoRecord
+from pipelines.recipe import Recipe
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One labelled item of a source, before its media is read."""
+
+    source_path: str
+    groups: tuple[str, ...]
+    """Who or where it is from. Records that share any of these stay together."""
+    values: dict[str, Value]
+    media: Member | None = None
+    spectrogram: Member | None = None
+    """The source's own picture of the sound."""
+    span: tuple[float, float] | None = None
+    """Start and end in seconds, for a call inside a longer recording."""
+    side: str | None = None
+    """Set where the source fixes it; otherwise the solver decides."""
+    key: str = ""
+    """What tells a table row from the others. Its id comes from this, so it must leave the label out."""
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """The user's media, by its path inside their folder."""
+
+    paths: Mapping[str, Path]
+    notes: tuple[str, ...]
+    """How their table was read, where that was not obvious."""
+
+
+@dataclass(frozen=True)
+class Source:
+    contract: Contract
+    origin: ZenodoRecord | MendeleyDataset | OwnFiles
+    parse: Callable[[Sequence[Member]], Iterable[Record | Drop]]
+    recipe: Recipe
+    wants: Callable[[str], bool] = lambda name: True
+    """Which files matter, by base name. Others are not read or counted."""
+    expected: Mapping[str, int] = field(default_factory=dict)
+    """The published number of items with each main label, copies included."""
+    strata: tuple[tuple[str, ...], ...] = ()
+    """Column combinations whose values should each get the test share. By default, the main label."""
+    on_both_sides: tuple[str, ...] = ()
+    """Further columns whose values go on both sides where they can."""
+
+    @property
+    def name(self) -> str:
+        return self.contract.name
+
+
+def has_suffix(*suffixes: str) -> Callable[[str], bool]:
+    return lambda name: name.lower().endswith(suffixes)

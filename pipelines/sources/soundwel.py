@@ -1,0 +1,71 @@
+"""The Soundwel Database: a key with a row for each call, and a zip with its sound and its spectrogram."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from data_contracts.catalog.soundwel import CONTRACT, MEASUREMENTS, UNKNOWN_PIGS, group_of
+from data_contracts.contract import UNIDENTIFIED, Value
+from data_contracts.errors import OpenFarmError
+from data_contracts.manifest import Drop
+from pipelines.download.members import Member
+from pipelines.download.zenodo import PinnedFile, ZenodoRecord
+from pipelines.draft import drop
+from pipelines.recipe import Recipe
+from pipelines.source import Record, Source, has_suffix
+from pipelines.tables.grids import cell_text
+from pipelines.tables.table import read_table
+
+KEY = "SoundwelDatasetKey.xlsx"
+ARCHIVE = "Soundwel Dataset - Audio and Spectrograms.zip"
+_TEXTS = ("Valence", "Context Category", "Type", "Age Category", "Sex", "Recording Team", "Context", "Call Type (Freq)")
+_COLUMNS = ("Audio Filename", "Spectrogram Filename", *_TEXTS, *MEASUREMENTS)
+
+
+def parse(members: Sequence[Member]) -> Iterator[Record | Drop]:
+    # Names are tidied as the key's cells are. Their case counts, unless a copy has changed it.
+    files = {cell_text(member.name).casefold(): member for member in members}
+    files |= {cell_text(member.name): member for member in members}
+
+    def find(name: str) -> Member | None:
+        return files.get(name) or files.get(name.casefold())
+
+    if (key := find(KEY)) is None:
+        raise OpenFarmError(f"{KEY} is not among the files of soundwel. Put it beside {ARCHIVE!r}.")
+    table = read_table(key.read(), key.name, _COLUMNS)
+    for cells in zip(*map(table.column, _COLUMNS), strict=True):
+        row = dict(zip(_COLUMNS, cells, strict=True))
+        name = row["Audio Filename"]
+        values: dict[str, Value] = {column: None if row[column] in ("", "NA") else row[column] for column in _TEXTS}
+        values |= {column: _number(row[column]) for column in MEASUREMENTS}
+        strange = [task.label_column for task in CONTRACT.tasks if task.label_of(values) not in (None, *task.labels)]
+        group, sound, picture = group_of(name), find(name), find(row["Spectrogram Filename"])
+        if values["Valence"] is None:
+            yield drop(name, "unlabelled")
+        elif strange:
+            yield drop(name, "unparsed", f"{values[strange[0]]!r} is no known {strange[0]}")
+        elif group is None:
+            yield drop(name, "unparsed", "its name shows no pig, litter or pair")
+        elif sound is None or picture is None:
+            yield drop(name, "missing_file", f"its {'spectrogram' if sound else 'sound'} is not among the files")
+        else:
+            side = UNIDENTIFIED if group == UNKNOWN_PIGS else None
+            yield Record(name, (group,), values, media=sound, spectrogram=picture, side=side)
+
+
+def _number(text: str) -> float | None:
+    try:
+        return round(float(text), 9) if math.isfinite(float(text)) else None
+    except ValueError:
+        return None
+
+
+SOURCE = Source(
+    contract=CONTRACT,
+    origin=ZenodoRecord(8252482, (PinnedFile(KEY), PinnedFile(ARCHIVE))),
+    wants=has_suffix(".wav", ".png", KEY.lower()),
+    parse=parse,
+    expected={"Negative": 4572, "Positive": 2315},
+    recipe=Recipe(test_share=0.2),
+    strata=(("Valence",), ("Type",), ("Age Category",)),
+    on_both_sides=("Context Category",),
+)

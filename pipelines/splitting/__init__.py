@@ -1,0 +1,1 @@
+"""The splits stage: groups, copies, the solved split, and the balanced subsets."""

@@ -1,0 +1,59 @@
+"""The exactly balanced subset of a side, spread over as many groups as possible."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from data_contracts.contract import Contract, Value
+from data_contracts.files import sha256
+from pipelines.draft import Item
+
+Cell = tuple[Value, str | None]
+"""A block, such as a species, and a label."""
+
+
+def balanced_subset(items: Sequence[Item], contract: Contract) -> list[Item]:
+    """A block that lacks a class is left out. The items need their `group_id`."""
+    task = contract.main_task
+    cells: dict[Cell, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    for item in sorted(items, key=lambda item: item.id):
+        block = item.values[contract.balance_within] if contract.balance_within else None
+        cells[block, task.label_of(item.values)][str(item.values["group_id"])].append(item)
+
+    sizes = {cell: sum(map(len, groups.values())) for cell, groups in cells.items()}
+    smallest = {block: min(sizes.get((block, label), 0) for label in task.labels) for block, _ in cells}
+    overall = min(filter(None, smallest.values()), default=0)
+    quotas = {cell: overall if contract.equal_blocks else smallest[cell[0]] for cell in cells if smallest[cell[0]]}
+
+    chosen = []
+    for cell, first in _seat_groups({cell: set(cells[cell]) for cell in quotas}, quotas).items():
+        order = sorted(cells[cell], key=lambda group: (group not in first, sha256(group)))
+        in_turn = [item for turn in zip_longest(*(cells[cell][group] for group in order)) for item in turn if item]
+        chosen += in_turn[: quotas[cell]]
+    return sorted(chosen, key=lambda item: item.id)
+
+
+def _seat_groups(groups_in: dict[Cell, set[str]], seats: dict[Cell, int]) -> dict[Cell, list[str]]:
+    """Give as many groups as possible a seat in one of their cells: a bipartite matching, by augmenting paths."""
+    seated: dict[Cell, list[str]] = {cell: [] for cell in groups_in}
+
+    def seat(group: str, tried: set[Cell]) -> bool:
+        for cell, groups in groups_in.items():
+            if group not in groups or cell in tried:
+                continue
+            tried.add(cell)
+            if len(seated[cell]) < seats[cell]:
+                seated[cell].append(group)
+                return True
+            for index, other in enumerate(seated[cell]):
+                if seat(other, tried):
+                    seated[cell][index] = group
+                    return True
+        return False
+
+    full: set[Cell] = set()
+    for group in sorted(set().union(*groups_in.values()), key=sha256):
+        tried = set(full)
+        if not seat(group, tried):
+            full = tried
+    return seated

@@ -1,0 +1,66 @@
+"""Which of several equal, or nearly equal, items stay."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from data_contracts.contract import Contract
+from data_contracts.errors import some
+from data_contracts.manifest import Drop, NearCopies
+from pipelines.draft import Item, drop
+from pipelines.media.cache import Cache
+from pipelines.near_copies import find_pairs
+
+
+def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
+    """The sets of items with the same decoded content. Table rows have none."""
+    by_content = defaultdict(list)
+    for item in items:
+        if content := item.values.get("content_sha256"):
+            by_content[content].append(item)
+    return [same for same in by_content.values() if len(same) > 1]
+
+
+def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item], list[Drop]]:
+    dropped = {}
+    for same in exact_copies(items):
+        for task in contract.tasks:
+            if len(labels := {label for item in same if (label := task.label_of(item.values))}) > 1:
+                names = some(sorted(item.source_path for item in same), limit=4)
+                detail = f"{names} are labelled {' and '.join(sorted(labels))}"
+                dropped |= {id(item): drop(item.source_path, "label_conflict", detail) for item in same}
+                break
+    return [item for item in items if id(item) not in dropped], list(dropped.values())
+
+
+def drop_copies(
+    items: Sequence[Item], within: Callable[[Item], Hashable], preference: Callable[[Item], int] = lambda item: 0
+) -> tuple[list[Item], list[Drop]]:
+    """Keep one copy for each value of `within`: the lowest in `preference`, and then in an arbitrary, fixed order."""
+    dropped = {}
+    for same in exact_copies(items):
+        survivors: dict[Hashable, Item] = {}
+        for item in sorted(same, key=lambda item: (preference(item), item.id, item.source_path, item.groups)):
+            survivor = survivors.setdefault(within(item), item)
+            if survivor is not item:
+                dropped[id(item)] = drop(item.source_path, "copy", f"same as {survivor.source_path}")
+    return [item for item in items if id(item) not in dropped], list(dropped.values())
+
+
+def drop_near_copies(
+    items: Sequence[Item], side_of: Callable[[Item], str], contract: Contract, cache: Cache
+) -> tuple[list[Item], list[Drop], NearCopies]:
+    """List all pairs, and drop each training item that is paired with a test item."""
+    if contract.medium == "table":
+        return list(items), [], NearCopies()
+    judged = [item for item in items if item.has_signature]
+    indices = find_pairs(contract.medium, len(judged), lambda i: cache.require(judged[i].cache_key).signature or b"")
+    pairs = [(judged[i], judged[j]) for i, j in indices]
+    dropped = {
+        item.id: drop(item.source_path, "near_copy", f"nearly the same as {other.source_path}")
+        for pair in pairs
+        for item, other in (pair, pair[::-1])
+        if side_of(item) == "train" and side_of(other) == "test"
+    }
+    listed = tuple(sorted((one.source_path, other.source_path) for one, other in pairs))
+    kept = [item for item in items if item.id not in dropped]
+    return kept, list(dropped.values()), NearCopies(pairs=listed, unjudged=len(items) - len(judged))

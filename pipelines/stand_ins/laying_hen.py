@@ -1,0 +1,56 @@
+"""Traps: recordings in parts, days that lack a phase, other case and separators, and MP3s with no length header."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile as sf
+
+from data_contracts.media.audio import Samples
+from pipelines.sources.laying_hen import CONTROL_ARCHIVE, TREATMENT_ARCHIVE
+from pipelines.stand_ins.synthesis import call, scaled, write_zip
+
+RATE = 44_100
+# The days that have so many files before and after the stressor.
+_DAYS = {
+    (4, 4): "Ctrl_W4_D1 Ctrl_W4_D2 Ctrl_W4_D3 Ctrl_W5_D1 Trt2_W1_D1 Trt2_W1_D2 Trt2_W2_D1 Trt2_W3_D1 Trt2_W3_D2",
+    (1, 1): "Trt1_W1_D2 Trt1_W2_D1 Trt1_W2_D2 Trt1_W2_D3 Trt1_W3_D1 Trt1_W3_D2 "
+    "Trt2_W4_D1 Trt2_W4_D2 Trt2_W4_D3 Trt2_W5_D1",
+    (1, 0): "Trt1_W1_D1",
+    (0, 4): "Trt2_W2_D2",
+    (4, 1): "Trt2_W2_D3",
+}
+
+
+def write(folder: Path, scale: float = 0.25, recording: Callable[[str], bytes] | None = None) -> None:
+    """`recording` makes the MP3 for a name. By default they last 16 s or less, as encoding is slow."""
+    for archive, is_control in ((CONTROL_ARCHIVE, True), (TREATMENT_ARCHIVE, False)):
+        paths = (path for path in _paths(scale) if path.startswith("Control/") == is_control)
+        write_zip(folder / archive, ((path, (recording or _recording)(path)) for path in paths))
+
+
+def mp3(samples: Samples, rate: int = RATE, mode: str = "VARIABLE") -> bytes:
+    buffer = io.BytesIO()
+    sf.write(buffer, samples, rate, format="MP3", bitrate_mode=mode, compression_level=0.6)
+    return buffer.getvalue()
+
+
+def without_length_header(data: bytes) -> bytes:
+    return data.replace(b"Xing", bytes(4), 1)
+
+
+def _paths(scale: float) -> Iterator[str]:
+    for counts, days in _DAYS.items():
+        for day in days.split():
+            arm = "Control" if day.startswith("Ctrl") else "Treatment"
+            for phase, folder, count in zip(("PrS", "PoS"), ("Prestress", "Poststress"), counts, strict=True):
+                for part in range(1, scaled(count, scale) + 1):
+                    name = f"{day}_{phase}_{part}.mp3" if count > 1 or part > 1 else f"{day}_{phase}.mp3"
+                    yield f"{arm}/{folder}{arm}/{name.upper().replace('_', '-') if day == 'Trt1_W3_D2' else name}"
+
+
+def _recording(path: str) -> bytes:
+    clucks = np.concatenate([call((path, n), 1, RATE, 2400) for n in range(16 if "_D1_" in path else 3)])
+    data = mp3(np.stack([clucks, 0.5 * clucks], axis=1))
+    return without_length_header(data) if "W2_D1" in path else data

@@ -1,0 +1,115 @@
+"""Finding the header in a grid, and reading the rows below it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from data_contracts.errors import OpenFarmError, some, suggest
+from pipelines.tables.grids import MAX_TABLE_BYTES, Grid, read_grids
+
+MAX_ROWS = 200_000
+_HEADER_WITHIN_ROWS = 50
+
+Line = tuple[int, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class TableRow:
+    number: int
+    """As an editor shows it."""
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    where: str
+    header: list[str]
+    rows: list[TableRow]
+    sheet: str | None
+    note: str | None
+
+    def positions(self, column: str) -> list[int]:
+        return [index for index, name in enumerate(self.header) if fold_header(name) == fold_header(column)]
+
+    def column(self, name: str) -> list[str]:
+        positions = self.positions(name)
+        if any(len({row.cells[index] for index in positions}) > 1 for row in self.rows):
+            raise OpenFarmError(f"{self.where} has {len(positions)} different columns named {name!r}. Rename one.")
+        return [row.cells[positions[0]] for row in self.rows]
+
+
+def fold_header(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold()).removeprefix("#")
+
+
+def read_table_file(path: Path, required: Sequence[str] = (), sheet: str | None = None) -> Table:
+    if not path.is_file():
+        raise OpenFarmError(f"There is no table at {path}. Check the path.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise OpenFarmError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB. Remove the columns not needed.")
+    return read_table(path.read_bytes(), str(path), required, sheet)
+
+
+def read_table(data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None) -> Table:
+    """The header is the first row that has the `required` names, or, with none, the first that is as wide as most."""
+    grids = read_grids(data, where)
+    if sheet is not None:
+        names = [grid.sheet for grid in grids if grid.sheet]
+        if names and not (grids := [grid for grid in grids if fold_header(grid.sheet or "") == fold_header(sheet)]):
+            raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, names)}")
+
+    candidates, errors = [], []
+    for grid in grids:
+        top: list[Line] = []
+        try:
+            for line in islice(grid.lines, _HEADER_WITHIN_ROWS):
+                top.append(line)
+        except OpenFarmError as error:
+            errors.append((grid, error))  # matters only if this turns out to be the right separator
+        if top:
+            candidates.append((*_find_header(top, required), grid, top))
+    if not candidates:
+        raise errors[0][1] if errors else OpenFarmError(f"{where} is empty. It needs a header row and rows below it.")
+
+    score, index, grid, top = max(candidates, key=lambda candidate: candidate[0])
+    header = top[index][1]
+    if missing := [name for name in required if fold_header(name) not in map(fold_header, header)]:
+        advice = suggest(missing[0], filter(None, header))
+        raise OpenFarmError(f"{where} has no column {some(map(repr, missing))} in its header. {advice}")
+    rivals = [other.sheet for other_score, _, other, _ in candidates if other.sheet and other_score[0] == score[0]]
+    if required and len(rivals) > 1:
+        raise OpenFarmError(
+            f'The sheets {some(rivals)} of {where} all have these columns. Name one with sheet = "...".'
+        )
+    for failed, failure in errors:
+        if failed is grid:
+            raise failure
+    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, grid.note)
+
+
+def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
+    """How well this grid fits, and the index of its likeliest header."""
+    wanted = set(map(fold_header, required))
+    found = [len(wanted & set(map(fold_header, cells))) for _, cells in top]
+    widths = [sum(map(bool, cells)) for _, cells in top]
+    usual = sorted(widths)[len(widths) // 2]
+    index = found.index(max(found)) if any(found) else next(i for i, width in enumerate(widths) if width >= usual)
+    return (found[index], min(widths[index], usual)), index
+
+
+def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> list[TableRow]:
+    rows = []
+    for number, cells in chain(first, grid.lines):
+        if any(cells[len(header) :]):
+            raise OpenFarmError(
+                f"{where}, line {number}: there are more cells than the header's {len(header)}. "
+                "Put quotes around any cell that holds the separator."
+            )
+        cells = cells[: len(header)] + [""] * (len(header) - len(cells))
+        if cells != header:  # tables that were joined repeat it
+            rows.append(TableRow(number, cells))
+        if len(rows) > MAX_ROWS:
+            raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+    return rows
