@@ -8,16 +8,17 @@ from collections import Counter
 
 import numpy as np
 import soxr
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from data_contracts.media.audio import Sound
-from pipelines.near_copies.signature import Signature
+from pipelines.near_copies.signature import Signature, checks_agree, make_marks
 
 Floats = NDArray[np.float64]
 
 MIN_SECONDS = 0.2
 MIN_CORRELATION = 0.9
-MIN_DETAIL_CORRELATION = 0.5
+MIN_DETAIL_CORRELATION = 0.6
 
 # Sound is compared at the first of these rates that keeps some of it: 8 kHz for all but the shrillest calls.
 # The figures in hertz and seconds below are for that rate.
@@ -29,8 +30,9 @@ _MIN_SAMPLES = int(MIN_SECONDS * _RATES_HZ[0])
 
 _FRAME = 256
 _WINDOW = np.hanning(_FRAME)
-_FRAME_STARTS = np.array([-192, -64])  # From the landmark.
-_KEY_BINS = np.array([8, 24, 48, 72])[:, None] + np.arange(33)  # 1 kHz for each key
+_FRAME_STARTS = np.arange(-576, 321, 128)  # Eight frames about the landmark
+_CELLS, _CELL_BINS = 6, 4
+_KEY_BINS = np.array([6, 26, 48, 72])[:, None] + np.arange(_CELLS * _CELL_BINS)  # Four bands of 750 Hz
 _SMOOTHING = 24
 _LANDMARK_SPACING = 64
 _MAX_LANDMARKS = 32
@@ -48,19 +50,14 @@ def audio_signature(sound: Sound) -> bytes | None:
     landmarks = _landmarks(wave)
     if not len(landmarks):
         return None
-    frames = wave[(landmarks[:, None] + _FRAME_STARTS)[..., None] + np.arange(_FRAME)]
-    spectra = np.fft.rfft(frames * _WINDOW)
-    before, after = (spectra.real**2 + spectra.imag**2).transpose(1, 0, 2)
-    low, high = _KEY_BINS[:, :-1], _KEY_BINS[:, 1:]
-    # Whether a bin grows more than its neighbour. Gain and the microphone's colouring cancel out.
-    bits = after[:, high] * before[:, low] > after[:, low] * before[:, high]
-    keys = np.ascontiguousarray(np.packbits(bits, axis=-1)).view("<u4").ravel()
-    return Signature(keys, np.repeat(landmarks, len(_KEY_BINS)).astype(np.uint32), wave).to_bytes()
+    return Signature(_marks(wave, landmarks), wave).to_bytes()
 
 
 def same_sound(first: Signature, second: Signature) -> bool:
-    mine, theirs = np.nonzero(first.keys[:, None] == second.keys)
-    lags = Counter((first.places[mine].astype(np.int64) - second.places[theirs]).tolist())
+    rows, columns = np.nonzero(first.marks["key"][:, None] == second.marks["key"])
+    mine, theirs = first.marks[rows], second.marks[columns]
+    offsets = mine["place"].astype(np.int64) - theirs["place"]
+    lags = Counter(offsets[checks_agree(mine["check"], theirs["check"])].tolist())
     tried: list[int] = []
     for lag, _ in lags.most_common():
         if len(tried) < _LAGS_TRIED and all(abs(lag - earlier) > _LAG_SLACK // 2 for earlier in tried):
@@ -95,8 +92,22 @@ def _landmarks(wave: NDArray[np.int16]) -> NDArray[np.intp]:
     inner = envelope[_LANDMARK_SPACING:][: len(highest)]
     peaks = np.flatnonzero((inner == highest) & (inner > envelope[_LANDMARK_SPACING - 1 :][: len(highest)]))
     places = peaks[np.argsort(-inner[peaks], kind="stable")] + _LANDMARK_SPACING + _SMOOTHING + 2
-    fits = (places + _FRAME_STARTS[0] >= 0) & (places + _FRAME_STARTS[-1] + _FRAME <= len(wave))
-    return places[fits][:_MAX_LANDMARKS]
+    return places[:_MAX_LANDMARKS]
+
+
+def _marks(wave: NDArray[np.int16], landmarks: NDArray[np.intp]) -> NDArray[np.void]:
+    """One mark for each landmark and band."""
+    margin = -_FRAME_STARTS[0]
+    frames = sliding_window_view(np.pad(wave, margin), _FRAME)[margin + landmarks[:, None] + _FRAME_STARTS]
+    spectra = np.fft.rfft(frames * _WINDOW)[..., : _KEY_BINS.max() + 1]
+    power = (spectra.real**2 + spectra.imag**2)[..., _KEY_BINS].transpose(0, 2, 3, 1)  # landmark, band, bin, frame
+    # A digit says where a cell of bins and frames is loudest, which is what a codec takes most care to keep.
+    cells = power.reshape(*power.shape[:2], _CELLS, -1)
+    # A check bit says whether a bin grows more than its neighbour. Steady notes, which make keys alike, cancel out.
+    before, after = power[..., 2:5], power[..., 3:6]
+    grows = after[:, :, 1:] * before[:, :, :-1] > after[:, :, :-1] * before[:, :, 1:]
+    bits = grows.reshape(*power.shape[:2], -1)[..., :64]
+    return make_marks(cells.argmax(axis=-1), cells.shape[-1], bits, landmarks[:, None])
 
 
 def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> bool:
@@ -111,7 +122,8 @@ def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> 
 def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, float]:
     """The correlation within the band at the best lag near zero, and the same with all frequencies counting alike.
 
-    A steady hum or a pure note makes the first high for two different recordings, but not the second.
+    A steady hum or a pure note makes the first high for two different recordings, but not the second. The second is
+    that of the best quarter of the band, as a filter may have emptied the others.
     """
     size = 1 << (len(a) + _LAG_SLACK).bit_length()
     bins = np.arange(int(_BAND[0] * size), int(_BAND[1] * size))
@@ -127,7 +139,8 @@ def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, fl
     near = np.arange(-_LAG_SLACK, _LAG_SLACK + 1)
     lag = _best_fractional_lag(np.fft.irfft(spectrum)[near]) - _LAG_SLACK
     aligned = (cross * np.exp(2j * np.pi * lag / size * bins)).real
-    return abs(aligned.sum()) / scale, abs((aligned / np.maximum(np.abs(cross), 1e-30)).mean())
+    quarters = np.array_split(aligned / np.maximum(np.abs(cross), 1e-30), 4)
+    return abs(aligned.sum()) / scale, max(abs(quarter.mean()) for quarter in quarters)
 
 
 def _best_fractional_lag(correlation: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipelines.near_copies.signature import Signature
+from pipelines.near_copies.signature import Signature, make_marks
 
 MIN_SIDE_PX = 16
 MIN_CORRELATION = 0.9
@@ -26,14 +26,14 @@ _COSINES = np.rint(1024 * np.cos(np.pi * _ORDERS[:, None] * (np.arange(_SIDE) + 
 _FREQUENCY = np.hypot(_ORDERS[:, None], _ORDERS).ravel()
 # A photograph's coefficients fall with frequency. These weights level them, and drop the broadest shading.
 _WEIGHTS = np.rint(16 * _FREQUENCY * ((_FREQUENCY > 2) & (_FREQUENCY < 16))).astype(np.int64)
+_COARSE = np.flatnonzero((_WEIGHTS > 0) & (_FREQUENCY < 10)).tolist()
 
 _KEYS, _GROUPS, _GROUP_SIZE = 64, 6, 8
 
 
 def _draw_groups() -> NDArray[np.intp]:
     """For each key, groups of coarse coefficients. Shuffled by a hash, which no library's release can change."""
-    coarse = np.flatnonzero((_WEIGHTS > 0) & (_FREQUENCY < 10)).tolist()
-    shuffles = [sorted(coarse, key=lambda at: hashlib.sha256(bytes([key, at])).digest()) for key in range(_KEYS)]
+    shuffles = [sorted(_COARSE, key=lambda at: hashlib.sha256(bytes([key, at])).digest()) for key in range(_KEYS)]
     return np.array(shuffles)[:, : _GROUPS * _GROUP_SIZE].reshape(_KEYS, _GROUPS, _GROUP_SIZE)
 
 
@@ -48,13 +48,11 @@ def image_signature(image: Image.Image) -> bytes | None:
     thumbnail = np.rint(np.asarray(small) * _STEPS_PER_GREY).astype(np.int16)
     if np.diff(np.diff(thumbnail.astype(np.int64), axis=0), axis=1).std() < _MIN_DETAIL_GREYS * _STEPS_PER_GREY:
         return None
-    groups = _detail(thumbnail)[_KEY_GROUPS]
+    detail = _detail(thumbnail)
+    groups = detail[_KEY_GROUPS]
     strongest = np.abs(groups).argmax(axis=-1)
     digits = 2 * strongest + (np.take_along_axis(groups, strongest[..., None], axis=-1)[..., 0] > 0)
-    keys = np.arange(_KEYS)
-    for digit in digits.T:
-        keys = keys * 2 * _GROUP_SIZE + digit
-    return Signature(keys.astype(np.uint32), np.zeros(_KEYS, np.uint32), thumbnail.ravel()).to_bytes()
+    return Signature(make_marks(digits, 2 * _GROUP_SIZE, detail[_COARSE[:64]] > 0), thumbnail.ravel()).to_bytes()
 
 
 def same_picture(first: Signature, second: Signature) -> bool:

@@ -1,26 +1,46 @@
-"""A signature as bytes: keys for the index, and the content that a pair is confirmed on."""
+"""A signature as bytes: marks for the index, and the content that a pair is confirmed on."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+
+# Two copies very likely share a `key`. So do some other items, but their `check` bits then agree only by chance.
+# `place` is where in the content the mark was taken.
+MARK = np.dtype([("key", "<u4"), ("check", "<u8"), ("place", "<u4")])
+_MAX_DIFFERING_CHECK_BITS = 18
 
 
 @dataclass(frozen=True)
 class Signature:
-    keys: NDArray[np.uint32]
-    """Two copies very likely share one of these, and two other items very likely none."""
-    places: NDArray[np.uint32]
-    """Where in the content each key was taken."""
+    marks: NDArray[np.void]
     content: NDArray[np.int16]
 
     def to_bytes(self) -> bytes:
-        head = np.concatenate([[len(self.keys)], self.keys, self.places])
-        return head.astype("<u4").tobytes() + self.content.astype("<i2").tobytes()
+        return len(self.marks).to_bytes(4, "little") + self.marks.tobytes() + self.content.astype("<i2").tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        count = int.from_bytes(data[:4], "little")
-        keys, places = np.frombuffer(data, "<u4", 2 * count, offset=4).reshape(2, count)
-        return cls(keys, places, np.frombuffer(data, "<i2", offset=4 + 8 * count))
+        marks = np.frombuffer(data, MARK, int.from_bytes(data[:4], "little"), offset=4)
+        return cls(marks, np.frombuffer(data, "<i2", offset=4 + marks.nbytes))
+
+
+def make_marks(digits: NDArray[np.intp], base: int, bits: NDArray[np.bool_], places: ArrayLike = 0) -> NDArray[np.void]:
+    """Marks from the digits of their keys and their 64 check bits, both along the last axis.
+
+    The axis before it counts the kinds of key, which never match each other.
+    """
+    marks = np.zeros(digits.shape[:-1], MARK)
+    keys = np.arange(digits.shape[-2])
+    for digit in np.moveaxis(digits, -1, 0):
+        keys = keys * base + digit
+    marks["key"], marks["place"] = keys, places
+    marks["check"] = np.ascontiguousarray(np.packbits(bits, axis=-1)).view("<u8")[..., 0]
+    return marks.ravel()
+
+
+def checks_agree(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    agree: NDArray[np.bool_] = np.bitwise_count(first ^ second) <= _MAX_DIFFERING_CHECK_BITS
+    return agree
