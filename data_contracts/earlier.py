@@ -27,7 +27,14 @@ class EarlierRelease:
     group_columns: tuple[str, ...]
     leaks: str
     group_of: Callable[..., str] = str
-    """From the values of `group_columns` to the group."""
+    """From the values of `group_columns` to the group, named as in our own releases."""
+    path_format: str = "{}"
+
+
+def _ungulate_group(species: str, animal_id: str) -> str:
+    """`Cow/cattle` and `Przewalski's horse` are `Cow` and `PrzewalskiHorse` in the source's file names."""
+    words = species.partition("/")[0].replace("'s", "").split()
+    return f"{''.join(map(str.capitalize, words))}-{animal_id}"
 
 
 EARLIER_RELEASES = {
@@ -62,8 +69,8 @@ EARLIER_RELEASES = {
         commit="9fd70b71c9f2bfa5058b9480f587f365bfd82851",
         key_column="audio_filename",
         path_column="audio_filename",
-        group_columns=("species_slug", "animal_id"),
-        group_of="{}-{}".format,
+        group_columns=("species", "animal_id"),
+        group_of=_ungulate_group,
         leaks="The same recordings are in train and test under different animals, and some carry both labels.",
     ),
     "dog_pain": EarlierRelease(
@@ -72,6 +79,8 @@ EARLIER_RELEASES = {
         key_column="source_row_index",
         path_column="source_row_index",
         group_columns=("source_subject_id",),
+        group_of="dog-{}".format,
+        path_format="row {}",
         leaks="It holds out dogs, but words of the history hint at the label, and pain_type gives it away.",
     ),
     "horse_grimace": EarlierRelease(
@@ -141,5 +150,5 @@ def _row_columns(name: str, location: str, values: Mapping[str, Value]) -> dict[
     return {
         "id": sha256(f"{name} {values[earlier.key_column]}")[:16],
         "group_id": earlier.group_of(*(str(values[column]) for column in earlier.group_columns)),
-        "source_path": str(values[earlier.path_column]),
+        "source_path": earlier.path_format.format(values[earlier.path_column]),
     }

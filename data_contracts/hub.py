@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from huggingface_hub import HfApi, RepoFile, constants, hf_hub_download, is_offline_mode, try_to_load_from_cache
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from data_contracts.console import say
 from data_contracts.errors import OpenFarmError, UsageError
@@ -31,17 +31,12 @@ class _Listing(Frozen):
     files: dict[str, RemoteFile]
 
 
-def is_repo(name: str) -> bool:
-    try:
-        validate_repo_id(name)
-    except ValueError:
-        return False
-    return "/" in name
-
-
 def require_repo(name: str) -> None:
-    if not is_repo(name):
-        raise UsageError(f"{name!r} is not a Hub repository. Write OWNER/NAME, in letters, digits, '-', '_' and '.'.")
+    with suppress(ValueError):
+        validate_repo_id(name)
+        if "/" in name:
+            return
+    raise UsageError(f"{name!r} is not a Hub repository. Write OWNER/NAME, in letters, digits, '-', '_' and '.'.")
 
 
 def look_up(repo: str, revision: str | None = None) -> tuple[str, bool]:

@@ -8,8 +8,8 @@ from functools import cache
 from typing import TypeVar
 
 import httpx2
-from huggingface_hub import constants, errors, get_token, set_client_factory
-from huggingface_hub.utils import _http, hf_raise_for_status, parse_ratelimit_headers
+from huggingface_hub import constants, errors, get_token, hf_raise_for_status, set_client_factory
+from huggingface_hub.utils import _http, parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from data_contracts.console import say
 from data_contracts.errors import OpenFarmError

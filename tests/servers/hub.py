@@ -1,11 +1,12 @@
 """A Hugging Face Hub for datasets on the loopback address, which the real `huggingface_hub` client talks to.
 
-    with Hub() as hub, hub.connected(tmp_path / "hf"):    # or `from tests.servers.hub import hub`, a fixture
+    with Hub() as hub, hub.connected(tmp_path / "hf"):    # or the `hub` fixture of this plugin
         commit = hub.commit("lab/meows", folder_or_files)  # as if someone had pushed them
         open_release("lab/meows")                          # in this process
         run_module("evals.run", ...)                       # and in its children, which inherit the variables
 
 `hub.env(folder)` gives a child process another Hugging Face home, and so an empty cache.
+PYTEST_DONT_REWRITE, as it may be imported before it is loaded as a plugin.
 """
 
 import base64

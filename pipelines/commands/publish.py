@@ -1,0 +1,92 @@
+import argparse
+import json
+import os
+import sys
+
+from data_contracts import settings
+from data_contracts.console import printable, say
+from data_contracts.errors import OpenFarmError, UsageError
+from data_contracts.lock import read_pins
+from data_contracts.references import open_release
+from data_contracts.release import Release
+from pipelines.publish import Published, default_repo, publish_release
+
+
+def run(args: argparse.Namespace) -> int:
+    releases = _open_all(args.releases, args.sample)
+    if args.repo and len(releases) > 1:
+        raise UsageError("--repo takes one release. Use --namespace to publish several.")
+    repos = {name: _choose_repo(release, args) for name, release in releases.items()}
+
+    done: dict[str, Published] = {}
+    for name, release in releases.items():
+        try:
+            done[name] = publish_release(
+                release,
+                repos[name],
+                lock_path=settings.lock_path(sample=release.synthetic),
+                public=args.public,
+                tag=args.tag,
+                allow=args.allow,
+                dry_run=args.dry_run,
+                confirm_public=_ask,
+            )
+        except UsageError:
+            raise
+        except OpenFarmError as error:
+            say(f"error: {name}: {error}")
+        else:
+            (say if args.json else print)(printable(_outcome(name, done[name], args.dry_run)))
+    if args.json:
+        print(json.dumps({name: {"repo": each.repo, "commit": each.commit} for name, each in done.items()}))
+    return 0 if len(done) == len(releases) else 1
+
+
+def _open_all(references: list[str], sample: bool) -> dict[str, Release]:
+    lock = settings.lock_path(sample=sample)
+    pins = read_pins(lock)
+    built = {name: pin.release for name, pin in pins.items() if pin.release}
+    if "all" in references:
+        if not built:
+            raise OpenFarmError(f"{lock} pins no release. Run `python -m pipelines build` first.")
+        references = [*built, *(reference for reference in references if reference != "all")]
+    releases: dict[str, Release] = {}
+    for reference in references:
+        # Named by its id, a release is read from the home if it is there: its repository may be gone or broken.
+        release = open_release(reference, built.get(reference), sample=sample)
+        name = release.contract.name
+        if releases.setdefault(name, release).release_id != release.release_id:
+            raise UsageError(f"Two releases of {name} were named, and the lock file pins only one. Choose one.")
+    return releases
+
+
+def _choose_repo(release: Release, args: argparse.Namespace) -> str:
+    name = release.contract.name
+    if args.repo is not None:
+        return str(args.repo)
+    if args.namespace is not None:
+        return default_repo(args.namespace, name)
+    pin = read_pins(settings.lock_path(sample=release.synthetic)).get(name)
+    namespace = os.environ.get("OPENFARM_HF_NAMESPACE")
+    # Someone else's lock file may pin a repository outside the user's own namespace.
+    if pin and pin.repo and (not namespace or pin.repo.startswith(f"{namespace}/")):
+        return pin.repo
+    if namespace:
+        return default_repo(namespace, name)
+    raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
+
+
+def _ask() -> bool:
+    """In a script there is nobody to ask, and --public has said it already."""
+    if not sys.stdin.isatty():
+        return True
+    say("Make them public? [y/N]")
+    return sys.stdin.readline().strip().casefold() in ("y", "yes")
+
+
+def _outcome(name: str, published: Published, dry_run: bool) -> str:
+    where = f"{published.repo}@{published.commit}"
+    if not published.changes:
+        return f"{name}: already at {where}; {'nothing would change there' if dry_run else 'pinned'}"
+    title = f"{name}: publishing to {published.repo} would" if dry_run else f"{name}: published and pinned {where}"
+    return "\n".join([title, *(f"  {change}" for change in published.changes)])

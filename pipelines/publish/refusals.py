@@ -1,0 +1,81 @@
+"""The reasons not to publish. All are looked at before anything is sent."""
+
+import re
+from collections.abc import Collection
+
+from data_contracts import hub
+from data_contracts.errors import OpenFarmError, UsageError, some, suggest
+from data_contracts.hub_calls import HubError, NotOnHub
+from data_contracts.references import open_on_hub
+from data_contracts.release import Release
+from pipelines.diff import moved_groups
+from pipelines.publish.plan import Plan
+
+ALLOWANCES = ("synthetic", "unverified", "moved-groups")
+_TAG = re.compile(r"\w[\w+-]*(\.[\w+-]+)*", re.ASCII)
+
+
+def check_arguments(repo: str, tag: str | None, allow: Collection[str]) -> None:
+    hub.require_repo(repo)
+    if tag is not None and (not _TAG.fullmatch(tag) or tag in ("main", "HEAD") or tag.endswith(".lock")):
+        raise UsageError(f"{tag!r} cannot be a tag. Use letters, digits, '.', '-' and '_', as in v1.0.")
+    for reason in allow:
+        if reason not in ALLOWANCES:
+            raise UsageError(f"{reason!r} is not something to allow. {suggest(reason, ALLOWANCES)}")
+
+
+def check_source(release: Release, allow: Collection[str]) -> None:
+    name = release.contract.name
+    if release.manifest is None:
+        raise OpenFarmError(f"{release.location} has no manifest. Run `python -m pipelines build {name}` first.")
+    if release.synthetic:
+        if "synthetic" not in allow:
+            raise OpenFarmError(f"This {name} is synthetic. To publish it all the same, add --allow synthetic.")
+    elif not release.manifest.source.verified and "unverified" not in allow:
+        raise OpenFarmError(
+            f"This {name} was built from unverified files. Build it from the pinned ones, or add --allow unverified."
+        )
+
+
+def check_repository(release: Release, plan: Plan, *, public: bool, tag: str | None, allow: Collection[str]) -> None:
+    if plan.needs_commit and plan.is_public and not public:
+        raise OpenFarmError(
+            f"{plan.repo} is public, so anyone could read this release. Add --public, or name a private repository."
+        )
+    if plan.needs_commit and plan.has_data:
+        _check_succession(release, plan, allow_moves="moved-groups" in allow)
+    tagged = tagged_commit(plan.repo, tag) if tag and plan.head else None
+    if tagged and (plan.needs_commit or tagged != plan.head):
+        raise OpenFarmError(f"{plan.repo}@{tag} already names {tagged}, and others may rely on it. Choose a new tag.")
+
+
+def tagged_commit(repo: str, tag: str) -> str | None:
+    try:
+        return hub.look_up(repo, tag)[0]
+    except NotOnHub:
+        return None
+
+
+def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> None:
+    """A model that was trained on the repository's release must not meet those animals in the next one's test."""
+    name, current_name = release.contract.name, f"{plan.repo}@{plan.head}"
+    try:
+        current = open_on_hub(plan.repo, plan.head)
+        moved = [] if allow_moves or current.contract.name != name else moved_groups(current, release)
+    except HubError:
+        raise
+    except OpenFarmError as error:
+        if allow_moves:
+            return
+        raise OpenFarmError(
+            f"{error}\nSo nothing shows that each group of {name} stays on its side. "
+            f"To replace the data of {plan.repo} all the same, add --allow moved-groups."
+        ) from error
+    if current.contract.name != name:
+        raise OpenFarmError(f"{plan.repo} holds {current.contract.name}, not {name}. Name another repository.")
+    if moved:
+        extend = f"Build with `--extend {current_name}`" if current.manifest else "Name a new repository"
+        raise OpenFarmError(
+            f"Groups have changed side since {current_name} ({some(moved)}), so a model that was trained on that "
+            f"release could be tested on animals that it knows. {extend}, or add --allow moved-groups."
+        )
