@@ -23,7 +23,7 @@ _OWNERS = {
     "NAI01": (4, 15, 8), "ELI01": (11, 0, 10), "FER01": (0, 20, 0), "BEN01": (4, 6, 4), "GIO01": (3, 1, 1),
     "GIU01": (2, 3, 0),
 }  # fmt: skip
-_TEST_OWNERS = ("RIT01", "FED01", "NAI01", "FER01", "GIU01")
+_TEST_OWNERS = ("RIT01", "NAI01", "FER01", "BEN01", "GIO01", "GIU01")
 _SOUNDWEL = [
     (364, 141), (207, 139), (164, 63), (110, 100), (201, 0), (113, 73), (149, 32), (134, 45), (101, 69), (140, 28),
     (159, 6), (128, 23), (102, 43), (131, 12), (113, 16), (88, 34), (107, 6), (87, 23), (75, 30), (7, 95), (85, 12),
@@ -84,7 +84,7 @@ def simulate(counts: Ints, runs: int, seed: int = 0) -> Coverage:
 
     covered: list[Counter[str]] = [Counter(), Counter()]
     for _ in range(runs):
-        shared = random.normal(0, _SHARED_SD, groups)
+        shared = _SHARED_SD * random.standard_normal((groups,))
         predictions = [answer(skill, shared) for skill in _SKILLS]
         for layout, jackknife, tally in zip(layouts, jackknives, covered, strict=True):
             own, rival = (measure(replace(layout, prediction=prediction)) for prediction in predictions)

@@ -13,6 +13,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.files import sha256, write_atomically
 from data_contracts.stored import Frozen, from_json, to_json
 from evals.baselines import fitting
+from evals.baselines.constant import RewardTable, reward_table
 from evals.baselines.description import describe_conditions
 from evals.results import Result, RunPlan
 from evals.task import Task
@@ -28,6 +29,7 @@ Labels = dict[str, str]
 class BaselineAnswers(Frozen):
     format_version: int = 1
     tasks: dict[str, dict[str, Labels]] = Field(default={}, description="By task, then by baseline")
+    rewards: dict[str, RewardTable] = Field(default={}, description="Of the tasks that give part marks")
 
     def cover(self, results: Sequence[Result]) -> bool:
         return all(
@@ -58,7 +60,8 @@ def answer_beside(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task
             # The model's replies are paid for, so they are reported whatever becomes of the baselines.
             say(f"warning: the baselines of {task.info.name} could not be fitted: {error}")
             failed = True
-    document = BaselineAnswers(tasks=answers)
+    rewards = {task.info.name: table for task in tasks if (table := reward_table(task))}
+    document = BaselineAnswers(tasks=answers, rewards=rewards)
     if not failed and any(answers.values()):
         with suppress(OSError):
             write_atomically(cached, to_json(document), durable=False)

@@ -1,21 +1,33 @@
-"""What giving one answer to every row scores. These need no data but the true labels."""
+"""What giving one answer to every row scores, and what a bare answer earns where there are part marks."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from evals.statistics.answers import Answers
-from evals.task import TaskInfo
+from evals.scoring import ScoredTask
+from evals.statistics.answers import Answers, Ints
+from evals.task import Task, TaskInfo
+
+RewardTable = list[list[float]]
+"""By the position of the true label, then of the answer."""
+
+_EMPTY_THINKING = "." * 1000
 
 
-def constant_answers(info: TaskInfo, model: Answers) -> dict[str, Answers]:
+def constant_answers(info: TaskInfo, model: Answers) -> dict[str, Ints]:
     """`constant` is the commonest label of these very rows, so no single answer has a higher accuracy."""
     if info.kind == "graded":
         return {}
     choices = {"constant": int(np.bincount(model.target, model.weight).round(6).argmax())}
     if info.kind == "similarity":
         choices["always_c"] = info.labels.index("C")
-    return {
-        name: replace(model, prediction=np.full_like(model.target, choice), reward=None)
-        for name, choice in choices.items()
-    }
+    return {name: np.full_like(model.target, choice) for name, choice in choices.items()}
+
+
+def reward_table(task: Task) -> RewardTable | None:
+    """MedSTS pays for near misses and for the length of the thinking, which costs a baseline nothing to fill."""
+    if task.info.kind != "similarity" or not isinstance(task, ScoredTask):
+        return None
+    examples = [replace(task.examples()[0], target=label) for label in task.info.labels]
+    replies = [replace(task.reply_naming(label), reasoning=_EMPTY_THINKING) for label in task.info.labels]
+    return [[task.reward(task.score(example, reply)) for reply in replies] for example in examples]

@@ -30,6 +30,6 @@ def format_comparison(comparison: Comparison) -> str:
 
 
 def _brief(value: object) -> str:
-    text = "(default)" if value is None else value if isinstance(value, str) else json.dumps(value)
+    text = "(not set)" if value is None else value if isinstance(value, str) else json.dumps(value)
     text = " ".join(text.split())
     return text if len(text) <= 48 else f"{text[:45]}..."

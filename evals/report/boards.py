@@ -69,7 +69,7 @@ def data_identity(dataset: DatasetRef) -> str:
 
 
 def make_boards(runs: Sequence[Run], names: Sequence[str]) -> list[Board]:
-    infos: dict[tuple[str, ...], TaskInfo] = {}
+    infos: dict[tuple[str, str, str], TaskInfo] = {}
     entries = defaultdict(list)
     for index, (run, name) in enumerate(zip(runs, names, strict=True)):
         for info in run.plan.tasks:

@@ -13,6 +13,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.media.images import decode_image, encode_jpeg
 from evals.report.runs import Run
 from evals.results import Result
+from evals.scoring import ScoredTask
 from evals.statistics.answers import is_right
 from evals.task import Example, Message, Task, TaskInfo
 
@@ -46,7 +47,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
         infos = {info.name: info for info in run.plan.tasks}
         for result in run.results:
             short = (result.task, result.id, result.group_id, result.facet, _outcome(infos[result.task], result))
-            long = (result.completion, result.verdict, result.error)
+            long = (result.reasoning, result.completion, result.verdict, result.error)
             replies.append(
                 [
                     prompt_index.get((run.plan.prompts_sha256, result.task, result.id)),
@@ -57,7 +58,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
                     *(texts[text] if text else None for text in long),
                 ]
             )
-    # Rows with a prompt come first, and the runs' replies to one row stand together.
+    # Rows with their media come first, and the runs' replies to one row stand together.
     replies.sort(key=lambda reply: (reply[0] is None, reply[0] or 0, reply[4:6], reply[1:3]))
     limit = _text_limit([len(text) for text in texts])
     return {
@@ -79,26 +80,32 @@ def _outcome(info: TaskInfo, result: Result) -> str:
 
 
 def _gather_prompts(runs: Sequence[Run], texts: _Pool, media: _Pool) -> dict[RowKey, list[Part]]:
-    """The tasks take turns, so that each gets its share of the media. A prompt is left out with its media."""
+    """The tasks take turns, so that each gets its share of the media. Past the budget, prompts keep their words."""
     queues = [list(_asked(run, task)) for run in runs for task in run.tasks]
     prompts: dict[RowKey, list[Part]] = {}
+    words_only: dict[RowKey, list[Part]] = {}
     closed: set[Task] = set()
     spent = rows_with_media = 0
     for key, task, example in filter(None, chain.from_iterable(zip_longest(*queues))):
-        if key in prompts or task in closed:
+        if key in prompts:
             continue
-        try:
-            parts = list(_parts(task.messages(example)))
-        except (OpenFarmError, OSError) as error:
-            parts = [("note", "text", f"The prompt cannot be shown: {error}")]
-        if added := {content for _, kind, content in parts if kind != "text" and content not in media}:
-            if spent + sum(map(len, added)) > MEDIA_BUDGET or rows_with_media == MAX_ROWS_WITH_MEDIA:
-                closed.add(task)
-                continue
-            spent += sum(map(len, added))
-            rows_with_media += 1
-        prompts[key] = [(role, kind, (texts if kind == "text" else media)[content]) for role, kind, content in parts]
-    return prompts
+        parts = [] if task in closed else _readable_parts(task, example)
+        added = sum(map(len, {content for _, kind, content in parts if kind != "text" and content not in media}))
+        if added and (spent + added > MEDIA_BUDGET or rows_with_media == MAX_ROWS_WITH_MEDIA):
+            closed.add(task)
+        if task not in closed:
+            spent, rows_with_media = spent + added, rows_with_media + bool(added)
+            prompts[key] = [(role, kind, (texts if kind == "text" else media)[value]) for role, kind, value in parts]
+        elif isinstance(task, ScoredTask):
+            words_only[key] = [("without its media, to keep this page small", "text", texts[task.prompt_text(example)])]
+    return prompts | {key: parts for key, parts in words_only.items() if key not in prompts}
+
+
+def _readable_parts(task: Task, example: Example) -> list[tuple[str, str, str]]:
+    try:
+        return list(_parts(task.messages(example)))
+    except (OpenFarmError, OSError) as error:
+        return [("missing", "text", f"The prompt cannot be shown: {error}")]
 
 
 def _asked(run: Run, task: Task) -> Iterator[tuple[RowKey, Task, Example]]:
@@ -111,7 +118,8 @@ def _asked(run: Run, task: Task) -> Iterator[tuple[RowKey, Task, Example]]:
 def _parts(messages: Sequence[Message]) -> Iterator[tuple[str, str, str]]:
     for message in messages:
         role, content = message["role"], message["content"]
-        for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        for part in parts:
             if part["type"] == "input_audio":
                 yield role, "audio", _compact_clip(part["input_audio"]["data"])
             elif part["type"] == "image_url":

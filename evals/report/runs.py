@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from data_contracts.console import say
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, some
 from evals.baselines.beside import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
+from evals.environments import reload_tasks
 from evals.results import Result, RunPlan
+from evals.run_folder import read_plan, read_results
 from evals.summary.document import Summary
 from evals.summary.scoring import summarize
 from evals.task import Task
@@ -33,9 +35,13 @@ def run_folder(path: Path) -> Path:
 
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
-    from evals.run_folder import read_plan, read_results
-
-    return read_plan(folder), read_results(folder)
+    plan, results = read_plan(folder), read_results(folder)
+    if strangers := {result.task for result in results} - {info.name for info in plan.tasks}:
+        raise OpenFarmError(
+            f"{folder} holds results of {some(sorted(strangers))}, which its run did not ask for. "
+            "Keep each run's results in its own folder, and name all the folders."
+        )
+    return plan, results
 
 
 def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
@@ -60,8 +66,6 @@ def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
 
 
 def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:
-    from evals.environments import reload_tasks
-
     try:
         return reload_tasks(plan)
     except (OpenFarmError, OSError) as error:

@@ -75,4 +75,4 @@ class Jackknife:
         """Wilson's interval over the rows. Groups that agree exactly, as at a perfect score, are no certainty."""
         pull = self._t**2 / self._rows
         margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        return np.array([share + pull / 2 - margin, share + pull / 2 + margin]) / (1 + pull)
+        return np.array([(share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1)])

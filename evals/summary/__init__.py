@@ -6,6 +6,7 @@ from pathlib import Path
 from data_contracts.files import write_atomically
 from data_contracts.stored import to_json
 from evals.baselines.beside import BASELINES_FILE, answer_beside
+from evals.run_folder import read_plan, read_results
 from evals.summary.document import Summary
 from evals.summary.scoring import summarize
 from evals.summary.table import format_summary
@@ -20,10 +21,9 @@ REPORT_FILE = "report.html"
 
 def finish_run(folder: Path, tasks: Sequence[Task]) -> Summary:
     """Score what the folder holds, complete or not, and write the baselines' answers, the summary and the report."""
-    # Imported here, as the report is made of summaries and the runner imports this module.
+    # Imported here, as the report in turn imports this package.
     from evals.report.page import write_page
     from evals.report.runs import Run
-    from evals.run_folder import read_plan, read_results
 
     plan, results = read_plan(folder), read_results(folder)
     baselines = answer_beside(plan, results, tasks)

@@ -53,13 +53,13 @@ class TaskSummary(Scores):
     effective_groups: float = 0
     shares: dict[str, float] = Field(default={}, description="Of invalid, truncated and abstained replies")
     reward_parts: dict[str, float] = Field(default={}, description="The mean of each part of the reward, unweighted")
-    per_class_recall: dict[str, float] = {}
+    per_class_recall: dict[str, float] = Field(default={}, description="Of the labels that occur")
     confusion: dict[str, dict[str, float]] = Field(default={}, description="Rows by true label, then by answer")
     unanswered: dict[str, float] = Field(default={}, description="Rows without an answer, by true label")
-    baselines: dict[str, BaselineScores] = {}
+    baselines: dict[str, BaselineScores] = Field(default={}, description="On the scored rows")
     facet_name: str | None
-    per_facet: dict[str, Part] = {}
-    per_group: dict[str, Part] = {}
+    per_facet: dict[str, Part] = Field(default={}, description="Largest first")
+    per_group: dict[str, Part] = Field(default={}, description="Largest first")
     warnings: tuple[str, ...] = ()
 
 

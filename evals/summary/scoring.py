@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from evals.baselines.beside import BaselineAnswers, Labels
-from evals.baselines.constant import constant_answers
+from evals.baselines.beside import BaselineAnswers
+from evals.baselines.constant import RewardTable, constant_answers
 from evals.results import Result, RunPlan, Usage
 from evals.statistics.answers import Answers, Ints, answers_of, positions
 from evals.statistics.intervals import Jackknife
 from evals.statistics.metrics import Metric, confusion, headline_metric, measure
 from evals.summary.document import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
 from evals.summary.warnings import task_warnings
+from evals.summary.wording import BASELINE_NAMES
 from evals.task import TaskInfo
 
 MAX_PARTS = 200
@@ -27,7 +28,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
     tasks = {}
     for info in plan.tasks:
         own = [result for result in results if result.task == info.name]
-        task = _summarize_task(info, plan.rows[info.name], own, baselines.tasks.get(info.name, {}))
+        task = _summarize_task(info, plan.rows[info.name], own, baselines)
         tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan.settings)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
@@ -59,20 +60,20 @@ class _Contest:
 
     info: TaskInfo
     model: Answers
-    fitted: Mapping[str, Answers]
+    fitted: Mapping[str, Ints]
+    rewards: RewardTable | None
 
     def scores(self) -> dict[str, Any]:
         jackknife, headline = Jackknife(self.model), headline_metric(self.info.kind)
         own = measure(self.model)
-        constants = constant_answers(self.info, self.model)
         baselines = {}
-        for name, answers in {**constants, **self.fitted}.items():
+        for name, answers in self._rivals().items():
             metrics = measure(answers)
             lead = Estimate(
                 value=own[headline].values[0] - metrics[headline].values[0],
                 interval=jackknife.difference(own[headline], metrics[headline]),
             )
-            answer = self.info.labels[answers.prediction[0]] if name in constants else None
+            answer = self.info.labels[answers.prediction[0]] if name not in self.fitted else None
             baselines[name] = BaselineScores(**_fields(metrics, jackknife), answer=answer, lead=lead)
         sizes = {"groups": self.model.groups, "effective_groups": jackknife.effective_groups}
         return _fields(own, jackknife) | sizes | {"baselines": baselines}
@@ -87,13 +88,20 @@ class _Contest:
 
     def _part(self, entries: Ints) -> Part:
         model = self.model.select(entries)
-        rivals = constant_answers(self.info, model) | {name: own.select(entries) for name, own in self.fitted.items()}
+        part = replace(self, model=model, fitted={name: given[entries] for name, given in self.fitted.items()})
         return Part(
             **_fields(measure(model), Jackknife(model)),
             rows=model.rows,
             groups=model.groups,
-            baselines={name: _defined(measure(answers)) for name, answers in rivals.items()},
+            baselines={name: _defined(measure(answers)) for name, answers in part._rivals().items()},
         )
+
+    def _rivals(self) -> dict[str, Answers]:
+        rivals = {}
+        for name, given in {**constant_answers(self.info, self.model), **self.fitted}.items():
+            reward = np.array(self.rewards)[self.model.target, given] if self.rewards else None
+            rivals[name] = replace(self.model, prediction=given, reward=reward)
+        return rivals
 
 
 def _defined(metrics: Mapping[str, Metric]) -> dict[str, float]:
@@ -107,7 +115,7 @@ def _fields(metrics: Mapping[str, Metric], jackknife: Jackknife) -> dict[str, An
     return common | {"figures": values, "intervals": intervals}
 
 
-def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], fitted: Mapping[str, Labels]) -> TaskSummary:
+def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], baselines: BaselineAnswers) -> TaskSummary:
     # Replies arrive in any order, and a sum of floats depends on it.
     scored = sorted((result for result in results if result.scored), key=lambda result: (result.id, result.rollout))
     fields: dict[str, Any] = info.model_dump(include={"dataset", "split", "group_unit", "facet_name"})
@@ -116,12 +124,13 @@ def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], fitted
     if not scored:
         return TaskSummary(**fields)
     model = answers_of(info, scored)
-    rivals = {
-        name: replace(model, prediction=positions(info, [labels[result.id] for result in scored]), reward=None)
-        for name, labels in sorted(fitted.items(), reverse=True)
-        if all(result.id in labels for result in scored)
+    kept = baselines.tasks.get(info.name, {})
+    fitted = {
+        name: positions(info, [kept[name][result.id] for result in scored])
+        for name in BASELINE_NAMES
+        if name in kept and all(result.id in kept[name] for result in scored)
     }
-    contest = _Contest(info, model, rivals)
+    contest = _Contest(info, model, fitted, baselines.rewards.get(info.name))
     if info.kind != "graded":
         fields |= _by_class(info, model)
     # A table of single rows would only repeat the results.

@@ -50,7 +50,7 @@ def task_warnings(info: TaskInfo, task: TaskSummary, settings: RunSettings) -> t
         warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit))
     if info.split == "all":
         warnings.append(
-            "Every identified animal is scored, the training side too. This assumes that the model was never trained "
+            "The training side is scored too. This assumes that the model was never trained "
             "or tuned on this dataset. The fitted baselines answer each group from a fit on other groups."
         )
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
@@ -71,8 +71,8 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
         if share >= _ONE_ANSWER_SHARE and min(others) < 0.5:
             yield f"Nearly one answer throughout: {share:.0%} of the answers are {favourite}."
     advice = {
-        "invalid": "of the replies hold no readable answer, and count as wrong.",
-        "truncated": "of the replies were cut off at the token limit, and count as wrong. Raise -t.",
+        "invalid": "of the replies hold no readable answer, and earn no accuracy.",
+        "truncated": "of the replies were cut off at the token limit, and earn no accuracy. Raise -t.",
     }
     for status, text in advice.items():
         if task.shares.get(status, 0) >= _UNANSWERED_SHARE:

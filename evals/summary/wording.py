@@ -60,7 +60,18 @@ def with_unit(metric: str, value: float) -> str:
 
 
 def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
-    return " to ".join(number(metric, end, signed=signed) for end in estimate.interval or ())
+    if estimate.interval is None:
+        return ""
+    low, high = estimate.interval
+    return (
+        "exactly" if low == high else f"{number(metric, low, signed=signed)} to {number(metric, high, signed=signed)}"
+    )
+
+
+def _aside(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
+    """The interval, for a sentence."""
+    has_width = estimate.interval and estimate.interval[0] < estimate.interval[1]
+    return f" (95% interval {interval_text(metric, estimate, signed=signed)})" if has_width else ""
 
 
 def estimate_text(metric: str, estimate: Estimate | None, *, signed: bool = False) -> str:
@@ -86,7 +97,7 @@ def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
         text = f"{first} is {number(metric, abs(lead.value))} points {side} {second} in {name}"
     if lead.interval is None:
         return f"{text}, but the groups are too few to say whether that would hold on others."
-    text += f" (95% interval {interval_text(metric, lead, signed=True)})"
+    text += _aside(metric, lead, signed=True)
     if abs(lead.value) < 1e-9:
         return f"{text}."
     return f"{text}, which {'could be' if standing(lead) == 'unclear' else 'is unlikely to be'} chance."
@@ -97,7 +108,7 @@ def finding(model: str, task: TaskSummary) -> str:
     score = task.estimate(task.headline)
     assert score is not None
     text = f"{model} reaches {with_unit(task.headline, score.value)} {METRIC_NAMES[task.headline]}"
-    text += f" (95% interval {interval_text(task.headline, score)})." if score.interval else "."
+    text += f"{_aside(task.headline, score)}."
     standings = {
         _IN_A_SENTENCE[name]: standing(scores.lead)
         for name, scores in task.baselines.items()

@@ -10,11 +10,11 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("filters");
 const replies = data.replies.map(([prompt, run, rollout, reward, ...rest]) => {
   const [task, id, group, facet, outcome, target, prediction] = rest.slice(0, 7).map((index) => data.words[index]);
-  const [completion, verdict, error] = rest.slice(7);
+  const [reasoning, completion, verdict, error] = rest.slice(7);
   return {
     run: data.runs[run].name, hasData: data.runs[run].hasData, parts: data.prompts[prompt],
     task, id, group, facet, outcome, target, prediction: prediction ?? "(none)",
-    rollout, reward, completion, verdict, error,
+    rollout, reward, reasoning, completion, verdict, error,
   };
 });
 const hasRollouts = replies.some((reply) => reply.rollout > 0);
@@ -28,8 +28,11 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-function textBlock(title, open, ...texts) {
-  const blocks = texts.map((text) => element("pre", {}, text));
+function plain(index) {
+  return element("pre", {}, data.texts[index]);
+}
+
+function textBlock(title, open, ...blocks) {
   return element("details", { open, className: title.toLowerCase() }, element("summary", {}, title), ...blocks);
 }
 
@@ -47,7 +50,10 @@ function labelled(caption, value) {
 function card(reply) {
   const parts = reply.parts ?? [];
   const media = parts.filter(([, kind]) => kind !== "text").map(mediaElement);
-  const prompt = parts.filter(([, kind]) => kind === "text").map(([role, , index]) => `${role}: ${data.texts[index]}`);
+  const words = parts.filter(([, kind]) => kind === "text");
+  const prompt = words.flatMap(([role, , index]) => [element("small", {}, role), plain(index)]);
+  // Without media the last message is the example itself. The rest is the same for every row.
+  const question = !media.length && words.at(-1)?.[0] === "user" && prompt.splice(-2)[1];
   const facts = [
     data.runs.length > 1 && reply.run, !form.elements.task.parentElement.hidden && reply.task, reply.facet,
     reply.group !== reply.id && reply.group, reply.id, hasRollouts && `rollout ${reply.rollout}`,
@@ -65,10 +71,13 @@ function card(reply) {
     element("div", { className: "body" },
       media.length && element("div", { className: "media" }, ...media),
       element("div", { className: "texts" },
-        reply.parts ? textBlock("Prompt", !media.length, ...prompt) : element("small", {}, whyNoPrompt),
-        reply.completion !== null && textBlock("Reply", true, data.texts[reply.completion]),
-        reply.verdict !== null && textBlock("Judge", true, data.texts[reply.verdict]),
-        reply.error !== null && textBlock("Error", true, data.texts[reply.error]))));
+        !reply.parts && element("small", {}, whyNoPrompt),
+        prompt.length && textBlock(question ? "Instructions" : "Prompt", false, ...prompt),
+        question && textBlock("Prompt", true, question),
+        reply.reasoning !== null && textBlock("Reasoning", false, plain(reply.reasoning)),
+        reply.completion !== null && textBlock("Reply", true, plain(reply.completion)),
+        reply.verdict !== null && textBlock("Judge", true, plain(reply.verdict)),
+        reply.error !== null && textBlock("Error", true, plain(reply.error)))));
 }
 
 function showPage(start) {
@@ -86,7 +95,7 @@ function searchFor(query) {
   lowerCaseTexts ??= data.texts.map((text) => text.toLowerCase());
   const found = lowerCaseTexts.map((text) => text.includes(query));
   return (reply) =>
-    found[reply.completion] || found[reply.verdict] || found[reply.error] ||
+    found[reply.reasoning] || found[reply.completion] || found[reply.verdict] || found[reply.error] ||
     reply.parts?.some(([, kind, index]) => kind === "text" && found[index]) ||
     [reply.id, reply.group, reply.target].some((word) => word.toLowerCase().includes(query));
 }

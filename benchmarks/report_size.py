@@ -1,0 +1,129 @@
+"""The time and memory that a report takes to make, and how soon its page can be used, as the results grow.
+
+    python -m benchmarks.report_size
+
+The runs are synthetic: five rollouts a row, replies of 2,000 characters, and a 3 s clip of noise, which does not
+compress. Needs Chromium on PATH. Exits with 1 if a report takes 1 GiB.
+"""
+
+import base64
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil  # type: ignore[import-untyped, unused-ignore]
+
+from data_contracts.media.audio import Sound, encode_wav
+from data_contracts.stored import to_json
+from evals.results import Result, RunPlan, RunSettings
+from evals.summary import finish_run
+from evals.task import DatasetRef, Example, Inputs, Message, Task, TaskInfo
+
+SIZES = (400, 40_000)
+ROLLOUTS = 5
+LABELS = tuple(f"class_{number}" for number in range(17))
+
+
+class Noise(Task):
+    def __init__(self, rows: int) -> None:
+        dataset = DatasetRef(id="noise", revision="0" * 64, synthetic=True)
+        self.info = TaskInfo(
+            name="noise", kind="classes", labels=LABELS, dataset=dataset, split="test", group_unit="pig"
+        )
+        self._rows = [Example(f"{row:016x}", f"pig-{row % 98}", LABELS[row % len(LABELS)]) for row in range(rows)]
+
+    def examples(self) -> Sequence[Example]:
+        return self._rows
+
+    def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
+        return self._rows[:400]
+
+    def inputs(self, example: Example) -> Inputs:
+        return Inputs(sound=self._sound(example))
+
+    def messages(self, example: Example) -> list[Message]:
+        clip = {"data": base64.b64encode(encode_wav(self._sound(example))).decode(), "format": "wav"}
+        parts = [{"type": "input_audio", "input_audio": clip}, {"type": "text", "text": "Which class is this?"}]
+        return [{"role": "user", "content": parts}]
+
+    def _sound(self, example: Example) -> Sound:
+        return Sound(np.random.default_rng(int(example.id, 16)).random(48_000, np.float32) - 0.5, 16_000)
+
+
+def save_run(folder: Path, task: Noise) -> None:
+    settings = RunSettings(environment="noise", env_args={}, model="random", rollouts=ROLLOUTS)
+    rows = {"noise": len(task.examples())}
+    plan = RunPlan(package_version="0", settings=settings, prompts_sha256="0" * 64, tasks=(task.info,), rows=rows)
+    (folder / "run.json").write_bytes(to_json(plan))
+    random = np.random.default_rng(0)
+    with (folder / "results.jsonl").open("w", encoding="utf-8") as file:
+        for example in task.examples():
+            for rollout in range(ROLLOUTS):
+                answer = LABELS[random.integers(len(LABELS))]
+                result = Result(
+                    task="noise",
+                    id=example.id,
+                    group_id=example.group_id,
+                    rollout=rollout,
+                    status="ok",
+                    target=example.target,
+                    prediction=answer,
+                    completion=f"{random.bytes(800).hex(' ', 2)}<answer>{answer}</answer>",
+                    reward=float(answer == example.target),
+                )
+                file.write(result.model_dump_json() + "\n")
+
+
+def make_report(folder: Path, task: Noise) -> tuple[float, int]:
+    """The seconds and peak bytes of a new process that fits the baselines and writes the summary and the page."""
+    process = multiprocessing.get_context("spawn").Process(target=finish_run, args=(folder, [task]))
+    start, peak = time.perf_counter(), 0
+    process.start()
+    while process.is_alive():
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+        time.sleep(0.01)
+    if process.exitcode:
+        sys.exit("The report could not be made.")
+    return time.perf_counter() - start, peak
+
+
+def use_page(path: Path) -> tuple[float, float]:
+    """The seconds until the first examples show, and until a search of every reply has been answered."""
+    from tests.browser import open_page
+
+    with open_page() as page:
+        start = time.perf_counter()
+        page.goto(path.as_uri())
+        page.wait_for_selector("article")
+        opened = time.perf_counter()
+        page.fill("input[name=search]", "no such text")
+        page.wait_for_selector("text=No reply matches")
+        return opened - start, time.perf_counter() - opened
+
+
+def main() -> int:
+    print("| Results | results.jsonl | Made in | Peak memory | Page | Opens in | Search |\n|" + " --- |" * 7)
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as name:
+            folder, task = Path(name), Noise(size // ROLLOUTS)
+            os.environ["OPENFARM_HOME"] = str(folder / "home")
+            save_run(folder, task)
+            seconds, peak = make_report(folder, task)
+            opening, search = use_page(folder / "report.html")
+            saved, page = ((folder / file).stat().st_size / 2**20 for file in ("results.jsonl", "report.html"))
+        print(
+            f"| {size:,} | {saved:.0f} MiB | {seconds:.0f} s | {peak / 2**20:.0f} MiB | {page:.0f} MiB "
+            f"| {opening:.1f} s | {search:.2f} s |"
+        )
+    return 0 if peak < 2**30 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from evals.compare.cli import main
+from evals.task import DatasetRef
+from tests.evals.saved_runs import make_examples, mostly_right, result_for, save_run, task_info
+
+EXAMPLES = make_examples(8, 12)
+
+
+@pytest.fixture
+def compare(workspace, capsys):
+    """Compares a strong run with a second one, which is weak unless given. Their data is nowhere to be had."""
+
+    def run(results=None, *flags, info=None, **settings):
+        first = save_run(workspace / "first", [task_info()], mostly_right(EXAMPLES, 0.8))
+        info = info or task_info()
+        results = mostly_right(EXAMPLES, 0.1, seed=1, task=info.name) if results is None else results
+        second = save_run(workspace / "second", [info], results, **{"model": "model-b"} | settings)
+        status = main([str(first), str(second), *flags])
+        output = capsys.readouterr()
+        return status, output.out + output.err
+
+    return run
+
+
+def test_a_clear_lead_is_said_in_a_sentence(compare):
+    status, text = compare()
+    assert status == 0
+    assert text.startswith("On pitch (96 rows from 8 cats), model-a is ")
+    assert "points ahead of model-b in balanced accuracy (95% interval +" in text
+    assert "unlikely to be chance" in text
+
+
+def test_a_small_lead_could_be_chance(compare):
+    assert "which could be chance" in compare(mostly_right(EXAMPLES, 0.8, seed=5))[1]
+
+
+def test_json_holds_the_difference_and_the_settings_that_differ(compare):
+    constant = [result_for(example, "low") for example in EXAMPLES]
+    answer = json.loads(compare(constant, "--json", temperature=0.7, env_args={"modality": "vision"})[1])
+    accuracy = answer["tasks"]["pitch"]["metrics"]["accuracy"]
+    right = sum(result.reward for result in mostly_right(EXAMPLES, 0.8))
+    assert accuracy["difference"] == pytest.approx(right / 96 - 1 / 3)
+    assert accuracy["interval"][0] < accuracy["difference"] < accuracy["interval"][1]
+    assert answer["differing_settings"] == {
+        "model": ["model-a", "model-b"],
+        "temperature": [None, 0.7],
+        "env_args.modality": [None, "vision"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("info", "words"),
+    [
+        (task_info(release="b" * 64), "different revisions (tones@aaaaaaaaaaaa against tones@bbbbbbbbbbbb)"),
+        (task_info(split="test_raw"), "different splits (test against test_raw)"),
+        (task_info(name="loudness"), "different tasks (pitch against loudness)"),
+    ],
+)
+def test_runs_on_other_data_are_refused(compare, info, words):
+    status, text = compare(info=info)
+    assert status == 1
+    assert words in text
+
+
+def test_a_release_and_its_published_copy_are_comparable(compare):
+    assert compare(info=task_info(dataset=DatasetRef(id="lab/tones", revision="c" * 40, release="a" * 64)))[0] == 0
+
+
+def test_only_common_rows_are_used_and_that_is_said(compare):
+    same_answers = mostly_right(EXAMPLES, 0.8)[:48]
+    failed = [result_for(example, None, status="error") for example in EXAMPLES[48:]]
+    status, text = compare(same_answers + failed)
+    assert status == 0
+    assert "have the same balanced accuracy" in text
+    assert "Only the 48 rows that the runs have in common are used, of 96 scored in the first and 48" in text
+    assert "model-b is incomplete" in text
+
+
+def test_two_common_groups_give_no_interval(compare):
+    text = compare(mostly_right(EXAMPLES[:24], 0.1))[1]
+    assert "too few to say" in text
+    assert "No interval: the rows come from 2 cats" in text
+
+
+@pytest.mark.parametrize(
+    ("results", "words"),
+    [
+        (mostly_right(make_examples(4, prefix="other")), "no scored row of pitch in common"),
+        (mostly_right(make_examples(8, 12, labels=("high",))), "disagree on the group or true label of test-0-0"),
+        ([result_for(EXAMPLES[0], "shrill")], "'shrill', which is none of its labels"),
+    ],
+)
+def test_rows_that_cannot_be_paired_are_refused(compare, results, words):
+    status, text = compare(results)
+    assert status == 1
+    assert words in text
+
+
+def test_two_runs_of_one_model_are_told_apart_by_their_settings(compare):
+    assert "model-a (modality=vision)" in compare(model="model-a", env_args={"modality": "vision"})[1]

@@ -1,0 +1,197 @@
+import csv
+import json
+import re
+
+import pytest
+
+from data_contracts.errors import OpenFarmError
+from evals.report import examples as browser
+from evals.report.cli import main
+from evals.summary import finish_run
+from tests.browser import CHROMIUM, open_page
+from tests.evals.saved_runs import Tones, make_examples, mostly_right, result_for, save_run, task_info
+
+MARKUP = """</script><img src=x onerror="document.title='run'"><script>document.title='run'</script><!--'"""
+
+
+@pytest.fixture
+def data_at_hand(monkeypatch):
+    """The tasks that a report finds when it asks for a run's data. With none, the dataset is gone."""
+    tasks = []
+
+    def reload_tasks(_plan):
+        if not tasks:
+            raise OpenFarmError("The release is gone.")
+        return tasks
+
+    monkeypatch.setattr("evals.report.runs.reload_tasks", reload_tasks)
+    return tasks
+
+
+def finished(folder, results=None, task=None, **settings):
+    task = task or Tones(training=[])
+    save_run(folder, [task.info], results or mostly_right(task.examples()), **settings)
+    finish_run(folder, [task])
+    return folder
+
+
+def table_of(*folders):
+    assert main([*map(str, folders), "-o", "table.csv"]) == 0
+    with (folders[0].parent / "table.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def embedded(path):
+    return json.loads(re.search(r'application/json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not CHROMIUM:
+        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
+    with open_page() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def page(chromium):
+    """Fails the test on any request beyond the page itself, and on any error in it."""
+    with chromium.new_page() as page:
+        trouble = []
+        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or trouble.append(r.url))
+        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        yield page
+        assert trouble == []
+
+
+def test_the_page_filters_and_plays_a_clip_offline(workspace, page):
+    examples = Tones().examples()
+    results = [result_for(example, "low" if example.target == "high" else example.target) for example in examples]
+    page.goto((finished(workspace / "run", results) / "report.html").as_uri())
+    assert page.inner_text("#count") == "1 to 10 of 30"
+    page.click("#next")
+    assert page.inner_text("#count") == "11 to 20 of 30"
+
+    page.select_option("[name=outcome]", "wrong")
+    assert page.locator("article .chip").all_inner_texts() == ["wrong"] * 10
+    page.fill("[name=search]", "TEST-3-2")
+    assert page.inner_text("#count") == "1 to 1 of 1"
+    assert "How high is <b>test-3-2</b>?" in page.text_content("article .prompt")
+    play = "async (clip) => { clip.muted = true; await clip.play(); return clip.duration; }"
+    assert 0.25 <= page.locator("article audio").evaluate(play) <= 0.3
+    assert page.locator("article img").evaluate("async (img) => { await img.decode(); return img.naturalWidth; }") == 40
+
+    page.click("button[type=reset]")
+    assert page.inner_text("#count") == "1 to 10 of 30"
+    page.click(".confusion .miss a")
+    assert page.inner_text("#count") == "1 to 10 of 10"
+    page.click(".parts a")
+    assert page.inner_text("#count") == "1 to 6 of 6"
+
+
+def test_markup_from_anywhere_shows_as_text(workspace, page):
+    labels = ("low", "middle", "high", MARKUP)
+    task = Tones(training=[], name=MARKUP, labels=labels, group_unit=MARKUP, facet_name=MARKUP)
+    changes = {"completion": MARKUP, "verdict": MARKUP, "metrics": {MARKUP: 1}}
+    results = [
+        result_for(row, MARKUP, MARKUP, facet=MARKUP + row.target, **changes).model_copy(update={"group_id": MARKUP})
+        for row in task.examples()
+    ]
+    page.goto(
+        (finished(workspace / "run", results, task, model=MARKUP, env_args={MARKUP: MARKUP}) / "report.html").as_uri()
+    )
+    assert page.inner_text("article .reply pre") == page.inner_text("article .judge pre") == MARKUP
+    assert page.inner_text("h1") == page.title() == f"{MARKUP} on {MARKUP}"
+    assert (page.locator("script").count(), page.locator("img:not([src^='data:'])").count()) == (2, 0)
+    page.click(".confusion .miss a")
+    assert page.inner_text("#count") == "1 to 10 of 10"
+
+
+def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand):
+    task = Tones(make_examples(8, 12))
+    data_at_hand.append(task)
+    for model, share in [("weak", 0), ("strong", 0.8)]:
+        finished(workspace / model, mostly_right(task.examples(), share), task, model=model)
+    assert main(["weak", "strong/results.jsonl", "weak"]) == 0
+    page.goto((workspace / "report.html").as_uri())
+    names = [text.split("\n")[0] for text in page.locator(".leaderboard tbody th").all_inner_texts()]
+    assert names[:2] == ["baseline/features", "strong"]
+    assert sorted(names[2:]) == ["best constant", "recording conditions", "weak"]
+    assert "is clearly ahead of the best constant answer" in page.inner_text(".finding")
+    assert "is clearly behind baseline/features" in page.inner_text(".finding")
+    page.select_option("[name=run]", "weak")
+    assert page.inner_text("#count") == "1 to 10 of 96"
+    assert len(embedded(workspace / "report.html")["prompts"]) == 96
+
+
+@pytest.mark.parametrize("synthetic", [True, False])
+def test_synthetic_data_is_announced_wherever_one_scrolls(workspace, page, synthetic):
+    page.goto((finished(workspace / "run", task=Tones(training=[], synthetic=synthetic)) / "report.html").as_uri())
+    page.locator("#method").scroll_into_view_if_needed()
+    assert page.title().startswith("SYNTHETIC") == synthetic
+    tops = page.get_by_role("alert").evaluate_all("(all) => all.map((node) => node.getBoundingClientRect().top)")
+    assert tops == [0] * synthetic
+
+
+def test_a_run_is_reported_with_its_baselines_when_its_data_is_gone(workspace, data_at_hand, capsys):
+    run = finished(workspace / "run", task=Tones())
+    assert main(["run"]) == 0
+    assert "The release is gone." in capsys.readouterr().err
+    assert len(embedded(workspace / "report.html")["replies"]) == 30
+    assert {line["model"]: line["accuracy"] for line in table_of(run)}["baseline/features"] == "1.0"
+
+
+def test_a_killed_run_gets_its_baselines_when_reported(workspace, data_at_hand):
+    task = Tones()
+    run = save_run(workspace / "run", [task.info], mostly_right(task.examples()[:20]), rows={"pitch": 30})
+    assert {line["model"] for line in table_of(run)} == {"model-a", "best constant"}
+    data_at_hand.append(task)
+    assert {(line["complete"], line["scored"]) for line in table_of(run)} == {("False", "20")}
+    assert len(table_of(run)) == 4
+
+
+def test_the_table_has_the_summarys_figures_and_no_formulas(workspace):
+    run = finished(workspace / "run", model="=cmd()")
+    line = table_of(run)[0]
+    scores = json.loads((run / "summary.json").read_bytes())["tasks"]["pitch"]
+    assert line["model"] == "'=cmd()"
+    assert [float(line[f"macro_f1{end}"]) for end in ("", "_low", "_high")] == pytest.approx(
+        [scores["macro_f1"], *scores["intervals"]["macro_f1"]], abs=1e-6
+    )
+
+
+def test_runs_on_other_data_or_rows_are_not_passed_off_as_alike(workspace, data_at_hand):
+    finished(workspace / "all")
+    finished(workspace / "some", mostly_right(make_examples(3)), model="model-b")
+    finished(workspace / "other", task=Tones(training=[], dataset=task_info(release="b" * 64).dataset))
+    assert main(["all", "some", "other"]) == 0
+    text = (workspace / "report.html").read_text(encoding="utf-8")
+    assert (text.count('class="leaderboard"'), text.count("These runs scored different rows")) == (2, 1)
+
+
+def test_media_and_text_stay_within_their_budgets(workspace, monkeypatch):
+    monkeypatch.setattr(browser, "MEDIA_BUDGET", 20_000)
+    monkeypatch.setattr(browser, "TEXT_BUDGET", 30_000)
+    results = [result_for(row, "low", completion=f"{row.id} {'x' * 5000} the end") for row in Tones().examples()]
+    data = embedded(finished(workspace / "run", results) / "report.html")
+    assert 10_000 < sum(map(len, data["media"])) <= 20_000
+    assert 25_000 < sum(map(len, data["texts"])) <= 32_000
+    assert sum("characters left out" in text and text.endswith("the end") for text in data["texts"]) == 30
+    assert len(data["replies"]) == 30
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "words"),
+    [
+        (["missing"], 1, "missing does not exist"),
+        (["."], 1, "run.json"),
+        (["run", "-o", "run/results.jsonl"], 2, "ends in .html or .csv"),
+    ],
+)
+def test_mistakes_get_a_message_and_write_nothing(workspace, capsys, argv, status, words):
+    before = (finished(workspace / "run") / "results.jsonl").read_bytes()
+    assert main(argv) == status
+    assert words in capsys.readouterr().err
+    assert (workspace / "run" / "results.jsonl").read_bytes() == before
+    assert not (workspace / "report.html").exists()
