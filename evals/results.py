@@ -28,9 +28,12 @@ class Result(Frozen):
     prediction: str | None = None
     """One of the task's labels if the status is `ok`. For a graded task, the grade."""
     completion: str | None = None
+    reasoning: str | None = None
+    """What the server returned apart from the completion."""
     reward: float | None = None
     metrics: dict[str, float] = Field(default_factory=dict)
     usage: Usage = Usage()
+    judge_usage: Usage | None = None
     facet: str | None = None
     target_value: float | None = None
     verdict: str | None = None
@@ -41,10 +44,15 @@ class Result(Frozen):
     def scored(self) -> bool:
         return self.status not in UNSCORED
 
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.task, self.id, self.rollout
+
 
 class RunSettings(Frozen):
     environment: str
     env_args: dict[str, Any]
+    """Every argument, defaults included."""
     model: str
     base_url: str | None = None
     num_examples: int | None = None

@@ -1,14 +1,19 @@
 """What an environment hands to the runner, the baselines, the report and the `verifiers` adapters."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from data_contracts.contract import Value
-from data_contracts.media.audio import Sound
-from data_contracts.rows import Row
+from data_contracts.errors import OpenFarmError
 from data_contracts.stored import Frozen
+
+if TYPE_CHECKING:  # listing an environment's arguments should not load NumPy and Arrow
+    from data_contracts.media.audio import Sound
+    from data_contracts.rows import Row
 
 Message = dict[str, Any]
 """A chat message in OpenAI's form."""
@@ -23,6 +28,15 @@ class DatasetRef(Frozen):
     """The release id, which is the same for a local release and its published copy."""
     synthetic: bool = False
     warnings: tuple[str, ...] = ()
+    parts: tuple[DatasetRef, ...] = ()
+    """Where the rows come from several datasets, each of them. `id` and `revision` then join theirs."""
+
+    def changed(self) -> OpenFarmError:
+        """The error for data that a run recorded and that cannot be found again."""
+        return OpenFarmError(
+            f"{self.id} is no longer what the run read (revision {self.revision}). "
+            "Restore that version, or start a new run."
+        )
 
 
 class TaskInfo(Frozen):

@@ -1,0 +1,84 @@
+"""Where requests go, and which key may go with them."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from data_contracts.errors import OpenFarmError, UsageError
+
+PRIME_URL = "https://api.pinference.ai/api/v1"
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    key: str | None = field(default=None, repr=False)
+
+    @property
+    def headers(self) -> dict[str, str | None]:
+        """What to add to the client's own headers, and with None, what to take from them."""
+        headers: dict[str, str | None] = {}
+        if _own_key_variable(self.url) != "OPENAI_API_KEY":
+            # The client would send what the OPENAI_ variables hold to any endpoint.
+            custom = [
+                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
+            headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)])
+        if _origin(self.url) == _origin(PRIME_URL):
+            headers["X-Prime-Team-ID"] = os.environ.get("PRIME_TEAM_ID") or None
+        return headers | {"Authorization": f"Bearer {self.key}" if self.key else None}
+
+
+def default_url() -> str:
+    return os.environ.get("OPENAI_BASE_URL") or PRIME_URL
+
+
+def checked_url(url: str) -> str:
+    """The URL as a run records it. The message never repeats it, as it may hold a key."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or any(char.isspace() or not char.isprintable() for char in url.strip()):
+        raise UsageError("An endpoint is an http or https URL, such as http://127.0.0.1:8000/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise UsageError("An endpoint's URL is saved with the run, so it takes no password or query. Use a key.")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def is_local(url: str) -> bool:
+    """Whether the server is on this machine."""
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def open_endpoint(url: str, key_variable: str | None) -> Endpoint:
+    """The endpoint with the key that the user named, or else with its own key, if it has one."""
+    if key_variable is not None and not key_variable.isidentifier():
+        raise UsageError("Give the name of the environment variable that holds the key, not the key itself.")
+    variable = key_variable or _own_key_variable(url)
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not key and (key_variable or not is_local(url)):
+        raise OpenFarmError(f"The key for {url} is read from {variable}, which is not set. Set it, or name another.")
+    if not (key.isascii() and key.isprintable()):
+        raise OpenFarmError(f"{variable} holds characters that no key has. Set it again.")
+    return Endpoint(url, key or None)
+
+
+def _own_key_variable(url: str) -> str | None:
+    # OPENAI_API_KEY is the key of whatever OPENAI_BASE_URL names, which need not be OpenAI.
+    if _origin(url) == _origin(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL):
+        return "OPENAI_API_KEY"
+    return "PRIME_API_KEY" if _origin(url) == _origin(PRIME_URL) else None
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url.strip().lower())
+    return parts.scheme, parts.netloc

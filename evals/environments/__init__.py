@@ -1,0 +1,74 @@
+"""The environments. Each is a module with its `Args`, and a `load` that returns its tasks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from data_contracts.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from evals.environments.arguments import Arguments
+    from evals.environments.sources import Sources
+    from evals.results import RunPlan
+    from evals.scoring import ScoredTask
+
+__all__ = ["ENVIRONMENTS", "load_tasks", "reload_tasks"]
+
+ANY_DATASET = "openfarm-dataset"
+
+
+@dataclass(frozen=True)
+class Environment:
+    id: str
+    module: str
+    summary: str
+
+    @property
+    def arguments(self) -> "type[Arguments]":
+        arguments: type[Arguments] = import_module(f"{__name__}.{self.module}").Args
+        return arguments
+
+    def load(self, env_args: Mapping[str, Any], sources: "Sources") -> "list[ScoredTask]":
+        return list(import_module(f"{__name__}.{self.module}").load(self.arguments.check(env_args), sources))
+
+
+ENVIRONMENTS = {
+    environment.id: environment
+    for environment in (
+        Environment(
+            "openfarm-bioacustics", "bioacoustics", "Eight tasks on the calls of pigs, cats, hens and ungulates"
+        ),
+        Environment("openfarm-dog-pain-triage", "dog", "Whether a dog is in pain, from its clinical record"),
+        Environment("openfarm-horse-grimace", "horse", "The grimace score of one region of a horse's face"),
+        Environment("OpenMed_MedSTS", "medsts", "How close two medical sentences are in meaning"),
+        Environment("simpleqa", "simpleqa", "Short factual questions, graded by a judge"),
+        Environment(ANY_DATASET, "dataset", "Any release, your own included, asked as its contract says"),
+    )
+}
+
+
+def find_environment(name: str) -> Environment | None:
+    """By its id or its import name."""
+    return next((found for id, found in ENVIRONMENTS.items() if name in (id, id.replace("-", "_"))), None)
+
+
+def get_environment(name: str) -> Environment:
+    if environment := find_environment(name):
+        return environment
+    raise UsageError(f"There is no environment {name!r}. {suggest(name, ENVIRONMENTS)}")
+
+
+def load_tasks(environment: str, env_args: Mapping[str, Any], *, sample: bool = False) -> "list[ScoredTask]":
+    """Check the arguments and open the data. This needs no key and asks no model."""
+    from evals.environments.sources import Sources
+
+    return get_environment(environment).load(env_args, Sources(sample=sample))
+
+
+def reload_tasks(plan: "RunPlan") -> "list[ScoredTask]":
+    """The tasks of a run, on exactly the data that it read, wherever the lock file or a branch points now."""
+    from evals.environments.sources import Sources
+
+    sources = Sources(sample=plan.settings.sample, recorded={info.name: info.dataset for info in plan.tasks})
+    return get_environment(plan.settings.environment).load(plan.settings.env_args, sources)

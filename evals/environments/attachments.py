@@ -1,0 +1,62 @@
+"""A row's sound and picture as a model gets them."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from data_contracts.errors import MediaError
+from data_contracts.media.audio import ClipStrategy, Sound, clip_windows, decode_audio, encode_wav, pad
+from data_contracts.media.images import decode_image, encode_jpeg
+from data_contracts.media.spectrogram import render_spectrogram
+from evals.task import Example, Inputs
+
+
+def stored(example: Example, column: str) -> bytes:
+    data = example.row.media(column) if example.row else None
+    if data is None:
+        raise MediaError(f"row {example.id} has no {column}")
+    return data
+
+
+def prepare_sound(original: Sound, limit_seconds: float, strategy: ClipStrategy, pad_seconds: float) -> Sound:
+    """Clip, then pad, but never beyond the limit. A limit or padding of 0 or less is off."""
+    limit = max(1, int(limit_seconds * original.rate)) if limit_seconds > 0 else 0
+    windows = clip_windows(len(original.samples), limit, strategy)
+    clipped = np.concatenate([original.samples[start : start + count] for start, count in windows])
+    return pad(Sound(clipped, original.rate), min(pad_seconds, limit_seconds) if limit else pad_seconds)
+
+
+def sound_inputs(
+    example: Example,
+    *,
+    with_sound: bool,
+    with_picture: bool,
+    limit_seconds: float,
+    strategy: ClipStrategy,
+    pad_seconds: float,
+    pad_was_asked: bool,
+    max_hz: int,
+) -> Inputs:
+    picture = example.row.media("spectrogram") if with_picture and example.row else None
+    if picture and not (with_sound or limit_seconds > 0 or pad_was_asked):
+        return Inputs(image=picture)
+    original = decode_audio(stored(example, "audio"))
+    sound = prepare_sound(original, limit_seconds, strategy, pad_seconds)
+    growth = len(sound.samples) - len(original.samples)
+    # The silence that a task adds by default hides nothing, so the stored picture still shows the whole call.
+    if with_picture and (picture is None or growth < 0 or (growth > 0 and pad_was_asked)):
+        picture = render_spectrogram(sound, max_hz)
+    return Inputs(sound=sound if with_sound else None, image=picture)
+
+
+def media_parts(inputs: Inputs) -> list[dict[str, Any]]:
+    """The parts of a chat message, sound first."""
+    parts: list[dict[str, Any]] = []
+    if inputs.sound is not None:
+        wav = base64.b64encode(encode_wav(inputs.sound)).decode()
+        parts.append({"type": "input_audio", "input_audio": {"data": wav, "format": "wav"}})
+    if inputs.image is not None:
+        jpeg = base64.b64encode(encode_jpeg(decode_image(inputs.image))).decode()
+        parts.append({"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg}"}})
+    return parts

@@ -1,0 +1,28 @@
+"""`openfarm-dataset`: any release, asked and scored from the contract in its manifest."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from evals.environments.arguments import Location
+from evals.environments.labelling import AudioDefaults, LabellingArgs, LabellingTask
+
+if TYPE_CHECKING:
+    from evals.environments.sources import Sources
+
+
+class Args(LabellingArgs):
+    dataset_id: Location = Field(description="A name in the lock file, a folder or a Hub id")
+    task: str | list[str] | None = Field(
+        default=None, description='A task of the contract, a list of them, or "all". By default, its first'
+    )
+
+
+def load(args: Args, sources: "Sources") -> list[LabellingTask]:
+    # The tasks of a run share one release, so the record of any of them finds it again.
+    any_task = next(iter(sources.recorded), "")
+    release, dataset = sources.release(any_task, args.dataset_id, args.dataset_id, args.dataset_revision)
+    known = [task.name for task in release.contract.tasks]
+    asked = [args.task] if isinstance(args.task, str) else args.task
+    names = known if asked == ["all"] else dict.fromkeys(asked or known[:1])
+    return [LabellingTask(name, release, dataset, args, AudioDefaults()) for name in names]

@@ -1,0 +1,132 @@
+"""`openfarm-horse-grimace`: the Horse Grimace Scale score of a crop of one facial region."""
+
+from importlib.resources import files
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, field_validator
+
+from data_contracts.contract import Value
+from evals.environments.arguments import one_of, template_check, template_field
+from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted
+from evals.environments.release_task import ReleaseArgs, ReleaseTask
+from evals.parsing import TaggedReply
+from evals.task import Example, Inputs
+
+if TYPE_CHECKING:
+    from evals.environments.sources import Sources
+
+_SYNONYMS = {
+    "region_score": {
+        "0": ("absent", "not present", "no cue", "normal"),
+        "1": ("moderate", "moderately present", "equivocal"),
+        "2": ("obvious", "obviously present", "marked", "severe"),
+    },
+    "binary_pain": {
+        "0": ("no", "no pain", "not present", "absent"),
+        "1": ("yes", "pain", "pain cue", "present", "pain-associated"),
+    },
+}
+ALIASES = {
+    **dict.fromkeys(("score", "hgs_score", "region"), "region_score"),
+    **dict.fromkeys(("binary", "pain_binary"), "binary_pain"),
+}
+_REGIONS = {"ears": "the ears", "eyes": "an eye", "mouth_nostrils": "the mouth and nostrils"}
+_METRICS = ("accuracy_reward", "judge_reward", "format_reward")
+_PLACEHOLDERS = ("task_instruction", "region_context", "option_text", "format_instructions")
+
+
+class Args(ReasoningJudgeArgs, ReleaseArgs):
+    task: Annotated[str, AfterValidator(one_of("task", _SYNONYMS, ALIASES))] = Field(
+        default="region_score", description='"region_score" (0, 1 or 2) or "binary_pain" (0 or 1)'
+    )
+    max_examples: int = Field(default=-1, ge=-1, description="At most this many rows of each split; -1 or 0 for all")
+    max_examples_per_task: int | None = Field(default=None, ge=-1, description="Overrides max_examples")
+    include_region_context: bool = Field(default=True, description="Say which region the crop shows")
+    require_reasoning: bool | None = Field(default=None, description="Overrides require_explanation")
+    reward_weights: dict[str, float] | None = Field(
+        default=None, description="Overrides the weights. Keys: accuracy, judge, format, or the metrics' full names"
+    )
+    cheatsheet_version: Literal["full", "short"] = Field(default="full", description="The judge's reference text")
+    cheatsheet_override: str | None = Field(default=None, description="Replaces that text")
+    user_prompt_override: Annotated[str, template_check(*_PLACEHOLDERS)] | None = template_field(*_PLACEHOLDERS)
+
+    @field_validator("reward_weights")
+    @classmethod
+    def _full_names(cls, weights: dict[str, float] | None) -> dict[str, float] | None:
+        if weights is None:
+            return None
+        full_name = one_of("reward", _METRICS, {name.removesuffix("_reward"): name for name in _METRICS})
+        # Shortest first, so that a full name wins over its short form.
+        return {full_name(key): weights[key] for key in sorted(weights, key=len)}
+
+
+class HorseTask(ReleaseTask):
+    system_prompt = (
+        "You score pictures of horses' faces with the Horse Grimace Scale. Score only the region that you can see. "
+        "The score describes a facial cue and is no diagnosis."
+    )
+    user_template = "{task_instruction}\n{region_context}\nAllowed answers:\n{option_text}\n\n{format_instructions}"
+    judge_metric = "judge_reward"
+
+    def __init__(self, args: Args, sources: "Sources") -> None:
+        if args.require_reasoning is not None:
+            args = args.model_copy(update={"require_explanation": args.require_reasoning})
+        super().__init__(
+            args.task,
+            *sources.release(args.task, "horse_grimace", args.dataset_id, args.dataset_revision),
+            args,
+            template=args.user_prompt_override,
+            budget=args.max_examples if args.max_examples_per_task is None else args.max_examples_per_task,
+            synonyms=_SYNONYMS[args.task],
+        )
+        if not args.include_region_context:
+            self.shown_columns = []
+        self.judge = args.judge if args.require_explanation else None
+        weights = {name: getattr(args, f"{name}_weight") for name in _METRICS} | (args.reward_weights or {})
+        self.weights = {name: weight for name, weight in weights.items() if self.judge or name != self.judge_metric}
+        builtin = files(__package__) / f"horse_cheatsheet_{args.cheatsheet_version}.txt"
+        self._cheatsheet = builtin.read_text("utf-8") if args.cheatsheet_override is None else args.cheatsheet_override
+
+    def placeholders(self, example: Example) -> dict[str, str]:
+        region = _REGIONS.get(str(self.fields(example).get("face_region")))
+        return {
+            "task_instruction": self.question.question,
+            "region_context": f"The picture shows {region}.\n" if region else "",
+            "option_text": self.option_lines,
+            "format_instructions": self.reply_format,
+        }
+
+    def inputs(self, example: Example) -> Inputs:
+        from evals.environments.attachments import stored
+
+        return Inputs(image=stored(example, "image"), fields=self.fields(example))
+
+    def user_content(self, example: Example) -> list[dict[str, Any]]:
+        from evals.environments.attachments import media_parts
+
+        return [{"type": "text", "text": self.user_text(example)}, *media_parts(self.inputs(example))]
+
+    def extra_info(self, example: Example) -> dict[str, Value]:
+        return {"target_description": self.question.meanings.get(example.target)}
+
+    def judge_prompt(self, example: Example, reply: TaggedReply) -> str:
+        return "\n\n".join(
+            [
+                "Grade a model's explanation of its score for one region of a horse's face. You see neither the "
+                "picture nor the score that it gave. This is your reference:",
+                self._cheatsheet,
+                QUOTED_TEXT_RULE,
+                quoted("task", f"{self.info.name}: {self.question.question}\n{self.option_lines}"),
+                quoted("region", str(example.info.get("face_region"))),
+                quoted("true_score", example.target),
+                quoted("model_explanation", reply.explanation),
+                "A good explanation uses the cues of this region, fits the true score, claims no diagnosis, and "
+                "allows for what else could cause the look.",
+                "Justify your grade briefly between <assessment> and </assessment>. "
+                "Then write one number from 0 to 10, and nothing else, between <score> and </score>.",
+            ]
+        )
+
+
+def load(args: Args, sources: "Sources") -> list[HorseTask]:
+    return [HorseTask(args, sources)]

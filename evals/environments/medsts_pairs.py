@@ -1,0 +1,113 @@
+"""The sentence pairs of MedSTS: BIOSSES, which we split ourselves, and MedNLI."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from data_contracts.contract import Value
+from data_contracts.errors import OpenFarmError
+from data_contracts.files import sha256
+from evals.environments.text_sources import TextDataset
+from evals.environments.text_tables import Record
+from evals.task import Example
+
+LETTERS = ("A", "B", "C", "D", "E")
+VALIDATION_SHARE = 0.3
+_MEDNLI_SCORES = {"entailment": 3.5, "neutral": 2.0, "contradiction": 0.5}
+
+
+def _invented(topic: str, column: str, values: list[str]) -> list[dict[str, str]]:
+    """Pairs whose sentences share more words as their value rises."""
+    rows = []
+    for number in range(40):
+        level = number % len(values)
+        words = [f"{topic}{number}", *("raised", "serum", "marker", "levels")[:level], "was", "noted"]
+        first = f"Invented {topic}{number} raised serum marker levels."
+        rows.append({"sentence1": first, "sentence2": " ".join(words) + ".", column: values[level]})
+    return rows
+
+
+BIOSSES = TextDataset(
+    "biosses",
+    "tabilab/biosses",
+    ("sentence1", "sentence2", "score"),
+    ("train",),
+    lambda _split: _invented("compound", "score", ["0", "1", "2", "3", "4"]),
+)
+MEDNLI = TextDataset(
+    "mednli",
+    "presencesw/mednli",
+    ("sentence1", "sentence2", "gold_label"),
+    ("train", "validation"),
+    lambda split: _invented(f"{split}case", "gold_label", sorted(_MEDNLI_SCORES, key=_MEDNLI_SCORES.__getitem__)),
+)
+
+
+def letter_for(score: float) -> str:
+    """The nearest class. A score halfway between two goes to the one nearer C."""
+    return LETTERS[math.floor(score + 0.5) if score < 2 else math.ceil(score - 0.5)]
+
+
+def split_biosses(records: list[Record]) -> dict[str, list[Example]]:
+    """Pairs that share a sentence stay together. The split is fixed: no seed or row order moves it."""
+    group_of = _linked_sentences(records)
+    groups: dict[str, dict[str, Example]] = defaultdict(dict)
+    for record in records:
+        example = _example(record, "biosses", _rating(record), group_of[_folded(record.cells["sentence1"])])
+        groups[example.group_id][example.id] = example
+    splits: dict[str, list[Example]] = {"train": [], "validation": []}
+    wanted = VALIDATION_SHARE * sum(map(len, groups.values()))
+    for group in sorted(groups):
+        splits["validation" if len(splits["validation"]) < wanted else "train"] += groups[group].values()
+    return splits
+
+
+def mednli_examples(records: Iterable[Record]) -> list[Example]:
+    examples = {}
+    for record in records:
+        label = record.cells["gold_label"].lower()
+        if label not in _MEDNLI_SCORES:
+            raise OpenFarmError(f"{record.where} has the gold_label {label!r}, not one of {', '.join(_MEDNLI_SCORES)}.")
+        example = _example(record, "mednli", _MEDNLI_SCORES[label], _folded(record.cells["sentence1"]))
+        examples[example.id] = example
+    return list(examples.values())
+
+
+def _rating(record: Record) -> float:
+    text = record.cells["score"]
+    try:
+        # Rounded, as a 32-bit 2.2 arrives as 2.2000000477.
+        score = round(float(text.replace(",", ".")), 4)
+    except ValueError:
+        score = math.nan
+    if not 0 <= score <= 4:
+        raise OpenFarmError(f"{record.where} has the score {text!r}. It must be a number from 0 to 4.")
+    return score
+
+
+def _example(record: Record, source: str, score: float, group: str) -> Example:
+    first, second = record.cells["sentence1"], record.cells["sentence2"]
+    info: dict[str, Value] = {"sentence1": first, "sentence2": second, "score": score, "source": source}
+    id = sha256(f"{first}\n{second}\n{score}")[:16]
+    return Example(id, f"{source}-{sha256(group)[:12]}", letter_for(score), info, facet=source, target_value=score)
+
+
+def _linked_sentences(records: Iterable[Record]) -> dict[str, str]:
+    """For each sentence, the first in sort order of all that a chain of pairs joins it to."""
+    partners = defaultdict(set)
+    for record in records:
+        first, second = _folded(record.cells["sentence1"]), _folded(record.cells["sentence2"])
+        partners[first].add(second)
+        partners[second].add(first)
+    group_of: dict[str, str] = {}
+    for start in sorted(partners):
+        waiting = [start]
+        while waiting:
+            if (sentence := waiting.pop()) not in group_of:
+                group_of[sentence] = start
+                waiting += partners[sentence]
+    return group_of
+
+
+def _folded(sentence: str) -> str:
+    return " ".join(sentence.casefold().split()).rstrip(".")

@@ -1,0 +1,227 @@
+"""What the tasks on releases share: their rows, the fields that may be shown, and answers in XML tags."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field, model_validator
+
+from data_contracts.contract import UNIDENTIFIED, Value, raw_split_of, side_of
+from data_contracts.errors import OpenFarmError, UsageError, suggest
+from evals.environments.arguments import Arguments, Location
+from evals.environments.sampling import draw
+from evals.parsing import TaggedReply, Vocabulary, read_score, read_tagged
+from evals.results import Status
+from evals.scoring import Reply, Score, ScoredTask
+from evals.task import DatasetRef, Example, Inputs, Message, TaskInfo
+
+if TYPE_CHECKING:
+    from data_contracts.release import Release
+
+ALL = "all"
+ABSTENTION = "UNINTELLIGIBLE"
+
+
+class ReleaseArgs(Arguments):
+    dataset_id: Location | None = Field(
+        default=None, description="A Hub id, folder or pinned name. By default, the lock file's pin"
+    )
+    dataset_revision: str | None = Field(default=None, description="A branch, tag or commit of it")
+    train_split: str | None = Field(default="train", description="The rows that trainers and baselines learn from")
+    test_split: str = Field(default="test", description='The rows to score, or "all" for every identified animal')
+    seed: int = Field(default=42, description="Fixes the shuffle, and so every sample")
+    require_explanation: bool = Field(default=True, description="Ask for <explanation> before <answer>")
+    format_reward_weight: float = Field(default=0.0, description="Weight of format_reward")
+    system_prompt_override: str | None = Field(default=None, description="Replaces the system prompt")
+
+    @model_validator(mode="after")
+    def _sides_differ(self) -> Self:
+        if self.train_split in (ALL, UNIDENTIFIED):
+            raise ValueError(f"train_split cannot be {self.train_split!r}, which may hold the test animals")
+        if self.train_split is not None and side_of(self.train_split) == side_of(self.test_split):
+            raise ValueError(
+                f"train_split {self.train_split!r} and test_split {self.test_split!r} share rows. "
+                "Change one, or set train_split to null"
+            )
+        return self
+
+
+class ReleaseTask(ScoredTask):
+    system_prompt: str
+    user_template: str
+    judge_metric: str
+
+    def __init__(
+        self,
+        name: str,
+        release: Release,
+        dataset: DatasetRef,
+        args: ReleaseArgs,
+        *,
+        template: str | None,
+        budget: int,
+        balanced: bool = False,
+        may_abstain: bool = False,
+        synonyms: Mapping[str, Iterable[str]] | None = None,
+    ) -> None:
+        self.release, self.contract, self._args = release, release.contract, args
+        self._budget, self._balanced = budget, balanced
+        questions = {task.name: task for task in self.contract.tasks}
+        if name not in questions:
+            raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, questions)}")
+        self.question = questions[name]
+        for split in (args.test_split, args.train_split):
+            if split not in (*release.splits, ALL, None):
+                raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(str(split), release.splits)}")
+        if args.system_prompt_override is not None:
+            self.system_prompt = args.system_prompt_override
+        if template is not None:
+            self.user_template = template
+        self.options = dict.fromkeys([*self.question.labels, *[ABSTENTION] * may_abstain])
+        stored = {label: [value] for value, label in self.question.stored_as.items() if label in self.options}
+        spellings = {label: [*stored.get(label, ()), *(synonyms or {}).get(label, ())] for label in self.options}
+        self._vocabulary = Vocabulary(self.options, spellings)
+        self.shown_columns = self.contract.shown_columns(self.question)
+        self.weights = {"accuracy_reward": 1.0, "format_reward": args.format_reward_weight}
+        self.info = TaskInfo(
+            name=name,
+            kind="ordinal" if self.question.ordinal else "classes",
+            labels=self.question.labels,
+            dataset=dataset,
+            split=args.test_split,
+            group_unit=self.contract.group_unit,
+            facet_name=self.contract.balance_within,
+        )
+
+    # Rows
+
+    def examples(self) -> Sequence[Example]:
+        return self._test_examples
+
+    def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
+        return draw(self._training_pool, self._args.seed, self._budget if capped else -1, balanced=self._balanced)
+
+    @property
+    def has_training_rows(self) -> bool:
+        return self._args.train_split is not None and self.info.split != ALL
+
+    @cached_property
+    def _test_examples(self) -> list[Example]:
+        splits = self._identified_splits() if self.info.split == ALL else [self.info.split]
+        examples = [example for split in splits for example in self._read(split)]
+        if not examples:
+            raise OpenFarmError(f"No row of {self.info.split} has a label for {self.info.name}. Choose another split.")
+        return draw(examples, self._args.seed, self._budget, balanced=self._balanced)
+
+    @cached_property
+    def _training_pool(self) -> list[Example]:
+        return self._read(str(self._args.train_split)) if self.has_training_rows else []
+
+    def _identified_splits(self) -> list[str]:
+        sides = [side for side in ("train", "test", *self.contract.extra_splits) if side != UNIDENTIFIED]
+        # An earlier release may have no raw splits.
+        widest = [raw_split_of(side) if raw_split_of(side) in self.release.splits else side for side in sides]
+        return [split for split in widest if split in self.release.splits]
+
+    def _read(self, split: str) -> list[Example]:
+        examples = []
+        for row in self.release.rows(split):
+            if (label := self.question.label_of(row.values)) is None:
+                continue
+            if label not in self.question.labels:
+                raise OpenFarmError(
+                    f"Row {row.id} of {self.info.dataset.id} has the label {label!r}, which {self.info.name} does not "
+                    "know. Check that this is the right dataset."
+                )
+            facet = row.values.get(self.info.facet_name or "")
+            facet = None if facet is None else str(facet)
+            examples.append(Example(row.id, row.group_id, label, row.values, facet, row=row))
+        return examples
+
+    # Prompts
+
+    def fields(self, example: Example) -> dict[str, Value]:
+        """The one way by which a row's values reach a prompt."""
+        values = {column.name: example.info.get(column.name) for column in self.shown_columns}
+        return {name: value for name, value in values.items() if not _is_blank(value)}
+
+    def field_lines(self, example: Example) -> str:
+        captions = {column.name: column.caption or column.name for column in self.shown_columns}
+        # One line each, so that a value cannot pass for another field or for the question.
+        return "\n".join(f"- {captions[name]}: {_one_line(value)}" for name, value in self.fields(example).items())
+
+    @cached_property
+    def option_lines(self) -> str:
+        meanings = self.question.meanings
+        return "\n".join(
+            f"- {label}: {meanings[label]}" if label in meanings else f"- {label}" for label in self.options
+        )
+
+    @cached_property
+    def reply_format(self) -> str:
+        answer = "exactly one of the allowed answers between <answer> and </answer>"
+        if self._args.require_explanation:
+            return f"First give your reasons briefly between <explanation> and </explanation>. Then write {answer}."
+        return f"Write {answer}, and nothing else."
+
+    @cached_property
+    def format_instructions(self) -> str:
+        return f"Allowed answers:\n{self.option_lines}\n\n{self.reply_format}"
+
+    @abstractmethod
+    def placeholders(self, example: Example) -> dict[str, str]:
+        """What fills the user template."""
+
+    def inputs(self, example: Example) -> Inputs:
+        return Inputs(fields=self.fields(example))
+
+    def user_text(self, example: Example) -> str:
+        return self.user_template.format_map(self.placeholders(example))
+
+    def user_content(self, example: Example) -> str | list[dict[str, Any]]:
+        return self.user_text(example)
+
+    def prompt_text(self, example: Example) -> str:
+        return f"{self.system_prompt}\n\n{self.user_text(example)}"
+
+    def messages(self, example: Example) -> list[Message]:
+        system = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
+        return [*system, {"role": "user", "content": self.user_content(example)}]
+
+    # Scoring
+
+    def score(self, example: Example, reply: Reply) -> Score:
+        metrics = dict.fromkeys(self.weights, 0.0)
+        if reply.truncated:
+            return Score("truncated", None, metrics)
+        tagged = read_tagged(reply.text)
+        label = self._vocabulary.match(tagged.answers)
+        status: Status = "invalid" if label is None else "ok" if label in self.info.labels else "abstained"
+        metrics["accuracy_reward"] = float(label == example.target)
+        metrics["format_reward"] = float(tagged.is_well_formed(needs_explanation=self._args.require_explanation))
+        # With no explanation there is nothing to grade, and the judge's share is 0 without a call.
+        judge_prompt = self.judge_prompt(example, tagged) if self.judge and tagged.explanation else None
+        return Score(status, label if status == "ok" else None, metrics, judge_prompt)
+
+    def judge_prompt(self, example: Example, reply: TaggedReply) -> str:
+        raise NotImplementedError(f"{self.info.name} has no judge")
+
+    def with_verdict(self, score: Score, verdict: str) -> Score | None:
+        if (share := read_score(verdict)) is None:
+            return None
+        return replace(score, metrics=score.metrics | {self.judge_metric: share}, judge_prompt=None)
+
+
+def _is_blank(value: Value) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in ("", "nan")
+    return value is None or math.isnan(value)
+
+
+def _one_line(value: Value) -> str:
+    return " ".join(str(value).split())

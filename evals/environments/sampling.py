@@ -1,0 +1,40 @@
+"""Seeded samples. A row's place depends only on the seed and its id, so a sample is the same on every machine."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import TypeVar
+
+from data_contracts.files import sha256
+from evals.task import Example
+
+Item = TypeVar("Item")
+
+
+def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: bool = False) -> list[Example]:
+    """The rows shuffled, and at most `budget` of them if that is above 0."""
+    shuffled = sorted(examples, key=lambda example: sha256(f"{seed}:{example.id}"))
+    if budget <= 0:
+        return shuffled
+    if not balanced:
+        return shuffled[:budget]
+    labels = sorted({example.target for example in shuffled})
+    room = Counter(
+        {label: budget // len(labels) + (place < budget % len(labels)) for place, label in enumerate(labels)}
+    )
+    chosen = []
+    for example in shuffled:
+        if room[example.target] > 0:
+            room[example.target] -= 1
+            chosen.append(example)
+    return chosen
+
+
+def in_turns(queues: Iterable[Sequence[Item]]) -> Iterator[Item]:
+    """One from each in turn, so that the first few already reach every task of a group."""
+    return (item for turn in zip_longest(*queues) for item in turn if item is not None)
+
+
+def storage_order(example: Example) -> tuple[str, int]:
+    """Rows that are visited in this order have their media read from disk once."""
+    return (str(example.row.shard), example.row.row_group) if example.row and example.row.media_columns else ("", 0)

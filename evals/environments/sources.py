@@ -1,0 +1,48 @@
+"""Which data a task reads: what its arguments name, else the lock file's pin, or what an earlier run recorded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from data_contracts import settings
+from data_contracts.references import open_pinned, open_release
+from data_contracts.release import Release
+from evals.task import DatasetRef
+
+
+@dataclass
+class Sources:
+    sample: bool = False
+    recorded: Mapping[str, DatasetRef] = field(default_factory=dict)
+    """By task name."""
+    _opened: dict[tuple[str, str | None], Release] = field(default_factory=dict)
+
+    def release(self, task: str, name: str, given: str | None, revision: str | None) -> tuple[Release, DatasetRef]:
+        """The release for a task that reads the dataset `name` unless another was `given`."""
+        if task in self.recorded:
+            return _reopen(self.recorded[task], self.sample), self.recorded[task]
+        # Tasks that share a dataset must share one commit, even if a branch moves meanwhile.
+        key = (given or name, revision)
+        if key not in self._opened:
+            opener = open_release if given else open_pinned
+            self._opened[key] = opener(*key, sample=self.sample)
+        return self._opened[key], _reference(self._opened[key])
+
+
+def _reference(release: Release) -> DatasetRef:
+    name = release.contract.name
+    is_built_here = release.location == str(settings.release_folder(settings.home(), name, release.revision))
+    return DatasetRef(
+        id=name if is_built_here else release.location,
+        revision=release.revision,
+        release=release.release_id,
+        synthetic=release.synthetic,
+        warnings=release.warnings,
+    )
+
+
+def _reopen(recorded: DatasetRef, sample: bool) -> Release:
+    opener = open_pinned if recorded.id.isidentifier() else open_release
+    release = opener(recorded.id, recorded.revision, sample=sample)
+    if (release.revision, release.release_id) != (recorded.revision, recorded.release):
+        raise recorded.changed()
+    return release

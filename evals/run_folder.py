@@ -1,0 +1,97 @@
+"""A run's folder: `run.json`, and `results.jsonl`, which grows by a line as each reply arrives."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from data_contracts.errors import OpenFarmError, describe_invalid
+from data_contracts.files import atomic_file, write_atomically
+from data_contracts.stored import from_json
+from evals.results import Result, RunPlan
+
+PLAN_FILE = "run.json"
+RESULTS_FILE = "results.jsonl"
+_GUARD_FILE = ".run.guard"
+
+
+def read_plan(folder: Path) -> RunPlan:
+    path = folder / PLAN_FILE
+    if not path.is_file():
+        raise OpenFarmError(f"{folder} is not a run: it has no {PLAN_FILE}. Name the folder that a run printed.")
+    return from_json(RunPlan, path.read_bytes(), path, "Restore it, or start a new run.")
+
+
+def write_plan(folder: Path, plan: RunPlan) -> None:
+    write_atomically(folder / PLAN_FILE, plan.model_dump_json(indent=1) + "\n")
+
+
+def read_results(folder: Path) -> list[Result]:
+    """The latest result for each task, row and rollout. A last line that a kill cut short is left out."""
+    path = folder / RESULTS_FILE
+    if not path.exists():
+        return []
+    latest = {}
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                result = Result.model_validate_json(line)
+            except ValidationError as error:
+                if line.endswith(b"\n") and line.strip():
+                    raise OpenFarmError(
+                        f"Line {number} of {path} is damaged ({describe_invalid(error)}). "
+                        "Delete that line, and --resume asks for its row again."
+                    ) from error
+            else:
+                latest[result.key] = result
+    return list(latest.values())
+
+
+def write_results(folder: Path, results: Iterable[Result]) -> None:
+    with atomic_file(folder / RESULTS_FILE) as file:
+        file.writelines(map(_line, results))
+
+
+class Journal:
+    """Appends to `results.jsonl` with no buffer, so that a line which was added outlives the process."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = (folder / RESULTS_FILE).open("ab", buffering=0)
+        self._failure: OSError | None = None
+
+    def add(self, result: Result) -> None:
+        # After a failed write the file may end in half a line. That is harmless only while it stays the last.
+        if self._failure:
+            raise self._failure
+        unwritten = _line(result)
+        try:
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError as error:
+            error.filename = str(self._file.name)
+            self._failure = error
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The system lets go of it when the process ends, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    guard = FileLock(folder / _GUARD_FILE)
+    try:
+        guard.acquire(blocking=False)
+    except Timeout:
+        raise OpenFarmError(f"Another run is writing to {folder}. Wait for it, or choose another folder.") from None
+    try:
+        yield
+    finally:
+        guard.release()
+
+
+def _line(result: Result) -> bytes:
+    return result.model_dump_json().encode() + b"\n"

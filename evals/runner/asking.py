@@ -1,0 +1,132 @@
+"""Making a run's requests, a bounded number at a time. Each reply is recorded before anything else is done with it."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from data_contracts.errors import MediaError, OpenFarmError
+from evals.client import ChatClient, Patience, RequestError
+from evals.endpoints import Endpoint
+from evals.results import Result, RunSettings, Usage
+from evals.runner.jobs import Job
+from evals.scoring import Reply, Score
+
+MAX_FAILURES_IN_A_ROW = 50
+"""Beyond this the server is taken to be down, rather than every other row retried in turn."""
+
+
+@dataclass(frozen=True)
+class Connections:
+    model: Endpoint
+    judge: Endpoint | None
+    """None if there is no judge, or if the model judges itself."""
+    judge_model: str
+    concurrency: int
+    patience: Patience
+
+
+def ask_all(
+    jobs: Sequence[Job], settings: RunSettings, connections: Connections, record: Callable[[Result], None]
+) -> None:
+    async def run() -> None:
+        async with AsyncExitStack() as stack:
+            model = judge = ChatClient(connections.model, settings.model, connections.patience)
+            stack.push_async_callback(model.close)
+            if connections.judge:
+                judge = ChatClient(connections.judge, connections.judge_model, connections.patience)
+                stack.push_async_callback(judge.close)
+            progress = stack.enter_context(tqdm(total=len(jobs), unit="reply", disable=None, leave=False))
+            await _Asker(settings, model, judge, record, progress).run(jobs, connections.concurrency)
+
+    asyncio.run(run())
+
+
+class _Asker:
+    def __init__(
+        self,
+        settings: RunSettings,
+        model: ChatClient,
+        judge: ChatClient,
+        record: Callable[[Result], None],
+        progress: "tqdm[object]",
+    ) -> None:
+        self._settings, self._model, self._judge = settings, model, judge
+        self._record, self._progress = record, progress
+        self._tokens_in = self._tokens_out = self._failed = self._failed_in_a_row = 0
+        self._stop: str | None = None
+
+    async def run(self, jobs: Sequence[Job], concurrency: int) -> None:
+        # The first goes alone, so that a wrong key, model or modality costs one request.
+        await self._work(iter(jobs[:1]))
+        waiting = iter(jobs[1:])
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(concurrency, len(jobs))):
+                    group.create_task(self._work(waiting))
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        if self._stop:
+            raise OpenFarmError(self._stop)
+
+    async def _work(self, waiting: Iterator[Job]) -> None:
+        # After a fatal error the requests in flight are let finish, as they are paid for.
+        while not self._stop and (job := next(waiting, None)):
+            result = await self._do(job)
+            self._record(result)
+            self._count(result)
+
+    async def _do(self, job: Job) -> Result:
+        if job.has_reply and job.earlier:
+            reply, usage = Reply(job.earlier.completion or "", job.earlier.reasoning), job.earlier.usage
+        else:
+            try:
+                reply, usage = await self._model.ask(
+                    job.task.messages(job.example),
+                    max_tokens=self._settings.max_tokens,
+                    temperature=self._settings.temperature,
+                )
+            except MediaError as error:
+                return job.result(status="error", error=f"The media of row {job.example.id} is unusable: {error}")
+            except RequestError as error:
+                self._stop_if_fatal(error, "Check -m, -b and -k, and that the model takes this kind of input.")
+                return job.result(status="error", error=str(error))
+            self._spend(usage)
+        score = job.task.score(job.example, reply)
+        result = job.answered(reply, usage, score)
+        if result.scored:
+            return result
+        self._record(result)
+        return await self._judged(job, reply, usage, score)
+
+    async def _judged(self, job: Job, reply: Reply, usage: Usage, score: Score) -> Result:
+        try:
+            verdict, judge_usage = await self._judge.ask([{"role": "user", "content": score.judge_prompt}])
+        except RequestError as error:
+            self._stop_if_fatal(error, "That is the judge. Check judge_model, judge_base_url and judge_api_key_var.")
+            return job.answered(reply, usage, score, error=f"The judge failed: {error}")
+        self._spend(judge_usage)
+        final = None if verdict.truncated else job.task.with_verdict(score, verdict.text)
+        error_text = None if final else "The judge's verdict cannot be read."
+        return job.answered(
+            reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error_text
+        )
+
+    def _stop_if_fatal(self, error: RequestError, advice: str) -> None:
+        if error.fatal and not self._stop:
+            self._stop = f"{error}\n{advice}"
+
+    def _spend(self, usage: Usage) -> None:
+        self._tokens_in += usage.prompt_tokens
+        self._tokens_out += usage.completion_tokens
+
+    def _count(self, result: Result) -> None:
+        self._failed += not result.scored
+        self._failed_in_a_row = 0 if result.scored else self._failed_in_a_row + 1
+        if self._failed_in_a_row >= MAX_FAILURES_IN_A_ROW and not self._stop:
+            self._stop = f"Stopped after {MAX_FAILURES_IN_A_ROW} failures in a row. The last: {result.error}"
+        tokens = f"tokens {self._tokens_in:,} in, {self._tokens_out:,} out, {self._failed:,} failed"
+        self._progress.set_postfix_str(tokens, refresh=False)
+        self._progress.update()

@@ -1,0 +1,63 @@
+"""What a run says before its first request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from data_contracts.console import say
+from evals.endpoints import is_local
+from evals.results import RunPlan, RunSettings
+from evals.runner.jobs import Job, Selection
+from evals.summary import interval_notice
+from evals.task import Message
+
+
+@dataclass(frozen=True)
+class Requests:
+    remote: int
+    """How many may go to another machine, the judge's included."""
+    description: str
+
+
+def count_requests(settings: RunSettings, jobs: Sequence[Job]) -> Requests:
+    if settings.base_url is None:
+        return Requests(0, f"0 requests: {settings.model} gives its {len(jobs):,} answers without a server")
+    replies = sum(not job.has_reply for job in jobs)
+    remote = 0 if is_local(settings.base_url) else replies
+    description = f"{replies:,} request{'s' * (replies != 1)} to {settings.model} at {settings.base_url}"
+    if jobs and (judge := jobs[0].task.judge):
+        url = judge.base_url if judge.model else settings.base_url
+        remote += 0 if is_local(url) else len(jobs)
+        description += f", and up to {len(jobs):,} to the judge {judge.model or settings.model} at {url}"
+    return Requests(remote, description)
+
+
+def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
+    say(f"{requests.description}.")
+    if plan.settings.max_tokens and plan.settings.base_url:
+        say(f"Sending the token limit of {plan.settings.max_tokens:,} as max_tokens.")
+    for info in plan.tasks:
+        source = f"{info.dataset.id}@{info.dataset.revision}"
+        say(f"{info.name}: {plan.rows[info.name]:,} rows of {info.split}, from {source}")
+    for warning in dict.fromkeys(warning for info in plan.tasks for warning in info.dataset.warnings):
+        say(f"warning: {warning}")
+    for info in plan.tasks:
+        if notice := interval_notice(info, [example for task, example in selection if task.info is info]):
+            say(notice)
+
+
+def dry_run(jobs: Sequence[Job], requests: Requests) -> str:
+    messages = jobs[0].task.messages(jobs[0].example) if jobs else []
+    return "\n\n".join([*map(_readable, messages), f"Dry run: nothing was sent of {requests.description}."])
+
+
+def _readable(message: Message) -> str:
+    lines = [f"[{message['role']}]"]
+    content = message["content"]
+    for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        if part["type"] == "text":
+            lines.append(part["text"])
+        elif part["type"] == "input_audio":
+            lines.append(f"[WAV audio, {len(part['input_audio']['data']) * 3 // 4000:,} kB]")
+        else:
+            lines.append(f"[JPEG image, {len(part['image_url']['url']) * 3 // 4000:,} kB]")
+    return "\n".join(lines)

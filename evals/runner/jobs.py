@@ -1,0 +1,102 @@
+"""What a run has to ask, and the result that each reply becomes."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from itertools import islice
+from typing import Any
+
+from evals.environments.sampling import in_turns, storage_order
+from evals.results import Result, RunPlan, RunSettings, Usage
+from evals.scoring import Reply, Score, ScoredTask
+from evals.task import Example
+
+Key = tuple[str, str, int]
+Selection = list[tuple[ScoredTask, Example]]
+
+_NOT_YET_JUDGED = "The run stopped before the judge had answered."
+_PROBE = Reply("<explanation>.</explanation><answer>.</answer>")
+
+
+@dataclass(frozen=True)
+class Job:
+    task: ScoredTask
+    example: Example
+    rollout: int
+    earlier: Result | None = None
+    """The unscored result of an earlier attempt."""
+
+    @property
+    def has_reply(self) -> bool:
+        return self.earlier is not None and self.earlier.status == "judge_error"
+
+    def result(self, **fields: Any) -> Result:
+        example = self.example
+        return Result(
+            task=self.task.info.name,
+            id=example.id,
+            group_id=example.group_id,
+            rollout=self.rollout,
+            target=example.target,
+            facet=example.facet,
+            target_value=example.target_value,
+            **fields,
+        )
+
+    def answered(self, reply: Reply, usage: Usage, score: Score, **fields: Any) -> Result:
+        """A score that still waits for its judge leaves the row unscored, with the reply kept."""
+        fields |= {"completion": reply.text, "reasoning": reply.reasoning, "usage": usage}
+        if score.judge_prompt:
+            return self.result(**{"status": "judge_error", "error": _NOT_YET_JUDGED} | fields)
+        reward = self.task.reward(score)
+        return self.result(
+            status=score.status, prediction=score.prediction, reward=reward, metrics=score.metrics, **fields
+        )
+
+
+def select(tasks: Sequence[ScoredTask], count: int | None) -> Selection:
+    """`count` rows in all, taken from the tasks in turn. A larger count keeps all the rows of a smaller one."""
+    return list(islice(in_turns([(task, example) for example in task.examples()] for task in tasks), count))
+
+
+def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Selection) -> RunPlan:
+    return RunPlan(
+        package_version=_package_version(),
+        settings=settings,
+        prompts_sha256=_prompts_hash(tasks),
+        tasks=tuple(task.info for task in tasks),
+        rows={task.info.name: sum(chosen is task for chosen, _ in selection) for task in tasks},
+    )
+
+
+def missing_jobs(selection: Selection, rollouts: int, results: Mapping[Key, Result]) -> list[Job]:
+    jobs = [
+        Job(task, example, rollout, results.get((task.info.name, example.id, rollout)))
+        for task, example in selection
+        for rollout in range(rollouts)
+    ]
+    # Rows that failed before go last, so that one which the server always refuses cannot hold up the rest.
+    return sorted(
+        (job for job in jobs if job.earlier is None or not job.earlier.scored),
+        key=lambda job: (job.earlier is not None, storage_order(job.example)),
+    )
+
+
+def _prompts_hash(tasks: Sequence[ScoredTask]) -> str:
+    """Of the words of every row's prompt, whatever `-n` is, and of the judge's. The revision fixes the media."""
+    digest = hashlib.sha256()
+    for task in tasks:
+        examples = sorted(task.examples(), key=lambda example: example.id)
+        for text in (*map(task.prompt_text, examples), task.score(examples[0], _PROBE).judge_prompt or ""):
+            digest.update(text.encode() + b"\0")
+    return digest.hexdigest()
+
+
+def _package_version() -> str:
+    for distribution in ("openfarm-bench", "openfarm-evals"):
+        try:
+            return version(distribution)
+        except PackageNotFoundError:
+            continue
+    return "unknown"

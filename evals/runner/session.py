@@ -1,0 +1,199 @@
+"""One `python -m evals.run`, from its flags to its table."""
+
+import re
+import secrets
+import shlex
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from data_contracts import settings as state
+from data_contracts.console import describe_failure, printable, say
+from data_contracts.errors import OpenFarmError
+from evals import baselines, run_folder
+from evals.endpoints import is_local, open_endpoint
+from evals.environments import load_tasks, reload_tasks
+from evals.results import Result, RunPlan, Usage
+from evals.runner import briefing
+from evals.runner.jobs import Job, Key, Selection, make_plan, missing_jobs, select
+from evals.runner.settings import new_settings, resumed_settings
+from evals.scoring import ScoredTask
+from evals.summary import REPORT_FILE, SUMMARY_FILE, finish_run, format_summary
+
+CONFIRM_ABOVE = 500
+Record = Callable[[Result], None]
+
+
+@dataclass(frozen=True)
+class Work:
+    plan: RunPlan
+    tasks: Sequence[ScoredTask]
+    selection: Selection
+    results: dict[Key, Result]
+
+
+def run(flags: Namespace) -> int:
+    with ExitStack() as stack:
+        if flags.resume:
+            run_folder.read_plan(flags.resume)  # says so if it is no run, before anything is put there
+            stack.enter_context(run_folder.holding(flags.resume))
+        work = _resumed_work(flags) if flags.resume else _new_work(flags)
+        jobs = missing_jobs(work.selection, work.plan.settings.rollouts, work.results)
+        requests = briefing.count_requests(work.plan.settings, jobs)
+        briefing.announce(work.plan, work.selection, requests)
+        if flags.dry_run:
+            print(printable(briefing.dry_run(jobs, requests)))
+            return 0
+        if flags.output and not flags.resume:
+            _require_unused(flags.output)
+        answer = _answerer(flags, work, jobs, requests)
+        folder: Path = (flags.resume or flags.output or _fresh_folder(work.plan)).absolute()
+        if not flags.resume:
+            stack.enter_context(run_folder.holding(folder))
+            _require_unused(folder)  # again, now that no other run can be about to use it
+        return _carry_out(flags, folder, work, answer)
+
+
+def _new_work(flags: Namespace) -> Work:
+    settings = new_settings(flags)
+    tasks = load_tasks(settings.environment, settings.env_args, sample=settings.sample)
+    selection = select(tasks, settings.num_examples)
+    return Work(make_plan(settings, tasks, selection), tasks, selection, {})
+
+
+def _resumed_work(flags: Namespace) -> Work:
+    earlier, results = run_folder.read_plan(flags.resume), run_folder.read_results(flags.resume)
+    settings = resumed_settings(flags, earlier.settings, results)
+    tasks = reload_tasks(earlier.model_copy(update={"settings": settings}))
+    selection = select(tasks, settings.num_examples)
+    plan = make_plan(settings, tasks, selection)
+    if len(selection) < sum(earlier.rows.values()):
+        raise OpenFarmError(f"The run has {sum(earlier.rows.values()):,} rows. A resumed run may only grow.")
+    if plan.prompts_sha256 != earlier.prompts_sha256:
+        raise OpenFarmError(
+            f"The prompts are not those that the run began with, under version {earlier.package_version}. "
+            "Resume it with that version, or start a new run."
+        )
+    if settings.base_url != earlier.settings.base_url:
+        say(f"warning: the run began at {earlier.settings.base_url}. The new endpoint must serve the same model.")
+    return Work(plan, tasks, selection, {result.key: result for result in results})
+
+
+def _answerer(
+    flags: Namespace, work: Work, jobs: Sequence[Job], requests: briefing.Requests
+) -> Callable[[Record], None]:
+    """What will answer the jobs. All that can be refused is refused here, before the folder is touched."""
+    settings = work.plan.settings
+    if settings.base_url is None or not jobs:
+        results = _baseline_results(settings.model, work.tasks, jobs)
+        return lambda record: _record_all(results, record)
+    from evals.client import Patience
+    from evals.runner.asking import Connections, ask_all
+
+    task = work.tasks[0]  # the tasks of an environment share their judge and their restriction
+    if task.restriction and not is_local(settings.base_url):
+        raise OpenFarmError(f"{settings.base_url} is not on this machine. {task.restriction}")
+    external = task.judge if task.judge and task.judge.model else None
+    connections = Connections(
+        model=open_endpoint(settings.base_url, flags.api_key_var),
+        judge=open_endpoint(external.base_url, external.key_variable) if external else None,
+        judge_model=str(external.model) if external else settings.model,
+        concurrency=flags.max_concurrent,
+        patience=Patience(flags.retries, flags.timeout),
+    )
+    if requests.remote > CONFIRM_ABOVE and not (flags.yes or flags.num_examples or settings.num_examples):
+        _confirm(requests.remote)
+    return partial(ask_all, jobs, settings, connections)
+
+
+def _baseline_results(model: str, tasks: Sequence[ScoredTask], jobs: Sequence[Job]) -> list[Result]:
+    results = []
+    for task in tasks:
+        if own := [job for job in jobs if job.task is task]:
+            examples = {job.example.id: job.example for job in own}
+            labels = dict(zip(examples, baselines.predict(model, task, list(examples.values())), strict=True))
+            for job in own:
+                reply = task.reply_naming(labels[job.example.id])
+                results.append(job.answered(reply, Usage(), task.score(job.example, reply)))
+    return results
+
+
+def _record_all(results: Sequence[Result], record: Record) -> None:
+    for result in results:
+        record(result)
+
+
+def _confirm(remote: int) -> None:
+    if sys.stdin and sys.stdin.isatty():
+        say(f"Send {remote:,} requests to a remote endpoint, which may charge for them? [y/N]")
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return
+    raise OpenFarmError(f"{remote:,} requests to a remote endpoint need a confirmation. Add --yes, or give -n.")
+
+
+def _fresh_folder(plan: RunPlan) -> Path:
+    subject = plan.tasks[0].name if len(plan.tasks) == 1 else plan.settings.environment
+    model = re.sub(r"[^A-Za-z0-9.]+", "-", plan.settings.model)[-48:]
+    return state.home() / "runs" / f"{datetime.now():%Y%m%d-%H%M%S}-{subject}-{model}-{secrets.token_hex(2)}"
+
+
+def _require_unused(folder: Path) -> None:
+    """A run that never got a reply, as with a wrong key, may be started over."""
+    if (folder / run_folder.PLAN_FILE).exists():
+        if any(result.status != "error" for result in run_folder.read_results(folder)):
+            raise OpenFarmError(f"{folder} already holds a run. Continue it with --resume, or choose another folder.")
+    elif taken := [name for name in (run_folder.RESULTS_FILE, SUMMARY_FILE, REPORT_FILE) if (folder / name).exists()]:
+        raise OpenFarmError(f"{folder} already holds {taken[0]}, which a run would replace. Choose another folder.")
+
+
+def _carry_out(flags: Namespace, folder: Path, work: Work, answer: Callable[[Record], None]) -> int:
+    say(f"Run folder: {folder}")
+    for outdated in (SUMMARY_FILE, REPORT_FILE):
+        (folder / outdated).unlink(missing_ok=True)
+    run_folder.write_plan(folder, work.plan)
+    run_folder.write_results(folder, work.results.values())  # drops a line that a kill left unfinished
+    try:
+        if stopped := _answer_into(folder, work.results, answer):
+            say(stopped)
+        run_folder.write_results(folder, (work.results[key] for key in sorted(work.results)))
+        summary = finish_run(folder, work.tasks)
+    except (OSError, KeyboardInterrupt):
+        say(f"The replies so far are saved. {_how_to_resume(flags, folder)}")
+        raise
+    if any(result.scored for result in work.results.values()):
+        print(format_summary(summary))
+        print(printable(f"\nReport: {folder / REPORT_FILE}"))
+    if not summary.complete:
+        failures = Counter(result.error for result in work.results.values() if not result.scored)
+        for error, times in [] if stopped else failures.most_common(3):
+            say(f"{times:,} failed: {error}")
+        say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
+    return 0 if summary.complete else 1
+
+
+def _answer_into(folder: Path, results: dict[Key, Result], answer: Callable[[Record], None]) -> str | None:
+    """Returns why the run stopped early, if it did. What has arrived by then is still scored."""
+    with closing(run_folder.Journal(folder)) as journal:
+
+        def record(result: Result) -> None:
+            results[result.key] = result
+            journal.add(result)
+
+        try:
+            answer(record)
+        except KeyboardInterrupt:
+            return "Interrupted. Scoring the replies so far."
+        except OpenFarmError as error:
+            return f"error: {describe_failure(error)}"
+    return None
+
+
+def _how_to_resume(flags: Namespace, folder: Path) -> str:
+    key = ["-k", flags.api_key_var] if flags.api_key_var else []
+    return f"Continue with: python -m evals.run {shlex.join(['--resume', str(folder), *key])}"

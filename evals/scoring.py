@@ -1,0 +1,71 @@
+"""From a reply to its reward. The runner and the `verifiers` adapters both score through this."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from data_contracts.contract import Value
+from evals.results import Status
+from evals.task import Example, Task
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str | None = None
+    """Some servers take the `<think>` text out of the reply and return it apart. It never holds the answer."""
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class Score:
+    status: Status
+    prediction: str | None
+    metrics: dict[str, float]
+    judge_prompt: str | None = None
+    """If set, the score is not final until `with_verdict` has been given the judge's reply to this."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Who grades replies. With no `model`, the model under test does."""
+
+    model: str | None = None
+    base_url: str = ""
+    key_variable: str | None = None
+
+
+class ScoredTask(Task):
+    weights: Mapping[str, float]
+    """The weight in the reward of every metric that the task reports."""
+    judge: Judge | None = None
+    restriction: str | None = None
+    """If set, the rows may go only to a server on this machine, and this says why."""
+    sends_audio = False
+
+    @property
+    def has_training_rows(self) -> bool:
+        return bool(self.training_examples())
+
+    @abstractmethod
+    def prompt_text(self, example: Example) -> str:
+        """The words of `messages(example)`, which cost no decoding of media."""
+
+    @abstractmethod
+    def score(self, example: Example, reply: Reply) -> Score:
+        """Reads only the example's `target` and `info`, which are all that `verifiers` hands back."""
+
+    def with_verdict(self, score: Score, verdict: str) -> Score | None:
+        """The final score, or None if the verdict cannot be read."""
+        raise NotImplementedError(f"{self.info.name} has no judge")
+
+    def reply_naming(self, label: str) -> Reply:
+        """A bare answer in the task's format, as a baseline gives it."""
+        return Reply(f"<answer>{label}</answer>")
+
+    def extra_info(self, example: Example) -> dict[str, Value]:
+        """What a `verifiers` row's `info` holds besides the example's own."""
+        return {}
+
+    def reward(self, score: Score) -> float:
+        return sum(weight * score.metrics[name] for name, weight in self.weights.items())

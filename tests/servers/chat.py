@@ -1,0 +1,64 @@
+"""An OpenAI-compatible chat endpoint on the loopback address."""
+
+import json
+
+from tests.servers.loopback import LoopbackServer, Response
+
+USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+
+
+def completion(content, finish_reason="stop", **message):
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content, **message},
+    }
+    head = {"id": "chat-1", "object": "chat.completion", "created": 0, "model": "fake"}
+    return Response({**head, "choices": [choice], "usage": USAGE})
+
+
+def failure(status, message, code=None):
+    """An error that the client, if it retries at all, retries at once."""
+    return Response({"error": {"message": message, "code": code}}, status, {"retry-after-ms": "1"})
+
+
+def text_of(body):
+    """All the words of a request."""
+    contents = [message["content"] for message in body["messages"]]
+    parts = [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
+    return "\n".join(part["text"] for part in parts if part.get("text"))
+
+
+class ChatServer(LoopbackServer):
+    """`reply` is a text or a Response, or a function from the request's body to one. Its address is `base_url`."""
+
+    def __init__(self, reply="<answer>0</answer>"):
+        super().__init__()
+        self.reply = reply
+
+    @property
+    def base_url(self):
+        return f"{self.url}/v1"
+
+    @property
+    def bodies(self):
+        return [json.loads(request.body) for request in self.requests if request.method == "POST"]
+
+    def respond(self, request):
+        if request.method == "GET" and request.path.startswith("/v1/models"):
+            model = {"id": request.path.removeprefix("/v1/models/"), "object": "model"}
+            return Response({"object": "list", "data": []} if request.path == "/v1/models" else model)
+        if request.path != "/v1/chat/completions":
+            return failure(404, f"no route {request.path}")
+        body = json.loads(request.body)
+        reply = self.reply(body) if callable(self.reply) else self.reply
+        response = completion(reply) if isinstance(reply, str) else reply
+        return _streamed(response) if body.get("stream") and response.status == 200 else response
+
+
+def _streamed(response):
+    choice = response.body["choices"][0]
+    delta = {"index": 0, "delta": choice["message"], "finish_reason": choice["finish_reason"]}
+    chunk = {**response.body, "object": "chat.completion.chunk", "choices": [delta]}
+    events = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+    return Response(events.encode(), headers={"Content-Type": "text/event-stream"})
