@@ -42,9 +42,12 @@ def _classify(
         table = sparse.hstack([sparse.csr_matrix(table), words.transform(everything)], format="csr")
     if len(set(labels)) < 2 or not table.shape[1]:
         return majority(known, labels, asked)
+    # Numbered, as scikit-learn's class weights fail on labels that look like numbers.
+    classes, numbered = np.unique(labels, return_inverse=True)
     # On tables this small, threads only wait for each other.
     with threadpool_limits(1):
-        return [str(label) for label in classifier.fit(table[: len(known)], labels).predict(table[len(known) :])]
+        answers = classifier.fit(table[: len(known)], numbered).predict(table[len(known) :])
+    return [str(classes[answer]) for answer in answers]
 
 
 def _standardised_numbers(descriptions: Sequence[Description], known: int) -> Any:

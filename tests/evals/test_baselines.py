@@ -89,6 +89,13 @@ def test_the_conditions_model_finds_a_shortcut_and_is_blind_to_content():
     assert accuracy(beside(shortcut)["conditions"].values(), shortcut.examples()) > 0.9
 
 
+def test_labels_may_look_like_numbers():
+    scores = ("0", "1", "2")
+    examples, training = make_examples(2, labels=scores), make_examples(6, prefix="train", labels=scores)
+    task = Tones(examples, training, lambda e: Inputs(sound=tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))))
+    assert accuracy(beside(task)["conditions"].values(), examples) == 1
+
+
 def test_text_has_no_recording_conditions():
     assert list(beside(Tones(given=lambda example: Inputs(text=example.target)))) == ["features"]
 
