@@ -18,7 +18,7 @@ def giveaway_score(
     test_values: Sequence[Hashable],
     test_labels: Sequence[Hashable],
 ) -> float:
-    """The balanced accuracy on the test rows of the better of a look-up and a threshold, fitted on the training rows."""
+    """The test rows' balanced accuracy under the better of a look-up and a threshold, fitted on the training rows."""
     if not train_labels or not test_labels:
         return 0.0
     look_up = _fit_look_up(train_values, train_labels)

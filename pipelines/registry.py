@@ -1,15 +1,43 @@
-"""The datasets that can be built."""
+"""The datasets that can be built: the built-in ones, and the TOML files in OPENFARM_DATASETS."""
 
-from data_contracts.errors import UsageError, suggest
+from pathlib import Path
+
+from data_contracts.errors import OpenFarmError, UsageError, suggest
+from data_contracts.settings import path_from_env
+from pipelines.own_data.description import read_description
+from pipelines.own_data.source import own_source
 from pipelines.source import Source
 from pipelines.sources import SOURCES
 
 
-def all_names(*, built_in_only: bool = False) -> list[str]:
-    return list(SOURCES)
+def all_datasets(*, built_in_only: bool = False) -> list[str]:
+    """What `find_source` takes for each."""
+    return [*SOURCES, *([] if built_in_only else map(str, _own_files()))]
 
 
-def find_source(name: str) -> Source:
-    if name not in SOURCES:
-        raise UsageError(f"There is no dataset {name!r}. {suggest(name, all_names())}")
-    return SOURCES[name]
+def find_source(dataset: str) -> Source:
+    """By name, or from the path of a TOML file."""
+    if dataset in SOURCES:
+        return SOURCES[dataset]
+    if dataset.lower().endswith(".toml"):
+        return own_source(Path(dataset))
+    if Path(dataset).is_file():
+        raise UsageError(f"{dataset} is not a TOML file. `python -m pipelines init TABLE` drafts one from a table.")
+    own = {read_description(path).name: path for path in _own_files()}
+    if dataset not in own:
+        raise UsageError(f"There is no dataset {dataset!r}. {suggest(dataset, [*SOURCES, *own])}")
+    return own_source(own[dataset])
+
+
+def refuse_shared_names(sources: dict[str, Source]) -> None:
+    first: dict[str, str] = {}
+    for dataset, source in sources.items():
+        if first.setdefault(source.name, dataset) != dataset:
+            raise OpenFarmError(f"{first[source.name]} and {dataset} are both named {source.name}. Rename one.")
+
+
+def _own_files() -> list[Path]:
+    folder = path_from_env("OPENFARM_DATASETS")
+    if folder and not folder.is_dir():
+        raise OpenFarmError(f"OPENFARM_DATASETS is {folder}, which is not a folder. Name the one with your TOML files.")
+    return sorted(path for path in folder.glob("*.toml") if path.name != "pyproject.toml") if folder else []

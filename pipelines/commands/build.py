@@ -19,12 +19,12 @@ from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.resources import default_resources
 from pipelines.orchestration.steps import run_folder
 from pipelines.recipe import Recipe
-from pipelines.registry import all_names, find_source
+from pipelines.registry import all_datasets, find_source, refuse_shared_names
 from pipelines.source import Source
 
 
 def run(args: argparse.Namespace) -> int:
-    everything = all_names(built_in_only=args.sample) if "all" in args.datasets else []
+    everything = all_datasets(built_in_only=args.sample) if "all" in args.datasets else []
     names = list(dict.fromkeys([*everything, *(name for name in args.datasets if name != "all")]))
     if args.extend and len(names) > 1:
         raise UsageError("--extend names one release, so build one dataset with it.")
@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
         except OpenFarmError as error:
             say(f"error: {error}")
             failed[name] = str(error)
+    refuse_shared_names(sources)
     changes = _recipe_changes(args.set, list(sources.values())) if sources else {}
 
     built: dict[str, Path] = {}

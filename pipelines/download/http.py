@@ -1,12 +1,12 @@
 """Requests that wait when told to, resume when cut off, and trust nothing until its checksum agrees."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from pathlib import Path
+from time import sleep, time
 from typing import Any, TypeVar
 
 import httpx2
@@ -147,12 +147,12 @@ def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[]
             raise SourceUnavailable(f"Gave up on {url} after {cause}. {_BY_HAND}")
         if pause >= 5:
             say(f"{url} gave {cause}. Waiting {pause:.0f} s.")
-        time.sleep(pause)
+        sleep(pause)
 
 
 def _retry_after(response: httpx2.Response) -> float | None:
     value = response.headers.get("retry-after", "").strip()
     try:
-        return float(value) if value.isdigit() else max(0, parsedate_to_datetime(value).timestamp() - time.time())
+        return float(value) if value.isdigit() else max(0, parsedate_to_datetime(value).timestamp() - time())
     except ValueError:
         return None

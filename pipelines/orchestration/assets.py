@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from pipelines.source import OwnFiles, Source
 from pipelines.splitting.stage import split_items
 
 Context = dg.AssetExecutionContext
+AssetDecorator = Callable[[Callable[..., Any]], dg.AssetsDefinition]
 markdown = dg.MetadataValue.md
 
 
@@ -35,9 +36,10 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     """source, records, media, splits, release and published, in that order."""
     name, task = source.name, source.contract.main_task
 
-    def stage(stage_name: str, after: str | None = None, **options: Any) -> Any:
+    def stage(stage_name: str, after: str | None = None, **options: Any) -> AssetDecorator:
         ins = {"upstream": dg.AssetIn([name, after])} if after else None
-        return dg.asset(name=stage_name, key_prefix=name, group_name=name, ins=ins, **options)
+        decorator: AssetDecorator = dg.asset(name=stage_name, key_prefix=name, group_name=name, ins=ins, **options)
+        return decorator
 
     @stage(
         "source",
@@ -61,7 +63,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             tell(context, f"{len(files.members):,} source file(s); {files.check}")
             for note in files.notes:
                 tell(context, note, warning=True)
-            metadata = {"files": len(files.members), "check": files.check}
+            metadata: dict[str, Any] = {"files": len(files.members), "check": files.check}
             return dg.Output(hand_on(context, home, files), metadata=metadata)
 
     @stage("records", after="source")
@@ -71,7 +73,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             parsed = parse_source(source, take_over(upstream))
             tell(context, parsed.warning, warning=True)
             labels = Counter(task.label_of(record.values) for record in parsed.records)
-            metadata = {
+            metadata: dict[str, Any] = {
                 "dagster/row_count": len(parsed.records),
                 "groups": len({record.groups[-1] for record in parsed.records}),
                 "classes": markdown(table(["Class", "Rows"], ([label, labels[label]] for label in task.labels))),

@@ -69,15 +69,17 @@ def _body(draft: Draft) -> Iterator[str]:
     )
 
     yield "## Dropped rows and copies"
-    kept = draft.rows_in - len(draft.dropped)
-    yield f"Of {draft.rows_in:,} items, {kept:,} were kept. manifest.json names each dropped one."
-    yield drops_table(draft)
+    yield f"Of {draft.rows_in:,} items, {draft.rows_in - len(draft.dropped):,} were kept."
+    if draft.dropped:
+        yield drops_table(draft)
+        yield "manifest.json names each dropped item."
     if contract.medium == "table":
-        yield f"{_rows_with_contradicted_prompt(draft):,} rows have the same prompt as a row with another label. They stay."
+        contradicted = _rows_with_contradicted_prompt(draft)
+        yield f"{contradicted:,} rows have the same prompt as a row with another label. They stay."
     else:
         yield (
-            f"{len(draft.near_copies.pairs):,} pairs of near copies were found. Where a pair joined train to test, the "
-            f"training row was dropped. {draft.near_copies.unjudged:,} items were too short, silent or flat to compare."
+            f"Pairs of near copies: {len(draft.near_copies.pairs):,}. Where one joins train to test, the training row "
+            f"is dropped. Items too short, silent or flat to compare: {draft.near_copies.unjudged:,}."
         )
 
     if contract.limits:
@@ -114,7 +116,8 @@ def _blocks_left_out(draft: Draft) -> Iterator[str]:
                 {str(item.values[column]) for item in draft.splits[s]} for s in (raw_split_of(split), split)
             )
             if raw - balanced:
-                yield f"Left out of {split}, for lack of a class on that side: {escape(some(sorted(raw - balanced), 50))}."
+                names = escape(some(sorted(raw - balanced), limit=50))
+                yield f"Left out of {split}, for lack of a class on that side: {names}."
 
 
 def _rows_with_contradicted_prompt(draft: Draft) -> int:

@@ -21,7 +21,7 @@ def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
 
 
 def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item], list[Drop]]:
-    dropped = {}
+    dropped: dict[int, Drop] = {}
     for same in exact_copies(items):
         for task in contract.tasks:
             if len(labels := {label for item in same if (label := task.label_of(item.values))}) > 1:

@@ -51,7 +51,7 @@ def _rows(scale: float) -> Iterator[list[object]]:
             "neutered" if dog % 3 else "not neutered",
             None,
             diagnosis,
-            f"Synthetic history: signs of {diagnosis.lower()} for {2 + dog % 19} days.\nSeen {1 + dog % 4} times before.",
+            f"Synthetic history: {diagnosis.lower()} for {2 + dog % 19} days.\nSeen {1 + dog % 4} times before.",
             "Synthetic analgesic, 0.2 mg/kg" if in_pain else None,
             "Synthetic protocol" if after_surgery else None,
             None,

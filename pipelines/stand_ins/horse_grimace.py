@@ -1,4 +1,4 @@
-"""Traps: repeated crops, names that recur between folders, turned, grey and dark pictures, and files that are no crops."""
+"""Traps: repeated crops, recurring names, turned, grey and dark pictures, and files that are no crops."""
 
 from collections import Counter
 from collections.abc import Iterator

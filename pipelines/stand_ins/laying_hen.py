@@ -26,7 +26,7 @@ _DAYS = {
 def write(folder: Path, scale: float = 0.25, recording: Callable[[str], bytes] | None = None) -> None:
     """`recording` makes the MP3 for a name. By default they last 16 s or less, as encoding is slow."""
     for archive, is_control in ((CONTROL_ARCHIVE, True), (TREATMENT_ARCHIVE, False)):
-        paths = (path for path in _paths(scale) if path.startswith("Control/") == is_control)
+        paths = (path for path in member_paths(scale) if path.startswith("Control/") == is_control)
         write_zip(folder / archive, ((path, (recording or _recording)(path)) for path in paths))
 
 
@@ -40,7 +40,7 @@ def without_length_header(data: bytes) -> bytes:
     return data.replace(b"Xing", bytes(4), 1)
 
 
-def _paths(scale: float) -> Iterator[str]:
+def member_paths(scale: float) -> Iterator[str]:
     for counts, days in _DAYS.items():
         for day in days.split():
             arm = "Control" if day.startswith("Ctrl") else "Treatment"

@@ -69,10 +69,9 @@ def _plant_copies(entries: list[Call], scale: float) -> None:
             for other in others:
                 other.recording = first.recording
 
+    for species, count, animals in (("Cow", 8, _LINKED_COWS), ("Pig", 3, 30)):
+        for index in range(scaled(count, scale)):
+            share((species, 1 + index * 7 % animals, "Positive"), (species, 1 + (index + 1) * 7 % animals, "Negative"))
     for index in range(scaled(185, scale)):
         cows = [1 + (index + step) % _LINKED_COWS for step in range(3 if index < 152 * scale else 2)]
         share(*(("Cow", cow, "Negative") for cow in cows))
-    for index in range(scaled(8, scale)):
-        share(("Cow", 1 + index % _LINKED_COWS, "Positive"), ("Cow", 1 + (index + 20) % _LINKED_COWS, "Negative"))
-    for index in range(scaled(3, scale)):
-        share(("Pig", 1 + index * 2 % 30, "Positive"), ("Pig", 1 + (index * 2 + 7) % 30, "Negative"))

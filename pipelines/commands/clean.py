@@ -1,0 +1,53 @@
+"""`clean`: free what can be made again, after showing what that is."""
+
+import argparse
+import shutil
+import sys
+import uuid
+from pathlib import Path
+
+from data_contracts import settings
+from data_contracts.console import format_table, say
+from data_contracts.lock import read_pins
+from pipelines.home import Home
+
+
+def run(args: argparse.Namespace) -> int:
+    home = Home(settings.home())
+    shown = _removable(home, args.downloads)
+    if not shown:
+        print(f"Nothing to remove in {home.root}.")
+        return 0
+    sizes = {path: _megabytes(path) for path in shown}
+    print(format_table(["What", "MB", "Folder"], ([what, f"{sizes[path]:,.1f}", path] for path, what in shown.items())))
+    if not args.yes and not (sys.stdin.isatty() and input("Remove these? [y/N] ").strip().lower() in ("y", "yes")):
+        say("Nothing was removed. Pass --yes to remove these.")
+        return 0
+
+    with home.guard():
+        # A build may have pinned a release since the list was shown.
+        doomed = [path for path in _removable(home, args.downloads) if path in shown]
+        for path in doomed:
+            # Out of sight first, so that an interruption leaves no half of a release.
+            home.work.mkdir(exist_ok=True)
+            if path != home.work:
+                path.rename(home.work / uuid.uuid4().hex)
+        shutil.rmtree(home.work, ignore_errors=True)
+    print(f"Freed {sum(sizes[path] for path in doomed):,.1f} MB.")
+    return 0
+
+
+def _removable(home: Home, downloads: bool) -> dict[Path, str]:
+    folders = {home.cache.folder: "cached media", home.work: "work files"}
+    if downloads:
+        folders[home.downloads] = "downloaded sources"
+    locks = (settings.lock_path(), settings.lock_path(sample=True))
+    pinned = {pin.release for lock in locks for pin in read_pins(lock).values()}
+    for release in sorted(home.root.glob(f"releases/*/{'[0-9a-f]' * 64}")):
+        if release.name not in pinned:
+            folders[release] = "unpinned release"
+    return {path: what for path, what in folders.items() if path.is_dir() and any(path.iterdir())}
+
+
+def _megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6

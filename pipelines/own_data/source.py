@@ -1,0 +1,144 @@
+"""From a TOML file and its table to a `Source`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from data_contracts.contract import UNIDENTIFIED, Column, Medium, Value
+from data_contracts.errors import OpenFarmError, some, suggest
+from data_contracts.manifest import Drop
+from pipelines.download.members import Member
+from pipelines.draft import drop
+from pipelines.own_data.cells import NO_VALUE, fold, spans, typed, unify_spellings
+from pipelines.own_data.contract import RECORDING, own_contract, stored_name
+from pipelines.own_data.description import Description, read_description
+from pipelines.own_data.media_files import locate_files
+from pipelines.source import OwnFiles, Record, Source
+from pipelines.tables.table import Table, read_table_file
+
+MAX_CLASSES = 100
+_FREE_TEXT_WORDS = 5
+
+
+@dataclass
+class _Reading:
+    """The named columns of the table, as they will be stored."""
+
+    columns: list[Column] = field(default_factory=list)
+    values: dict[str, list[Value]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, column: Column, values: Sequence[Value]) -> None:
+        self.columns.append(column)
+        self.values[column.name] = list(values)
+
+
+def own_source(toml: Path) -> Source:
+    description = read_description(toml)
+    named, base = description.columns, toml.absolute().parent
+    table = read_table_file(base / description.table.replace("\\", "/"), named.named, description.sheet)
+    reading = _read_columns(table, description)
+    labels = _classes(reading.values[stored_name(named.label)], description, table, toml)
+    rows = [dict(zip(reading.values, values, strict=True)) for values in zip(*reading.values.values(), strict=True)]
+    is_labelled = [row[stored_name(named.label)] is not None for row in rows]
+
+    # Counted among the data rows, so that a title or a blank line changes nothing.
+    paths = [f"row {index}" for index in range(1, len(rows) + 1)]
+    medium: Medium = "table"
+    files = {}
+    if named.file:
+        cells = [(row.number, cell) for row, cell in zip(table.rows, table.column(named.file), strict=True)]
+        wanted = [index for index, labelled in enumerate(is_labelled) if labelled]
+        folder = base / description.media.replace("\\", "/")
+        medium, found = locate_files(folder, [cells[index] for index in wanted], table.where)
+        for index, path in zip(wanted, found, strict=True):
+            paths[index], files[path] = path, folder / path
+    if named.start and medium != "audio":
+        raise OpenFarmError(f"{toml}: start and end are for calls inside sound recordings. Remove them.")
+    times = spans(table, named.start, named.end) if named.start and named.end else [None] * len(rows)
+
+    entries = [
+        _record(path, row, span, description) if labelled else drop(path, "unlabelled")
+        for path, row, span, labelled in zip(paths, rows, times, is_labelled, strict=True)
+    ]
+    if unidentified := sum(isinstance(entry, Record) and entry.side is not None for entry in entries):
+        reading.notes.append(f"{unidentified:,} row(s) have no {named.groups[0]}, and go to the split {UNIDENTIFIED}.")
+    return Source(
+        contract=own_contract(description, medium, reading.columns + [RECORDING] * bool(named.start), labels),
+        origin=OwnFiles(files, tuple(reading.notes)),
+        parse=partial(_attach_media, entries, bool(named.start)),
+        recipe=description.recipe,
+    )
+
+
+def _read_columns(table: Table, description: Description) -> _Reading:
+    named, reading = description.columns, _Reading(notes=[table.note] if table.note else [])
+    declared_missing = set(map(fold, description.missing))
+
+    def cells(column: str) -> list[str]:
+        return ["" if fold(cell) in declared_missing else cell for cell in table.column(column)]
+
+    labels, notes = unify_spellings(named.label, cells(named.label), preferred=description.labels)
+    reading.add(Column(name=stored_name(named.label), role="label"), [label or None for label in labels])
+    reading.notes += notes
+    # "None" may be a pain score, so only the user can say that such a label is no class.
+    for label in sorted({label for label in labels if label and fold(label) in NO_VALUE} - set(description.labels)):
+        reading.notes.append(f"The label {label!r} counts as a class. If it means no label, set missing = [{label!r}].")
+
+    for column in named.groups:
+        names, notes = unify_spellings(column, ["" if fold(cell) in NO_VALUE else cell for cell in cells(column)])
+        reading.add(Column(name=stored_name(column), role="audit", identity=True), [name or None for name in names])
+        reading.notes += notes
+    for column in (*named.prompt, *named.audit):
+        kind, values = typed(table, column, cells(column))
+        is_prose = any(len(str(value).split()) >= _FREE_TEXT_WORDS for value in values)
+        stored = Column(name=stored_name(column), role="audit", type=kind, caption=column, free_text=is_prose)
+        reading.add(stored.model_copy(update={"role": "prompt"}) if column in named.prompt else stored, values)
+    return reading
+
+
+def _classes(labels: Sequence[Value], description: Description, table: Table, toml: Path) -> list[str]:
+    classes = sorted({str(label) for label in labels if label is not None})
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise OpenFarmError(
+            f"{description.columns.label} in {table.where} has {len(classes):,} different value(s) ({some(classes)}), "
+            f"and a label needs 2 to {MAX_CLASSES}. Check that this is the label column."
+        )
+    if strange := [label for label in description.labels if label not in classes]:
+        raise OpenFarmError(f"{toml}: no row has {strange[0]!r}, given under [labels]. {suggest(strange[0], classes)}")
+    return classes
+
+
+def _record(path: str, row: dict[str, Value], span: tuple[float, float] | None, description: Description) -> Record:
+    named = description.columns
+    if row[stored_name(named.groups[0])] is None:
+        groups, side = [UNIDENTIFIED], UNIDENTIFIED
+    else:
+        groups, side = [f"{name}={row[stored_name(name)]}" for name in named.groups if row[stored_name(name)]], None
+    key = json.dumps([groups, *(row[stored_name(name)] for name in named.prompt)])
+    return Record(path, tuple(groups), row, span=span, side=side, key=key)
+
+
+def _attach_media(
+    entries: Sequence[Record | Drop], has_spans: bool, members: Sequence[Member]
+) -> Iterator[Record | Drop]:
+    by_path = {member.name: member for member in members}
+    for entry in entries:
+        if isinstance(entry, Drop) or not by_path:
+            yield entry
+            continue
+        member = by_path[entry.source_path]
+        record = replace(entry, media=member)
+        if has_spans:
+            # Calls from one recording share its background, whoever made them. Its hash survives renaming.
+            recording = member.sha256[:12]
+            links = () if record.side else (f"recording={recording}",)
+            record = replace(
+                record,
+                source_path=f"{member.name} at {record.span[0]:g} s" if record.span else member.name,
+                groups=(*links, *record.groups),
+                values=record.values | {RECORDING.name: recording},
+            )
+        yield record
