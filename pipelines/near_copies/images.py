@@ -68,5 +68,6 @@ def same_picture(first: Signature, second: Signature) -> bool:
 
 def _detail(thumbnail: NDArray[np.int16]) -> NDArray[np.int64]:
     """Weighted cosine coefficients, in integers: exact on every machine, and no work for BLAS."""
-    coefficients: NDArray[np.int64] = _COSINES @ thumbnail.reshape(_SIDE, _SIDE).astype(np.int64) @ _COSINES.T
-    return coefficients.ravel() * _WEIGHTS
+    coefficients = _COSINES @ thumbnail.reshape(_SIDE, _SIDE).astype(np.int64) @ _COSINES.T
+    detail: NDArray[np.int64] = coefficients.ravel() * _WEIGHTS
+    return detail

@@ -1,13 +1,14 @@
 """The index that proposes pairs, so that no item is compared with all the others."""
 
-import hashlib
 from array import array
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from data_contracts.files import sha256
 from pipelines.near_copies.audio import same_sound
 from pipelines.near_copies.images import same_picture
 from pipelines.near_copies.signature import Signature, checks_agree
@@ -25,7 +26,7 @@ def find_pairs(medium: Literal["audio", "image"], count: int, load: Callable[[in
     """
     is_copy = same_sound if medium == "audio" else same_picture
     # Ranked by content, so that the order of the input decides nothing.
-    items = sorted(range(count), key=lambda item: hashlib.sha256(Signature.from_bytes(load(item)).marks).digest())
+    items = sorted(range(count), key=lambda item: sha256(Signature.from_bytes(load(item)).marks.tobytes()))
     candidates = _candidates(Signature.from_bytes(load(item)) for item in items)
     pairs = []
     for rank, partners in groupby(candidates, key=lambda pair: pair[0]):
@@ -42,8 +43,8 @@ def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
     # An entry has a key in its high half and the mark's number in its low half, so one sort in place makes the index.
     packed_entries, packed_checks, item_ends = array("Q"), array("Q"), []
     for signature in signatures:
-        numbers = np.arange(len(signature.marks), dtype=np.uint64) + len(packed_entries)
-        packed_entries.frombytes((signature.marks["key"].astype(np.uint64) << 32 | numbers).tobytes())
+        serial = np.arange(len(signature.marks), dtype=np.uint64) + len(packed_entries)
+        packed_entries.frombytes((signature.marks["key"].astype(np.uint64) << 32 | serial).tobytes())
         packed_checks.frombytes(signature.marks["check"].astype(np.uint64).tobytes())
         item_ends.append(len(packed_entries))
     entries, checks = np.frombuffer(packed_entries, np.uint64), np.frombuffer(packed_checks, np.uint64)
@@ -54,7 +55,7 @@ def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
     for start in range(0, len(entries), _MARKS_AT_ONCE):
         block = entries[start : start + _MARKS_AT_ONCE + MAX_NEIGHBOURS]
         keys, numbers = block >> 32, block & 0xFFFF_FFFF
-        at = np.arange(min(_MARKS_AT_ONCE, len(block)))
+        at: NDArray[np.intp] = np.arange(min(_MARKS_AT_ONCE, len(block)))
         for distance in range(1, MAX_NEIGHBOURS + 1):
             at = at[at + distance < len(block)]
             at = at[keys[at] == keys[at + distance]]

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-
 # Two copies very likely share a `key`. So do some other items, but their `check` bits then agree only by chance.
 # `place` is where in the content the mark was taken.
 MARK = np.dtype([("key", "<u4"), ("check", "<u8"), ("place", "<u4")])

@@ -1,0 +1,140 @@
+"""What each row holds, reduced to a fingerprint that its exact copies share, and which of those are near copies."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import IO, Literal
+
+from data_contracts.contract import Contract
+from data_contracts.errors import MediaError, some
+from data_contracts.files import sha256
+from data_contracts.media.audio import Sound, audio_fingerprint, open_recording
+from data_contracts.media.images import decode_image, image_fingerprint
+from pipelines.audit.columns import names_an_id
+from pipelines.audit.report import Report
+from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
+from pipelines.near_copies import audio_signature, find_pairs, image_signature
+from pipelines.progress import progress_bar
+
+Medium = Literal["audio", "image"]
+
+MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
+_MIN_DISTINCT_SHARE = 0.8
+_NO_FILE = "the Parquet holds no file for them"
+
+
+@dataclass
+class Content:
+    column: str | None
+    """None for the whole row of a table."""
+    fingerprints: dict[Split, list[str | None]]
+    near_pairs: list[tuple[str, str]] | None = None
+    """None if there was nothing to search."""
+
+
+def read_contents(splits: Sequence[Split], contract: Contract | None, report: Report) -> list[Content]:
+    columns = list(dict.fromkeys(column for split in splits for column in split.media_columns))
+    if contract and contract.medium in columns:
+        return [_read_media(splits, contract.medium, report)]
+    if columns:
+        return [_read_media(splits, column, report) for column in columns]
+    if contract:
+        report.skip("Copies and label conflicts: these rows hold no media, and two records may well read alike.")
+        return []
+    report.skip("Near copies: they are found in sounds and pictures, and no column holds any.")
+    return _read_table(splits, report)
+
+
+@dataclass
+class _Signatures:
+    """Kept in a file: together they are about as large as the media."""
+
+    file: IO[bytes]
+    spans: dict[Medium, dict[str, tuple[int, int]]] = field(default_factory=dict)
+
+    def add(self, medium: Medium, fingerprint: str, signature: bytes) -> None:
+        self.spans.setdefault(medium, {})[fingerprint] = self.file.tell(), self.file.write(signature)
+
+    def pairs(self, medium: Medium) -> list[tuple[str, str]]:
+        fingerprints = list(self.spans[medium])
+
+        def load(item: int) -> bytes:
+            start, size = self.spans[medium][fingerprints[item]]
+            self.file.seek(start)
+            return self.file.read(size)
+
+        return [(fingerprints[i], fingerprints[j]) for i, j in find_pairs(medium, len(fingerprints), load)]
+
+
+def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content:
+    content = Content(column, {split: [] for split in splits})
+    examined: dict[str, tuple[str, str | None]] = {}  # A balanced split repeats the files of its raw one.
+    gaps: dict[str, list[Split]] = {}
+    with tempfile.TemporaryFile() as file, progress_bar(column, sum(split.rows for split in splits)) as bar:
+        signatures = _Signatures(file)
+        for split in splits:
+            for data in split.media(column):
+                if data and (digest := sha256(data)) not in examined:
+                    examined[digest] = _examine(data, signatures)
+                fingerprint, gap = examined[digest] if data else (None, _NO_FILE)
+                content.fingerprints[split].append(fingerprint)
+                if gap:
+                    gaps.setdefault(gap, []).append(split)
+                bar.update()
+        if signatures.spans:
+            content.near_pairs = [pair for medium in signatures.spans for pair in signatures.pairs(medium)]
+    for gap, rows in gaps.items():
+        what = "Copies" if gap == _NO_FILE else "Near copies"
+        report.skip(f"{what} of {column} in {describe_rows(rows_by_split(rows))}: {gap}.")
+    return content
+
+
+def _examine(data: bytes, signatures: _Signatures) -> tuple[str, str | None]:
+    """The fingerprint of a file, and why its near copies cannot be found, if they cannot."""
+    medium: Medium
+    try:
+        image = decode_image(data)
+        medium, fingerprint, signature = "image", image_fingerprint(image), image_signature(image)
+    except MediaError:
+        try:
+            sound = _decode_sound(data)
+        except MediaError:
+            return sha256(data), "the files cannot be decoded or are too large, so only their bytes were compared"
+        medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)
+    if signature is None:
+        return fingerprint, "too short, silent or flat to judge"
+    signatures.add(medium, fingerprint, signature)
+    return fingerprint, None
+
+
+def _decode_sound(data: bytes) -> Sound:
+    with open_recording(data) as recording:
+        # A header may claim any rate, and a very low one would swell when resampled.
+        if recording.frames * recording.channels > MAX_SAMPLES or recording.length_at(8000) > MAX_SAMPLES:
+            raise MediaError("it is too long")
+        return Sound(recording.read(0, recording.frames, recording.rate), recording.rate)
+
+
+def _read_table(splits: Sequence[Split], report: Report) -> list[Content]:
+    """Rows are copies if they agree in everything but their ids, groups and label."""
+    aside = {*report.label_columns, *report.group_columns}
+    shared = [name for name in splits[0].values if all(name in split.values for split in splits)]
+    columns = [name for name in shared if name not in aside and not names_an_id(name)]
+    if not columns:
+        report.skip("Copies and label conflicts: the rows hold nothing but ids, groups and the label.")
+        return []
+    fingerprints: dict[Split, list[str | None]] = {
+        split: [
+            sha256(repr(row)) if any(value not in (None, "") for value in row) else None
+            for row in zip(*map(split.column, columns), strict=True)
+        ]
+        for split in splits
+    }
+    largest = max(whole_splits(splits), key=lambda split: split.rows)
+    if len(set(fingerprints[largest])) < _MIN_DISTINCT_SHARE * largest.rows:
+        report.skip(
+            f"Copies and label conflicts: so many rows of {largest.name} read alike that equal rows prove nothing."
+        )
+        return []
+    report.notes.append(f"Rows count as copies if they agree in {some(columns)}.")
+    return [Content(None, fingerprints)]

@@ -1,0 +1,45 @@
+"""Animals, owners and sites that are on two sides."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from data_contracts.contract import Value
+from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
+from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
+
+_UNKNOWN = {"", "na", "n/a", "nan", "none", "null", "unknown", "unidentified", "?", "-"}
+
+
+def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
+    members: dict[str, list[Split]] = defaultdict(list)
+    spelling: dict[str, Value] = {}
+    for split in splits:
+        for value in split.column(column):
+            members[group := _group_of(value)].append(split)
+            spelling.setdefault(group, value)
+    if unknown := members.pop("", None):
+        report.skip(f"The groups of {describe_rows(rows_by_split(unknown))}, which have no {column}.")
+    if len({split.side for rows in members.values() for split in rows}) < 2:
+        return
+    report.ran("group_overlap")
+
+    leaked = {}
+    for group, rows in members.items():
+        present = set(rows)
+        later = {split for split in present if any(other.is_before(split) for other in present)}
+        if later:
+            leaked[group] = [split for split in rows if split in later]
+    if not leaked:
+        return
+    affected = rows_by_split(split for rows in leaked.values() for split in rows)
+    largest = sorted(leaked, key=lambda group: (-len(leaked[group]), group))[:MAX_EXAMPLES]
+    examples = [f"{shorten(spelling[group])}: {describe_rows(rows_by_split(members[group]))}" for group in largest]
+    values = f"{len(leaked):,} values of {column} are" if len(leaked) > 1 else f"1 value of {column} is"
+    summary = f"{values} on two sides, with {describe_rows(affected)}."
+    report.findings.append(Finding("group_overlap", count_once(affected), examples, summary, column, affected))
+
+
+def _group_of(value: Value) -> str:
+    """Ids that differ only in case or spacing are one. Empty for an unknown group."""
+    group = "" if value is None else "".join(str(value).split()).casefold()
+    return "" if group in _UNKNOWN else group

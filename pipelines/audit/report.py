@@ -1,0 +1,65 @@
+"""What an audit found, what it looked at, and what it could not."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from data_contracts.console import format_table, printable
+
+Kind = Literal[
+    "group_overlap", "duplicate", "near_duplicate", "label_conflict", "missing_class", "label_giveaway", "row_order"
+]
+MAX_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    count: int
+    """Rows affected. A row that is in a balanced split and in its raw one counts once."""
+    examples: list[str]
+    summary: str
+    column: str | None
+    rows: dict[str, int]
+    """Rows affected in each split."""
+
+
+@dataclass
+class Report:
+    dataset: str
+    revision: str | None = None
+    splits: dict[str, int] = field(default_factory=dict)
+    group_columns: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    checked: list[Kind] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    format_version: int = 1
+
+    def ran(self, kind: Kind) -> None:
+        if kind not in self.checked:
+            self.checked.append(kind)
+
+    def skip(self, what: str) -> None:
+        if what not in self.not_checked:
+            self.not_checked.append(what)
+
+
+def format_report(report: Report) -> str:
+    lines = [_line(report.dataset + (f" at {report.revision}" if report.revision else "")), ""]
+    lines += [format_table(["Split", "Rows"], ((name, f"{rows:,}") for name, rows in report.splits.items())), ""]
+    lines += [*map(_line, report.notes), ""]
+    for finding in report.findings:
+        lines += [_line(f"{finding.kind}: {finding.summary}"), *(f"  {_line(text)}" for text in finding.examples), ""]
+    if report.not_checked:
+        lines += ["Not checked:", *(f"  {_line(text)}" for text in report.not_checked), ""]
+    if found := dict.fromkeys(finding.kind for finding in report.findings):
+        lines.append(f"Problems found: {', '.join(found)}.")
+    if passed := [kind for kind in report.checked if kind not in found]:
+        lines.append(f"Nothing found by the checks for {', '.join(passed)}.")
+    return "\n".join(lines)
+
+
+def _line(text: str) -> str:
+    """A value from the dataset must not be able to start a line of the report."""
+    return printable(text).replace("\n", "\\n")

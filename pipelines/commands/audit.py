@@ -1,0 +1,12 @@
+import argparse
+import json
+from dataclasses import asdict
+
+from pipelines.audit import audit
+from pipelines.audit.report import format_report
+
+
+def run(args: argparse.Namespace) -> int:
+    report = audit(args.dataset, groups=args.group, label=args.label, sample=args.sample)
+    print(json.dumps(asdict(report), indent=1) if args.json else format_report(report))
+    return 1 if report.findings else 0
