@@ -15,20 +15,21 @@ from evals.report.examples import browser_data
 from evals.report.runs import Run, flat_settings, run_names
 from evals.summary import wording
 
+_TEMPLATES = Environment(
+    loader=PackageLoader("evals.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals |= {"wording": wording, "flat_settings": flat_settings}
+
 
 def write_page(path: Path, runs: Sequence[Run]) -> None:
     names = run_names({run.folder: run.plan for run in runs})
-    templates = Environment(
-        loader=PackageLoader("evals.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals |= {"wording": wording, "flat_settings": flat_settings}
     script = _asset("browser.js")
     data = json.dumps(browser_data(runs, names), ensure_ascii=False, separators=(",", ":"))
-    chunks = templates.get_template("page.html").generate(
+    chunks = _TEMPLATES.get_template("page.html").generate(
         runs=list(zip(names, runs, strict=True)),
         boards=make_boards(runs, names),
         style=_asset("page.css"),

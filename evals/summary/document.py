@@ -75,3 +75,10 @@ class Summary(Frozen):
     macro_accuracy_interval: Interval | None
     macro_accuracy_of_baselines: dict[str, float]
     tasks: dict[str, TaskSummary]
+
+    @property
+    def macro(self) -> Estimate | None:
+        """The macro accuracy, where there are several tasks for it to sum up."""
+        if len(self.tasks) < 2 or self.macro_accuracy is None:
+            return None
+        return Estimate(value=self.macro_accuracy, interval=self.macro_accuracy_interval)

@@ -133,8 +133,8 @@ def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], baseli
     contest = _Contest(info, model, fitted, baselines.rewards.get(info.name))
     if info.kind != "graded":
         fields |= _by_class(info, model)
-    # A table of single rows would only repeat the results.
-    if model.groups < model.rows or (info.kind in ("classes", "ordinal") and model.groups <= MAX_PARTS):
+    # The groups of a text task are a question or a few sentences, not animals.
+    if info.kind in ("classes", "ordinal"):
         fields["per_group"] = contest.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,

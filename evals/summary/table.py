@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from data_contracts.console import format_table, printable
 from evals.statistics.intervals import MIN_EFFECTIVE_GROUPS
-from evals.summary.document import Estimate, Part, Scores, Summary, TaskSummary
+from evals.summary.document import Part, Scores, Summary, TaskSummary
 from evals.summary.wording import (
     BASELINE_NAMES,
     METRIC_NAMES,
@@ -25,8 +25,7 @@ def format_summary(summary: Summary) -> str:
     blocks = [SYNTHETIC] if summary.synthetic else []
     for name, task in summary.tasks.items():
         blocks += _task_blocks(name, task, summary.settings.model)
-    if len(summary.tasks) > 1 and summary.macro_accuracy is not None:
-        macro = Estimate(value=summary.macro_accuracy, interval=summary.macro_accuracy_interval)
+    if macro := summary.macro:
         beside = [f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()]
         own = f"Macro accuracy over {len(summary.tasks)} tasks: {estimate_text('accuracy', macro)}"
         blocks.append("; ".join([own, *beside]))
@@ -42,7 +41,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
     if task.scored:
         yield _scores_table(task, model)
     if len(task.per_facet) > 1:
-        yield _parts_table(task.facet_name or "part", task.per_facet, task.headline)
+        yield _parts_table(task.facet_name or "", task.per_facet, task.headline)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         yield _parts_table(task.group_unit, task.per_group, task.headline)
     notes = [

@@ -127,8 +127,13 @@ def _listed(names: list[str], conjunction: str) -> str:
 
 def telling_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
     """The few metrics that a breakdown shows."""
-    peculiar = ("not_attempted", "correct_given_attempted", "f_score", "quadratic_kappa", "pearson", "spearman")
-    return [first, *(metric for metric in peculiar if any(part.estimate(metric) for part in parts.values()))]
+    figures = next(iter(parts.values())).figures
+    if "f_score" in figures:
+        return [first, "not_attempted", "correct_given_attempted", "f_score"]
+    if "pearson" in figures:
+        return [first, "pearson", "reward"]
+    other = "balanced_accuracy" if first == "accuracy" else "accuracy"
+    return [first, other, "quadratic_kappa"] if "quadratic_kappa" in figures else [first, other]
 
 
 def worth(effective_groups: float) -> str:

@@ -1,15 +1,25 @@
 import csv
 import json
 import re
+from typing import get_args
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
+from evals.baselines.beside import BaselineAnswers
 from evals.report import examples as browser
 from evals.report.cli import main
-from evals.summary import finish_run
+from evals.report.page import write_page
+from evals.report.runs import Run
+from evals.report.spreadsheet import write_csv
+from evals.results import Status
+from evals.summary import Summary, finish_run, format_summary
+from evals.summary.scoring import summarize
+from evals.task import Example
 from tests.browser import CHROMIUM, open_page
-from tests.evals.saved_runs import Tones, make_examples, mostly_right, result_for, save_run, task_info
+from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info
 
 MARKUP = """</script><img src=x onerror="document.title='run'"><script>document.title='run'</script><!--'"""
 
@@ -168,6 +178,42 @@ def test_runs_on_other_data_or_rows_are_not_passed_off_as_alike(workspace, data_
     assert main(["all", "some", "other"]) == 0
     text = (workspace / "report.html").read_text(encoding="utf-8")
     assert (text.count('class="leaderboard"'), text.count("These runs scored different rows")) == (2, 1)
+
+
+@st.composite
+def any_results(draw, infos):
+    results = []
+    for info in infos:
+        for row in range(draw(st.integers(0, 8))):
+            target, answer = draw(st.sampled_from("ABC")), draw(st.sampled_from("ABC"))
+            status = draw(st.sampled_from(["ok"] * 6 + list(get_args(Status))))
+            facet = draw(st.sampled_from([None, "ears", "eyes"]))
+            example = Example(str(row), draw(st.sampled_from("pqrst")), target, facet=facet, target_value=row)
+            results.append(result_for(example, answer if status == "ok" else None, info.name, status=status))
+    return results
+
+
+KINDS = [
+    task_info(name=kind, kind=kind, labels=tuple("ABC")) for kind in ("classes", "ordinal", "similarity", "graded")
+]
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(any_results(KINDS), min_size=1, max_size=2))
+@pytest.mark.filterwarnings("error")
+def test_any_runs_of_any_kinds_can_be_shown(workspace, result_lists):
+    runs = []
+    for index, results in enumerate(result_lists):
+        plan = plan_for(KINDS, results)
+        summary = summarize(plan, results, BaselineAnswers())
+        assert Summary.model_validate_json(summary.model_dump_json()) == summary
+        assert "nan" not in format_summary(summary)
+        runs.append(Run(workspace / str(index), plan, results, summary))
+    write_csv(workspace / "table.csv", runs)
+    write_page(workspace / "report.html", runs)
+    assert len(embedded(workspace / "report.html")["replies"]) == sum(map(len, result_lists))
+    has_macro = any(run.summary.macro_accuracy is not None for run in runs)
+    assert ("<h2>Macro accuracy" in (workspace / "report.html").read_text(encoding="utf-8")) == has_macro
 
 
 def test_media_and_text_stay_within_their_budgets(workspace, monkeypatch):
