@@ -47,15 +47,18 @@ def trim(sound: Sound, rng: Generator) -> Sound:
     return Sound(sound.samples[start : start + len(sound.samples) - cut], sound.rate)
 
 
-def as_mp3(sound: Sound, level: float) -> Sound:
-    """Level 0 is the highest constant bitrate that MP3 has for the sample rate, and 1 the lowest."""
+def as_mp3(sound: Sound, kbps: int) -> Sound:
+    # libsndfile takes a level between the highest and lowest bitrate that MP3 has for the sample rate.
+    lowest, highest = (32, 320) if sound.rate >= 32_000 else (8, 160) if sound.rate >= 16_000 else (8, 64)
+    level = min((highest - kbps) / (highest - lowest), 0.99)
     file = io.BytesIO()
     sf.write(file, sound.samples, sound.rate, format="MP3", bitrate_mode="CONSTANT", compression_level=level)
     return decode_audio(file.getvalue())
 
 
 def mp3(sound: Sound, rng: Generator) -> Sound:
-    return as_mp3(sound, rng.uniform(0.4, 0.85))
+    """An ordinary bitrate for mono at the sample rate."""
+    return as_mp3(sound, int(rng.choice((64, 96, 128, 192) if sound.rate >= 32_000 else (24, 32, 48, 64))))
 
 
 def resize(image: Image.Image, rng: Generator) -> Image.Image:
@@ -83,7 +86,8 @@ SOUND_CHANGES: dict[str, Change[Sound]] = {
     "MP3": mp3,
     "trimming": trim,
     "all four": all_of(resample, trim, regain, mp3),
-    "MP3, lowest bitrate": lambda sound, _: as_mp3(sound, 0.99),
+    "16 kbit/s": lambda sound, _: as_mp3(sound, 16),
+    "8 kbit/s": lambda sound, _: as_mp3(sound, 8),
 }
 PICTURE_CHANGES: dict[str, Change[Image.Image]] = {
     "resizing": resize,

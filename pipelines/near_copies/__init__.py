@@ -8,6 +8,6 @@ from pipelines.near_copies.images import image_signature
 from pipelines.near_copies.search import find_pairs
 
 # Raise it with any change to signatures or verdicts: signatures are cached, and pairs are part of a release.
-VERSION = 2
+VERSION = 3
 
 __all__ = ["VERSION", "audio_signature", "find_pairs", "image_signature"]

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from data_contracts.media.audio import Sound
-from pipelines.near_copies.signature import Signature, checks_agree, make_marks
+from pipelines.near_copies.signature import Signature, evidence, make_marks
 
 Floats = NDArray[np.float64]
 
@@ -57,7 +57,7 @@ def same_sound(first: Signature, second: Signature) -> bool:
     rows, columns = np.nonzero(first.marks["key"][:, None] == second.marks["key"])
     mine, theirs = first.marks[rows], second.marks[columns]
     offsets = mine["place"].astype(np.int64) - theirs["place"]
-    lags = Counter(offsets[checks_agree(mine["check"], theirs["check"])].tolist())
+    lags = Counter(np.repeat(offsets, evidence(mine["check"], theirs["check"])).tolist())
     tried: list[int] = []
     for lag, _ in lags.most_common():
         if len(tried) < _LAGS_TRIED and all(abs(lag - earlier) > _LAG_SLACK // 2 for earlier in tried):

@@ -24,9 +24,11 @@ _MAX_DIFFERENCE_OF_CONTRAST = 0.4
 _ORDERS = np.arange(16)
 _COSINES = np.rint(1024 * np.cos(np.pi * _ORDERS[:, None] * (np.arange(_SIDE) + 0.5) / _SIDE)).astype(np.int64)
 _FREQUENCY = np.hypot(_ORDERS[:, None], _ORDERS).ravel()
-# A photograph's coefficients fall with frequency. These weights level them, and drop the broadest shading.
-_WEIGHTS = np.rint(16 * _FREQUENCY * ((_FREQUENCY > 2) & (_FREQUENCY < 16))).astype(np.int64)
-_COARSE = np.flatnonzero((_WEIGHTS > 0) & (_FREQUENCY < 10)).tolist()
+# A photograph's coefficients fall with frequency. These weights level them, and drop what different pictures often
+# share: the broadest shading, and all that runs straight across, like a horizon or a frame.
+_IS_DETAIL = (_FREQUENCY > 2) & (_FREQUENCY < 16) & (np.outer(_ORDERS, _ORDERS).ravel() > 0)
+_WEIGHTS = np.rint(16 * _FREQUENCY * _IS_DETAIL).astype(np.int64)
+_COARSE = np.flatnonzero(_IS_DETAIL & (_FREQUENCY < 10)).tolist()
 
 _KEYS, _GROUPS, _GROUP_SIZE = 64, 6, 8
 

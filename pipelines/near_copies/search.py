@@ -1,6 +1,7 @@
 """The index that proposes pairs, so that no item is compared with all the others."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Literal
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 from data_contracts.files import sha256
 from pipelines.near_copies.audio import same_sound
 from pipelines.near_copies.images import same_picture
-from pipelines.near_copies.signature import Signature, checks_agree
+from pipelines.near_copies.signature import Signature, evidence
 
 # Among the marks that share one key, each meets this many on either side. Without a bound, one common key would
 # make the search quadratic.
 MAX_NEIGHBOURS = 500
+_MIN_EVIDENCE = 2
 _MARKS_AT_ONCE = 1 << 16
 
 
@@ -39,7 +41,7 @@ def find_pairs(medium: Literal["audio", "image"], count: int, load: Callable[[in
 
 
 def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
-    """The sorted pairs of positions whose signatures have a mark in common."""
+    """The sorted pairs of positions whose signatures have enough marks in common."""
     # An entry has a key in its high half and the mark's number in its low half, so one sort in place makes the index.
     packed_entries, packed_checks, item_ends = array("Q"), array("Q"), []
     for signature in signatures:
@@ -51,7 +53,7 @@ def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
     entries.sort()
     ends = np.array(item_ends, np.uint64)
 
-    found: set[tuple[int, int]] = set()
+    points: Counter[int] = Counter()
     for start in range(0, len(entries), _MARKS_AT_ONCE):
         block = entries[start : start + _MARKS_AT_ONCE + MAX_NEIGHBOURS]
         keys, numbers = block >> 32, block & 0xFFFF_FFFF
@@ -62,6 +64,6 @@ def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
             if not len(at):
                 break
             both = numbers[np.stack([at, at + distance])]
-            owners = np.searchsorted(ends, both[:, checks_agree(*checks[both])], side="right")
-            found.update(zip(*owners.tolist(), strict=True))
-    return sorted(pair for pair in found if pair[0] != pair[1])
+            earlier, later = np.searchsorted(ends, np.repeat(both, evidence(*checks[both]), axis=1), side="right")
+            points.update((earlier * len(ends) + later)[earlier != later].tolist())
+    return sorted(divmod(pair, len(ends)) for pair, total in points.items() if total >= _MIN_EVIDENCE)

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 # Two copies very likely share a `key`. So do some other items, but their `check` bits then agree only by chance.
 # `place` is where in the content the mark was taken.
 MARK = np.dtype([("key", "<u4"), ("check", "<u8"), ("place", "<u4")])
-_MAX_DIFFERING_CHECK_BITS = 18
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,8 @@ def make_marks(digits: NDArray[np.intp], base: int, bits: NDArray[np.bool_], pla
     return marks.ravel()
 
 
-def checks_agree(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    agree: NDArray[np.bool_] = np.bitwise_count(first ^ second) <= _MAX_DIFFERING_CHECK_BITS
-    return agree
+def evidence(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """What marks with one key count for, by their check bits: 2 if they nearly agree, 1 if roughly, and else 0."""
+    differing = np.bitwise_count(first ^ second)
+    points: NDArray[np.intp] = (differing <= 10).astype(np.intp) + (differing <= 18)
+    return points
