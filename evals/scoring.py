@@ -23,7 +23,7 @@ class Score:
     prediction: str | None
     metrics: dict[str, float]
     judge_prompt: str | None = None
-    """If set, the score is not final until `with_verdict` has been given the judge's reply to this."""
+    """If set, the score is not final until `judged` has been given the judge's reply to this."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,11 @@ class ScoredTask(Task):
     def score(self, example: Example, reply: Reply) -> Score:
         """Reads only the example's `target` and `info`, which are all that `verifiers` hands back."""
 
+    def judged(self, score: Score, verdict: Reply) -> Score | None:
+        """The final score, or None if the verdict was cut off or cannot be read."""
+        return None if verdict.truncated else self.with_verdict(score, verdict.text)
+
     def with_verdict(self, score: Score, verdict: str) -> Score | None:
-        """The final score, or None if the verdict cannot be read."""
         raise NotImplementedError(f"{self.info.name} has no judge")
 
     def reply_naming(self, label: str) -> Reply:

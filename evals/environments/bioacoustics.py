@@ -90,7 +90,7 @@ class Args(LabellingArgs):
 
 class BioacousticsTask(LabellingTask):
     def extra_info(self, example: Example) -> dict[str, Value]:
-        return super().extra_info(example) | {"env_id": self.info.name, "openfarm_bioacoustic_task": self.info.name}
+        return super().extra_info(example) | {"openfarm_bioacoustic_task": self.info.name}
 
 
 def load(args: Args, sources: "Sources") -> list[BioacousticsTask]:

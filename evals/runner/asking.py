@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from typing import Never
 
 from tqdm import tqdm
 
@@ -51,7 +52,7 @@ class _Asker:
         model: ChatClient,
         judge: ChatClient,
         record: Callable[[Result], None],
-        progress: "tqdm[object]",
+        progress: "tqdm[Never]",
     ) -> None:
         self._settings, self._model, self._judge = settings, model, judge
         self._record, self._progress = record, progress
@@ -108,7 +109,7 @@ class _Asker:
             self._stop_if_fatal(error, "That is the judge. Check judge_model, judge_base_url and judge_api_key_var.")
             return job.answered(reply, usage, score, error=f"The judge failed: {error}")
         self._spend(judge_usage)
-        final = None if verdict.truncated else job.task.with_verdict(score, verdict.text)
+        final = job.task.judged(score, verdict)
         error_text = None if final else "The judge's verdict cannot be read."
         return job.answered(
             reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error_text

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from data_contracts.console import say
 from evals.endpoints import is_local
@@ -53,7 +54,8 @@ def dry_run(jobs: Sequence[Job], requests: Requests) -> str:
 def _readable(message: Message) -> str:
     lines = [f"[{message['role']}]"]
     content = message["content"]
-    for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+    parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    for part in parts:
         if part["type"] == "text":
             lines.append(part["text"])
         elif part["type"] == "input_audio":

@@ -1,0 +1,84 @@
+"""Examples as a `datasets.Dataset`. It is written to disk and mapped, as its prompts may hold gigabytes of media."""
+
+import atexit
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset
+
+from evals.adapters.shared import info_of
+from evals.environments.sampling import storage_order
+from evals.scoring import ScoredTask
+from evals.task import Example, Message
+
+_BATCH_ROWS = 64
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+_PART = pa.struct(
+    {
+        "type": pa.string(),
+        "text": pa.string(),
+        "image_url": pa.struct({"url": pa.string()}),
+        "input_audio": pa.struct({"data": pa.string(), "format": pa.string()}),
+    }
+)
+
+
+def build_dataset(selection: Sequence[tuple[ScoredTask, Example]]) -> Dataset:
+    infos = [info_of(task, example) for task, example in selection]
+    info_type = _info_type(infos)
+    first_task, first_example = selection[0]
+    has_parts = not isinstance(first_task.messages(first_example)[-1]["content"], str)
+    message_type = pa.struct({"role": pa.string(), "content": pa.list_(_PART) if has_parts else pa.string()})
+    schema = pa.schema(
+        {"example_id": pa.int64(), "prompt": pa.list_(message_type), "answer": pa.string(), "info": info_type}
+    )
+    stored_order = sorted(range(len(selection)), key=lambda index: storage_order(selection[index][1]))
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for index in stored_order:
+            task, example = selection[index]
+            prompt = [_with_parts(message) if has_parts else message for message in task.messages(example)]
+            info = {name: _as(info_type.field(name).type, value) for name, value in infos[index].items()}
+            yield {"example_id": index, "prompt": prompt, "answer": example.target, "info": info}
+
+    folder = tempfile.mkdtemp(prefix="openfarm-rows-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path, waiting = str(Path(folder, "rows.arrow")), rows()
+    with pa.ipc.new_stream(path, schema) as writer:
+        while batch := list(islice(waiting, _BATCH_ROWS)):
+            writer.write_batch(pa.RecordBatch.from_pylist(batch, schema))
+    return Dataset.from_file(path).select(sorted(range(len(selection)), key=stored_order.__getitem__))
+
+
+def as_sent(message: Message) -> Message:
+    """A message of a row, as the runner sends it. Arrow gives all contents one type, and all parts every key."""
+    if isinstance(message["content"], str):
+        return message
+    parts = [{name: value for name, value in part.items() if value is not None} for part in message["content"]]
+    return {"role": message["role"], "content": parts[0]["text"] if message["role"] == "system" else parts}
+
+
+def _with_parts(message: Message) -> Message:
+    content = message["content"]
+    return message | {"content": [{"type": "text", "text": content}] if isinstance(content, str) else content}
+
+
+def _info_type(infos: Sequence[dict[str, Any]]) -> pa.StructType:
+    """One struct for the rows of all tasks. A key whose values differ in type becomes text."""
+    seen: dict[str, set[type]] = defaultdict(set)
+    for info in infos:
+        for name, value in info.items():
+            seen[name].update([] if value is None else [type(value)])
+    return pa.struct(
+        {name: _TYPES.get(kinds.pop() if len(kinds) == 1 else str, pa.string()) for name, kinds in seen.items()}
+    )
+
+
+def _as(kind: pa.DataType, value: object) -> object:
+    return str(value) if value is not None and kind == pa.string() else value

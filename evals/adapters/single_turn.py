@@ -1,0 +1,96 @@
+"""`verifiers` 0.2 and 0.3: a `SingleTurnEnv` for a task, and an `EnvGroup` for several."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any
+
+import verifiers as vf
+from verifiers.envs.env_group import EnvGroupRubric
+from verifiers.utils.message_utils import normalize_messages
+
+from evals.adapters.rows import as_sent, build_dataset
+from evals.adapters.shared import final_score, open_tasks, reply_of, require_allowed
+from evals.environments.sampling import in_turns
+from evals.scoring import Reply, Score, ScoredTask
+
+State = dict[str, Any]
+
+JUDGE_ERROR_METRIC = "judge_error"
+_SCORE_KEY = "openfarm_score"
+
+
+class JudgeFailed(vf.Error):  # type: ignore[misc]
+    """Marks a rollout whose reward lacks the judge's share, so that a trainer can leave it out."""
+
+
+def build_environment(environment: str, env_args: dict[str, Any]) -> Any:
+    tasks = open_tasks(environment, env_args)
+    return _TaskEnv(tasks[0]) if len(tasks) == 1 else _TaskGroup(tasks)
+
+
+class _TaskEnv(vf.SingleTurnEnv):  # type: ignore[misc]
+    def __init__(self, task: ScoredTask) -> None:
+        self._task = task
+        weights = {**task.weights, **({JUDGE_ERROR_METRIC: 0.0} if task.judge else {})}
+        rubric = vf.Rubric([_reward_function(task, name) for name in weights], list(weights.values()))
+        super().__init__(rubric=rubric, **_datasets([task]))
+
+    async def setup_state(self, state: State) -> State:
+        url = getattr(state["client"].client, "base_url", None)
+        require_allowed(self._task, url and str(url))
+        messages = [message.model_dump(include={"role", "content"}) for message in state["prompt"]]
+        state["prompt"] = normalize_messages([as_sent(message) for message in messages])
+        return state
+
+
+class _TaskGroup(vf.EnvGroup):  # type: ignore[misc]
+    def __init__(self, tasks: Sequence[ScoredTask]) -> None:
+        # Not EnvGroup's own constructor. It encodes all training media at once, even to evaluate, and joins the rows
+        # task after task, so that `-n` never reaches the later tasks.
+        self.env_map = {task.info.name: _TaskEnv(task) for task in tasks}
+        self.envs, self.env_names = list(self.env_map.values()), list(self.env_map)
+        vf.Environment.__init__(self, rubric=EnvGroupRubric(self.env_map), **_datasets(tasks))
+
+    def _format_dataset(self, dataset: Any, *_args: Any, **_kwargs: Any) -> Any:
+        return dataset  # already numbered; EnvGroup would copy every prompt to number them again
+
+
+def _datasets(tasks: Sequence[ScoredTask]) -> dict[str, Any]:
+    """Builders, which `verifiers` calls on first use."""
+
+    def build(training: bool) -> Any:
+        queues = [
+            [(task, row) for row in (task.training_examples() if training else task.examples())] for task in tasks
+        ]
+        return build_dataset(list(in_turns(queues)))
+
+    trains = any(task.has_training_rows for task in tasks)
+    return {"dataset": partial(build, True) if trains else None, "eval_dataset": partial(build, False)}
+
+
+def _reward_function(task: ScoredTask, name: str) -> Callable[..., Awaitable[float]]:
+    async def reward(completion: Any, answer: str, info: State | None = None, state: State | None = None) -> float:
+        score = await _score_once(task, completion, answer, info or {}, {} if state is None else state)
+        return float(score.status == "judge_error") if name == JUDGE_ERROR_METRIC else score.metrics[name]
+
+    reward.__name__ = name
+    return reward
+
+
+async def _score_once(task: ScoredTask, completion: Any, answer: str, info: State, state: State) -> Score:
+    """The reward functions of a rollout run one after another, and share one call to the judge."""
+    reply = reply_of(completion, bool(state.get("is_truncated")))
+    scored_reply, score = state.get(_SCORE_KEY, (None, None))
+    if isinstance(score, Score) and scored_reply == reply:
+        return score
+    score, failure = await final_score(task, answer, info, reply, partial(_ask_self, state))
+    state[_SCORE_KEY] = reply, score
+    if failure:
+        state["error"] = JudgeFailed(str(failure))
+    return score
+
+
+async def _ask_self(state: State, prompt: str) -> Reply:
+    messages = normalize_messages([{"role": "user", "content": prompt}])
+    response = await state["client"].get_response(prompt=messages, model=state["model"], sampling_args={})
+    return reply_of([response.message], bool(response.message.is_truncated))
