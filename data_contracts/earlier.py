@@ -8,7 +8,7 @@ from pathlib import Path
 
 from data_contracts.catalog import CONTRACTS, catmeows, soundwel
 from data_contracts.contract import Value
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, some
 from data_contracts.files import sha256
 from data_contracts.release import Release
 from data_contracts.rows import column_names
@@ -112,6 +112,9 @@ def open_earlier(
     name = name or _recognize(column_names(fetch(splits.get("test", next(iter(splits.values())))[0])))
     if name is None:
         return None
+    for split, shards in splits.items():
+        if not all(f"-of-{len(shards):05}" in shard for shard in shards):
+            raise OpenFarmError(f"{location} has too few or too many shards of {split}: {some(shards)}. Get it again.")
     warning = (
         f"{location} is the earlier OpenFARM project's {name}, which has passed no leakage gates. "
         f"{EARLIER_RELEASES[name].leaks} For a release that has, run `python -m pipelines build {name}`."

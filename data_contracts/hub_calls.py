@@ -1,15 +1,17 @@
 """Calls to `huggingface_hub`, with what it leaves to its callers: time limits, retries, and errors in plain words."""
 
 import json
+import re
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
 import httpx2
 from huggingface_hub import constants, errors, get_token, hf_raise_for_status, set_client_factory
-from huggingface_hub.utils import _http, parse_ratelimit_headers  # type: ignore[attr-defined]
+from huggingface_hub.utils import _http, disable_progress_bars, parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
@@ -17,10 +19,11 @@ from data_contracts.errors import OpenFarmError
 Answer = TypeVar("Answer")
 
 ATTEMPTS = 3
-LONGEST_WAIT_S = 300  # the Hub counts requests in windows of five minutes
+_LONGEST_WAIT_S = 300  # the Hub counts requests in windows of five minutes
 # The Hub gives a commit 60 s. With the library's default of 10 s for reading, this waits a little longer than that.
 _WRITE_PATIENCE = 7
 _LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
+_GET_ACCESS = "Check the token: publishing needs one with write access to that owner's datasets."
 
 _calls_in_progress: list[object] = []
 
@@ -44,7 +47,7 @@ def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMP
     attempt = 1
     while True:
         try:
-            with _time_limits():
+            with _time_limits(), _bars_in_terminals_only():
                 return call()
         # Uploads wrap every failure in RuntimeError or ValueError, and Xet raises built-in errors only.
         except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as cause:
@@ -73,7 +76,7 @@ def _explain(purpose: str, failure: BaseException) -> HubError:
     if isinstance(cause, errors.HfHubHTTPError):
         kind, reason, wait_s = _explain_refusal(cause)
     else:
-        kind, (reason, wait_s) = HubError, _explain_silence(cause)
+        kind, (reason, wait_s) = HubError, _explain_failure(cause)
     retried_already = isinstance(failure, errors.LocalEntryNotFoundError)
     return kind(f"Cannot {purpose}: {reason}", retry_after_s=None if retried_already else wait_s)
 
@@ -83,7 +86,7 @@ def _explain_refusal(error: errors.HfHubHTTPError) -> tuple[type[HubError], str,
     answer = f"{status}: {' '.join(error.server_message.split())[:300]}" if error.server_message else str(status)
     if isinstance(error, errors.GatedRepoError):
         return HubError, f"the dataset is gated. Ask for access on its page, then use your token. {_LOG_IN}", None
-    if isinstance(error, errors.RepositoryNotFoundError):
+    if isinstance(error, errors.RepositoryNotFoundError) or (status == 401 and not get_token()):
         private = "the token has no access to it." if get_token() else f"it needs a token. {_LOG_IN}"
         return NotOnHub, f"the Hub shows no such dataset. Check the name. If it is private, {private}", None
     if isinstance(error, errors.RevisionNotFoundError):
@@ -93,30 +96,38 @@ def _explain_refusal(error: errors.HfHubHTTPError) -> tuple[type[HubError], str,
     if status == 401:
         return HubError, f"the Hub does not accept the token ({answer}). {_LOG_IN}", None
     if status == 403:
-        remedy = "To publish, use a token with write access to that owner's datasets."
-        return HubError, f"the Hub denies access ({answer}). {remedy}", None
+        return HubError, f"the Hub denies access ({answer}). {_GET_ACCESS}", None
     if status == 429:
         wait_s = _asked_wait_s(error.response)
         when = f"in {wait_s} s" if wait_s else "later"
         reason = f"the Hub's rate limit is used up ({answer}). Run the command again {when}."
-        return HubError, reason, wait_s if wait_s <= LONGEST_WAIT_S else None
+        return HubError, reason, wait_s if wait_s <= _LONGEST_WAIT_S else None
+    if status == 409:
+        return HubError, f"the Hub is busy with that repository ({answer}). Run the command again.", 0
     if status >= 500 or status == 408:
         return HubError, f"the Hub is failing ({answer}). Run the command again later.", 0
     return HubError, f"the Hub refused ({answer}).", None
 
 
-def _explain_silence(error: BaseException) -> tuple[str, float | None]:
+def _explain_failure(error: BaseException) -> tuple[str, float | None]:
     if isinstance(error, errors.OfflineModeIsEnabled):
         return "it is not in the cache, and HF_HUB_OFFLINE is set. Unset that and run the command again.", None
-    if isinstance(error, httpx2.TimeoutException | TimeoutError):
+    detail = re.sub(r"\?\S+", "", " ".join(str(error).split())).rstrip(".")  # a URL's query may hold a signature
+    # Xet, which has retries of its own, reports even a refusal as a ConnectionError, with the status in its text.
+    if isinstance(error, ConnectionError | TimeoutError):
+        if re.search(r"\(40[13] ", detail) and "-token/" in detail:
+            return f"the Hub denies access ({detail}). {_GET_ACCESS}", None
+        remedy = "Run the command again; if a firewall blocks Xet, set HF_HUB_DISABLE_XET=1."
+        return f"the transfer through Xet failed ({detail}). {remedy}", None
+    if isinstance(error, httpx2.TimeoutException):
         remedy = "Run the command again; on a slow line, raise HF_HUB_DOWNLOAD_TIMEOUT."
         return f"the request to {constants.ENDPOINT} timed out. {remedy}", 0
-    if isinstance(error, httpx2.HTTPError | ConnectionError):
-        return f"{constants.ENDPOINT} is out of reach ({error}). Check the network and run the command again.", 0
+    if isinstance(error, httpx2.HTTPError):
+        return f"{constants.ENDPOINT} is out of reach ({detail}). Check the network and run the command again.", 0
     # The library parses some answers before it looks at their status, so a proxy's error page arrives like this.
     if isinstance(error, json.JSONDecodeError):
         return f"{constants.ENDPOINT} did not answer in JSON. Check HF_ENDPOINT, or run the command again later.", 0
-    return f"{' '.join(str(error).split()).rstrip('.')}. Mend that and run the command again.", None
+    return f"{detail}. Mend that and run the command again.", None
 
 
 def _asked_wait_s(response: httpx2.Response) -> int:
@@ -124,6 +135,12 @@ def _asked_wait_s(response: httpx2.Response) -> int:
         return limit.reset_in_seconds
     retry_after = response.headers.get("Retry-After", "")
     return int(retry_after) if retry_after.isdecimal() else 0
+
+
+def _bars_in_terminals_only() -> AbstractContextManager[object]:
+    """The bars of uploads move the cursor about, which garbles a log."""
+    wanted = sys.stderr.isatty() or constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
+    return nullcontext() if wanted else disable_progress_bars()
 
 
 @contextmanager
@@ -159,6 +176,9 @@ def _limit_silence(request: httpx2.Request) -> None:
 
 
 def _refuse_long_wait(response: httpx2.Response) -> None:
-    """The library would sleep for as long as it is told to, five times over."""
-    if _calls_in_progress and response.status_code == 429 and _asked_wait_s(response) > LONGEST_WAIT_S:
+    """The library would sleep as long as a rate limit says, five times over, and ask a busy Hub to create for ever."""
+    if not _calls_in_progress:
+        return
+    is_limited = response.status_code == 429 and _asked_wait_s(response) > _LONGEST_WAIT_S
+    if is_limited or (response.status_code == 409 and b"conflicting operation" in response.read()):
         hf_raise_for_status(response)

@@ -38,7 +38,8 @@ def open_release(reference: str | Path, revision: str | None = None, *, sample: 
 
 def open_pinned(name: str, revision: str | None = None, *, sample: bool = False) -> Release:
     """What an environment reads by default: the lock file's pin, or with no lock file, the earlier release."""
-    if not sample and not settings.lock_path().exists() and (earlier := EARLIER_RELEASES.get(name)):
+    is_unpinned = not (sample or settings.lock_path().exists() or _RELEASE_ID.fullmatch(revision or ""))
+    if is_unpinned and (earlier := EARLIER_RELEASES.get(name)):
         try:
             return open_on_hub(earlier.repo, revision or earlier.commit)
         except OpenFarmError as error:
@@ -65,15 +66,17 @@ def open_on_hub(repo: str, revision: str | None) -> Release:
 def _open_locked(name: str, revision: str | None, sample: bool) -> Release:
     lock = settings.lock_path(sample=sample)
     pins = read_pins(lock)
-    if name not in pins:
+    pin = pins.get(name)
+    if revision and _RELEASE_ID.fullmatch(revision):
+        # A release id names the same bytes wherever they lie, and the home is nearest.
+        if pin and pin.repo and pin.release == revision and not _built_folder(name, revision).is_dir():
+            return _open_published(name, pin, lock)
+        return _open_built(name, revision, sample)
+    if pin is None:
         if pins and name not in EARLIER_RELEASES:
             raise OpenFarmError(f"{lock} pins no dataset {name!r}. {suggest(name, pins)}")
         raise OpenFarmError(f"{lock} pins no release of {name}. {_how_to_pin(name, sample)}")
-    pin = pins[name]
-    if revision and _RELEASE_ID.fullmatch(revision):
-        if revision != pin.release or settings.release_folder(settings.home(), name, revision).is_dir():
-            return _open_built(name, revision, sample)
-    elif revision and revision != pin.commit:
+    if revision and revision != pin.commit:
         if pin.repo is None:
             raise OpenFarmError(f"{name} is not published, so it has no revision {revision}. Leave the revision out.")
         return open_on_hub(pin.repo, revision)
@@ -90,8 +93,12 @@ def _open_published(name: str, pin: Pin, lock: Path) -> Release:
     return release
 
 
+def _built_folder(name: str, release_id: str) -> Path:
+    return settings.release_folder(settings.home(), name, release_id)
+
+
 def _open_built(name: str, release_id: str, sample: bool) -> Release:
-    folder = settings.release_folder(settings.home(), name, release_id)
+    folder = _built_folder(name, release_id)
     if not folder.is_dir():
         build = f"python -m pipelines build {name}{' --sample' if sample else ''}"
         raise OpenFarmError(

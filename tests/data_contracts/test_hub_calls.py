@@ -1,0 +1,49 @@
+import threading
+from functools import partial
+
+import pytest
+from huggingface_hub import HfApi, close_session, constants, get_session
+
+from data_contracts.hub_calls import ATTEMPTS, HubError, call_hub
+from tests.servers.loopback import Response
+
+pytest_plugins = ["tests.servers.hub"]
+
+
+def test_a_silent_hub_times_out_also_on_a_client_that_the_library_makes_meanwhile(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05)
+    over = threading.Event()
+    hub.intercept = lambda request: over.wait(30) and Response(status=500)
+
+    def reconnect_and_ask():
+        close_session()
+        HfApi().dataset_info("lab/dogs")
+
+    with pytest.raises(HubError, match="timed out"):
+        call_hub("ask", reconnect_and_ask)
+    over.set()
+    assert len(hub.waits) == ATTEMPTS - 1
+
+
+def test_other_users_of_the_library_keep_their_time_limits(hub):
+    def limit():
+        return get_session().get(hub.url).request.extensions["timeout"]["read"]
+
+    assert (call_hub("ask", limit), limit()) == (constants.HF_HUB_DOWNLOAD_TIMEOUT, None)
+
+
+def test_a_hub_that_stays_busy_is_not_asked_for_ever(hub):
+    busy = Response({"error": "Cannot create repo: another conflicting operation is in progress"}, 409)
+    hub.intercept = lambda request: len(hub.requests) < 50 and busy
+    with pytest.raises(HubError, match="is busy"):
+        call_hub("create it", partial(HfApi().create_repo, "lab/dogs", repo_type="dataset", exist_ok=True))
+    assert len(hub.requests) == ATTEMPTS
+
+
+def test_a_signed_url_is_not_shown():
+    def fail():
+        raise ConnectionError("Request error: (403 Forbidden), domain: http://127.0.0.1/xorb?Signature=secret")
+
+    with pytest.raises(HubError, match="through Xet failed") as caught:
+        call_hub("download", fail)
+    assert "secret" not in str(caught.value)
