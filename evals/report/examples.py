@@ -46,6 +46,8 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
     for index, run in enumerate(runs):
         infos = {info.name: info for info in run.plan.tasks}
         for result in run.results:
+            # A grade is no answer, and the verdict already gives it.
+            answer = None if infos[result.task].kind == "graded" else result.prediction
             short = (result.task, result.id, result.group_id, result.facet, _outcome(infos[result.task], result))
             long = (result.reasoning, result.completion, result.verdict, result.error)
             replies.append(
@@ -54,7 +56,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
                     index,
                     result.rollout,
                     None if result.reward is None else round(result.reward, 3),
-                    *(None if word is None else words[word] for word in (*short, result.target, result.prediction)),
+                    *(None if word is None else words[word] for word in (*short, result.target, answer)),
                     *(texts[text] if text else None for text in long),
                 ]
             )

@@ -11,7 +11,7 @@ from data_contracts.errors import OpenFarmError, some
 from evals.baselines.beside import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
 from evals.environments import reload_tasks
 from evals.results import Result, RunPlan
-from evals.run_folder import read_plan, read_results
+from evals.run_folder import PLAN_FILE, read_plan, read_results
 from evals.summary.document import Summary
 from evals.summary.scoring import summarize
 from evals.task import Task
@@ -35,6 +35,10 @@ def run_folder(path: Path) -> Path:
 
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
+    if (metadata := folder / "metadata.json").is_file() and not (folder / PLAN_FILE).exists():
+        from evals.report.verifiers_runs import read_verifiers_run  # loads the model client, which is slow
+
+        return read_verifiers_run(metadata)
     plan, results = read_plan(folder), read_results(folder)
     if strangers := {result.task for result in results} - {info.name for info in plan.tasks}:
         raise OpenFarmError(
@@ -79,9 +83,10 @@ def flat_settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
-    """Each run's model, with what tells it from other runs of that model: a few settings, or else its folder."""
+    """Each run's model, and what tells it from that model's other runs on its tasks: settings, or else its folder."""
+    folders = Counter(folder.name for folder in plans)
     names = []
-    for plan in plans.values():
+    for folder, plan in plans.items():
         own = flat_settings(plan)
         alike = [
             flat_settings(other)
@@ -89,14 +94,12 @@ def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
             if other.settings.model == plan.settings.model and other.rows.keys() & plan.rows.keys()
         ]
         telling = [
-            f"{name.removeprefix('env_args.')}={value}"
+            name
             for name, value in own.items()
-            if value is not None and len(str(value)) <= 24 and any(other.get(name) != value for other in alike)
-        ]
-        names.append(plan.settings.model + (f" ({', '.join(telling[:3])})" if telling else ""))
-    times = Counter(names)
-    folders = Counter(folder.name for folder in plans)
-    return [
-        f"{name} [{folder.name if folders[folder.name] == 1 else folder}]" if times[name] > 1 else name
-        for name, folder in zip(names, plans, strict=True)
-    ]
+            if value is not None and len(str(value)) <= 20 and any(other.get(name) != value for other in alike)
+        ][:3]
+        details = [f"{name.removeprefix('env_args.')}={own[name]}" for name in telling]
+        if sum(all(other.get(name) == own[name] for name in telling) for other in alike) > 1:
+            details.append(folder.name if folders[folder.name] == 1 else str(folder))
+        names.append(plan.settings.model + (f" ({', '.join(details)})" if details else ""))
+    return names

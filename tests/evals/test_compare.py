@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -97,6 +98,10 @@ def test_rows_that_cannot_be_paired_are_refused(compare, results, words):
     status, text = compare(results)
     assert status == 1
     assert words in text
+
+
+def test_two_runs_with_equal_settings_are_told_apart_by_their_folders(compare):
+    assert re.search(r"model-a \(first\) is .* ahead of model-a \(second\)", compare(model="model-a")[1])
 
 
 def test_two_runs_of_one_model_are_told_apart_by_their_settings(compare):

@@ -1,0 +1,153 @@
+"""What `vf-eval` 0.3 and `prime eval run` saved for one of our environments, read as a run of our own.
+
+They keep each reply and its reward but not the answer read from it, so the environment reads the replies again.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from data_contracts.errors import OpenFarmError, describe_invalid
+from evals.adapters.shared import reply_of
+from evals.environments import ENVIRONMENTS, find_environment, load_tasks
+from evals.results import Result, RunPlan, RunSettings, Usage
+from evals.run_folder import RESULTS_FILE
+from evals.runner.jobs import Job, make_plan, select
+from evals.scoring import ScoredTask
+
+
+class _Sampling(BaseModel):
+    max_tokens: int | None = None
+    temperature: float | None = None
+
+
+class _Metadata(BaseModel):
+    env_id: str
+    env_args: dict[str, Any]
+    model: str
+    base_url: str | None = None
+    num_examples: int
+    rollouts_per_example: int
+    sampling_args: _Sampling = _Sampling()
+
+
+class _Info(BaseModel):
+    id: str
+    task_name: str
+    dataset_id: str
+    dataset_revision: str
+
+
+class _Tokens(BaseModel):
+    input_tokens: float = 0
+    output_tokens: float = 0
+
+
+class _Rollout(BaseModel):
+    """Without the prompt, whose media would fill the memory."""
+
+    info: _Info
+    completion: list[dict[str, Any]] | str | None = None
+    is_truncated: bool = False
+    metrics: dict[str, float] = Field(default_factory=dict)
+    token_usage: _Tokens | None = None
+    error: Any = None
+    error_chain: str | None = None
+
+
+def read_verifiers_run(metadata_file: Path) -> tuple[RunPlan, list[Result]]:
+    folder = metadata_file.parent
+    settings = _read_settings(metadata_file)
+    rollouts = list(_read_rollouts(folder / RESULTS_FILE))
+    tasks = _tasks_read_by(folder, settings, {rollout.info.task_name: rollout.info for rollout in rollouts})
+    rows = {(task.info.name, example.id): (task, example) for task in tasks for example in task.examples()}
+    results = []
+    seen: Counter[tuple[str, str]] = Counter()
+    for rollout in rollouts:
+        key = rollout.info.task_name, rollout.info.id
+        if key not in rows:
+            raise OpenFarmError(f"{folder} holds row {key[1]} of {key[0]}, which its arguments do not select.")
+        results.append(_result(Job(*rows[key], seen[key]), rollout))
+        seen[key] += 1
+    # With --shuffle the rows are not the first ones, so those that a killed run never reached can only be counted.
+    asked = select(tasks, settings.num_examples)
+    unreached = [row for row in asked if (row[0].info.name, row[1].id) not in seen][: max(len(asked) - len(seen), 0)]
+    return make_plan(settings, tasks, [rows[key] for key in seen] + unreached), results
+
+
+def _read_settings(path: Path) -> RunSettings:
+    try:
+        saved = _Metadata.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise OpenFarmError(
+            f"{path} is not what vf-eval 0.3 or prime eval run writes ({describe_invalid(error)}). "
+            "Name the folder that a run printed."
+        ) from error
+    # An environment from prime's hub is named owner/name@version.
+    environment = find_environment(saved.env_id.rpartition("/")[2].partition("@")[0])
+    if environment is None:
+        raise OpenFarmError(f"{path} is a run of {saved.env_id}. Only these can be read: {', '.join(ENVIRONMENTS)}.")
+    return RunSettings(
+        environment=environment.id,
+        env_args=environment.arguments.check(saved.env_args).model_dump(mode="json"),
+        model=saved.model,
+        base_url=saved.base_url,
+        num_examples=saved.num_examples if saved.num_examples > 0 else None,
+        rollouts=saved.rollouts_per_example,
+        **saved.sampling_args.model_dump(),
+    )
+
+
+def _read_rollouts(path: Path) -> Iterator[_Rollout]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield _Rollout.model_validate_json(line)
+            except ValidationError as error:
+                # A last line without its end was cut short by a kill.
+                if line.endswith(b"\n") and line.strip():
+                    raise OpenFarmError(
+                        f"Line {number} of {path} is damaged, or comes from another package's environment of that "
+                        f"name ({describe_invalid(error)}). Run it again with the environments of openfarm-bench."
+                    ) from error
+
+
+def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[ScoredTask]:
+    """The tasks on the data that the run read, even if the lock file or a branch has moved on since."""
+    env_args = dict(settings.env_args)
+    datasets = {(info.dataset_id, info.dataset_revision) for info in recorded.values()}
+    # The arguments can name one revision. With several datasets, the pins must still be those of the run.
+    if len(datasets) == 1 and not env_args.get("include_mednli"):
+        location, env_args["dataset_revision"] = datasets.pop()
+        env_args |= {name: location for name in ("dataset_id", "dataset_name") if env_args.get(name)}
+    try:
+        tasks = load_tasks(settings.environment, env_args)
+        for task in tasks:
+            if (info := recorded.get(task.info.name)) and info.dataset_revision != task.info.dataset.revision:
+                raise task.info.dataset.model_copy(update={"revision": info.dataset_revision}).changed()
+    except OpenFarmError as error:
+        raise OpenFarmError(f"{folder} was saved by verifiers, so reading it needs its data. {error}") from error
+    return tasks
+
+
+def _result(job: Job, rollout: _Rollout) -> Result:
+    failure = rollout.error_chain or str(rollout.error) if rollout.error else None
+    judge_failed = bool(rollout.metrics.get("judge_error"))
+    if failure and not judge_failed:
+        return job.result(status="error", error=failure)
+    reply = reply_of(rollout.completion, rollout.is_truncated)
+    tokens = rollout.token_usage or _Tokens()
+    usage = Usage(prompt_tokens=round(tokens.input_tokens), completion_tokens=round(tokens.output_tokens))
+    score = job.task.score(job.example, reply)
+    if judge_failed:
+        return job.answered(reply, usage, score, error=failure or "The judge failed.")
+    # The judge's word survives only in the metrics.
+    metrics = {name: rollout.metrics.get(name, 0.0) for name in job.task.weights}
+    if job.task.info.kind == "graded" and score.status == "ok":
+        grades = dict(zip(job.task.weights, job.task.info.labels, strict=True))
+        score = replace(score, prediction=grades[max(metrics, key=metrics.__getitem__)])
+    return job.answered(reply, usage, replace(score, metrics=metrics, judge_prompt=None))
