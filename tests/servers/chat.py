@@ -42,7 +42,7 @@ class ChatServer(LoopbackServer):
 
     @property
     def bodies(self):
-        return [json.loads(request.body) for request in self.requests if request.method == "POST"]
+        return [json.loads(request.body) for request in self.requests if request.body]
 
     def respond(self, request):
         if request.method == "GET" and request.path.startswith("/v1/models"):
@@ -50,6 +50,8 @@ class ChatServer(LoopbackServer):
             return Response({"object": "list", "data": []} if request.path == "/v1/models" else model)
         if request.path != "/v1/chat/completions":
             return failure(404, f"no route {request.path}")
+        if not request.body:  # the client was killed between its headers and its body
+            return failure(400, "no body")
         body = json.loads(request.body)
         reply = self.reply(body) if callable(self.reply) else self.reply
         response = completion(reply) if isinstance(reply, str) else reply
