@@ -42,7 +42,7 @@ def require_repo(name: str) -> None:
 def look_up(repo: str, revision: str | None = None) -> tuple[str, bool]:
     """Ask the Hub, and never the cache, for a revision's full hash and whether the repository is public."""
     require_repo(repo)
-    info = call_hub(f"find {repo}@{revision or 'main'}", partial(HfApi().dataset_info, repo, revision=revision))
+    info = call_hub(f"look up {repo}@{revision or 'main'}", partial(HfApi().dataset_info, repo, revision=revision))
     commit = info.sha or ""
     if not _COMMIT.fullmatch(commit) or (revision and _COMMIT.fullmatch(revision) and commit != revision):
         raise HubError(f"Asked for {repo}@{revision or 'main'}, the Hub names {commit!r}. Check HF_ENDPOINT.")

@@ -28,6 +28,7 @@ class RowChanges:
     dropped: list[str]
     relabelled: list[Change]
     moved: list[Change]
+    """Rows that changed side by joining another group. Those that went with their group are left to `moved_groups`."""
     edited: list[str]
     """Rows whose media or prompt-safe fields changed."""
 
@@ -64,8 +65,8 @@ def changed_rows(old: Release, new: Release) -> RowChanges:
             for column in label_columns
             if was.get(column) != now.get(column)
         ]
-        if old_sides.get(row_id) != new_sides.get(row_id):
-            moved.append(Change(path, old_sides.get(row_id), new_sides.get(row_id)))
+        if was["group_id"] != now["group_id"] and old_sides[row_id] != new_sides[row_id]:
+            moved.append(Change(path, old_sides[row_id], new_sides[row_id]))
         if columns := [column for column in inputs if was.get(column) != now.get(column)]:
             edited.append(f"{path}: {', '.join(columns)}")
     return RowChanges(

@@ -41,7 +41,7 @@ def _print_rows(old: Release, new: Release) -> None:
     _print_list("Rows dropped", rows.dropped)
     _print_list("Labels changed", rows.relabelled)
     _print_list("Rows with other media or prompt fields", rows.edited)
-    _print_list("Rows that changed side", rows.moved)
+    _print_list("Rows now in another side's group", rows.moved)
 
 
 def _print_list(title: str, items: Sequence[object]) -> None:

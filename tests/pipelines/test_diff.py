@@ -50,6 +50,20 @@ def test_groups_that_changed_side_are_named(sample_releases, workspace, capsys):
     assert "Groups that changed side: 7\n  M1: train -> test\n" in output
     assert "  M7: test -> train\n" in output
     assert "Rows added: 0\nRows dropped: 0\n" in output
+    assert "another side's group: 0\n" in output
+
+
+def test_a_row_that_joins_a_test_group_is_named(sample_releases, workspace, capsys):
+    paths = []
+
+    def edit(splits, manifest):
+        row = spare_rows(splits, "train")[0]
+        splits["train_raw"].remove(row)
+        splits["test_raw"].append(row | {"group_id": splits["test_raw"][0]["group_id"]})
+        paths.append(row["source_path"])
+
+    output = diff(capsys, sample_releases["dog_pain"], edited(sample_releases["dog_pain"], workspace / "new", edit))
+    assert f"another side's group: 1\n  {paths[0]}: train -> test\nGroups that changed side: 0" in output
 
 
 def test_an_earlier_release_is_compared_by_its_groups(hub, sample_releases, capsys):
