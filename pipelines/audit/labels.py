@@ -29,12 +29,14 @@ def labels_of(split: Split, column: str) -> list[str | None]:
 def check_label(splits: Sequence[Split], label: Label, report: Report) -> None:
     labelled = []
     for split in splits:
-        classes = set(labels_of(split, label.column))
+        names = labels_of(split, label.column)
         # A test split whose labels are withheld often has -1 throughout.
-        if classes <= {None, "-1"}:
+        if set(names) <= {None, "-1"}:
             report.skip(f"The labels of {split.name}: it has no {label.column}.")
-        else:
-            labelled.append(split)
+            continue
+        labelled.append(split)
+        if unlabelled := names.count(None):
+            report.skip(f"The labels of {describe_rows({split.name: unlabelled})}, which have no {label.column}.")
     if len({split.side for split in labelled}) < 2:
         return
     counts = Counter(name for split in whole_splits(labelled) for name in labels_of(split, label.column) if name)

@@ -48,7 +48,11 @@ def locate(reference: str, *, sample: bool) -> Location:
     name, at, revision = reference.partition("@")
     folder = Path(reference).expanduser() if reference.startswith("~/") else Path(reference)
     is_name = re.fullmatch(r"\w+", name) is not None
-    if is_name and (not folder.is_dir() or name in read_pins(settings.lock_path(sample=sample))):
+    pin = read_pins(settings.lock_path(sample=sample)).get(name) if is_name else None
+    if pin and pin.repo and not pin.release:  # A dataset that we do not build
+        return _on_hub(pin.repo, revision or pin.commit)
+    # As everywhere, a pinned name wins over a folder of that name.
+    if pin or (is_name and not folder.is_dir()):
         release = open_release(reference, sample=sample)
         if Path(release.location).is_absolute():
             return _in_folder(Path(release.location))

@@ -98,7 +98,7 @@ def describe_rows(rows: Mapping[str, int]) -> str:
 
 
 def shorten(value: Value) -> str:
-    text = str(value)
+    text = "(empty)" if value in (None, "") else str(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 

@@ -12,6 +12,7 @@ import pytest
 from benchmarks.near_copies import PICTURE_CHANGES, as_mp3, synthetic_call, synthetic_picture, trim
 from data_contracts.catalog import CONTRACTS
 from data_contracts.files import sha256
+from data_contracts.lock import Pin, editing_pins
 from data_contracts.media.audio import decode_audio, encode_wav
 from data_contracts.media.features import sound_features
 from data_contracts.media.images import encode_jpeg
@@ -165,6 +166,7 @@ def test_class_labels_are_read_by_name(splits, audit):
     report = audit(write(splits, {"mood": {"_type": "ClassLabel", "names": ["calm", "upset", "asleep"]}}))
     assert found(report) == [("missing_class", "mood", 1)]
     assert report["findings"][0]["examples"] == ["asleep is not in train"]
+    assert "The labels of 1 test row, which have no mood." in report["not_checked"]
 
 
 @pytest.mark.parametrize(
@@ -289,6 +291,9 @@ def test_a_hub_dataset_is_read_at_its_revision(splits, audit, hub):  # noqa: F81
     latest, earlier = audit("lab/goats"), audit(f"lab/goats@{sound}")
     assert (latest["revision"], found(latest)) == (leaky, [("group_overlap", "goat_id", 6)])
     assert (earlier["revision"], found(earlier)) == (sound, [])
+    with editing_pins(Path("openfarm.lock")) as pins:
+        pins["goats"] = Pin(repo="lab/goats", commit=sound)
+    assert audit("goats") == earlier
 
 
 @pytest.mark.parametrize("name", CONTRACTS)
