@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -44,6 +45,7 @@ def read_records(path: Path, columns: Sequence[str], optional: Sequence[str] = (
     return records
 
 
+@lru_cache(maxsize=256)
 def _plain(header: str) -> str:
     return re.sub(r"[\s_]", "", header).casefold()
 

@@ -24,7 +24,9 @@ def programs(name):
 
 def call_in(folder, command, chat, workspace):
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
-    return call([folder / command[0], *command[1:]], chat, workspace, PATH=path, VIRTUAL_ENV=str(folder.parent))
+    # verifiers 0.4 has uv install its harness, which one cache spares all but the first test.
+    own = {"PATH": path, "VIRTUAL_ENV": str(folder.parent), "UV_CACHE_DIR": str(folder.parents[1] / "uv-cache")}
+    return call([folder / command[0], *command[1:]], chat, workspace, **own)
 
 
 def traces_of_verifiers_04(folder, environment, args, chat, workspace, rows=ROWS):

@@ -96,11 +96,6 @@ def test_all_of_simpleqa_gives_the_papers_figures(simpleqa_rows, run, chat, judg
     task = done.summary["tasks"]["simpleqa"]
     assert (done.status, task["scored"], task["per_facet"]["Science and technology"]["rows"]) == (0, 4326, 858)
     assert {text_of(body) for body in chat.bodies} == set(grade_of)
-    paper = {
-        "is_correct": 42.7,
-        "is_not_attempted": 9.2,
-        "is_incorrect": 48.1,
-        "accuracy_given_attempted": 47,
-        "f1": 44.8,
-    }
+    paper = {"not_attempted": 9.2, "incorrect": 48.1, "correct_given_attempted": 47.0, "f_score": 44.8}
     assert {name: round(100 * task["figures"][name], 1) for name in paper} == paper
+    assert round(100 * task["accuracy"], 1) == 42.7
