@@ -1,6 +1,7 @@
 """Every test runs in a home of its own, with every URL on the loopback address and telemetry off."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -25,14 +26,14 @@ os.environ.update(
     DO_NOT_TRACK="1",
 )
 
+pytest_plugins = ["tests.servers.hub"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
     """Keep the user's Hugging Face token and cache out of reach."""
-    import tempfile
-
     folder = tempfile.TemporaryDirectory(prefix="openfarm-hf-", ignore_cleanup_errors=True)
     config.add_cleanup(folder.cleanup)
     os.environ["HF_HOME"] = folder.name

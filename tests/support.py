@@ -1,9 +1,13 @@
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 ROOT = Path(__file__).parent.parent
@@ -34,3 +38,31 @@ def build_into(folder, *args, **env):
             assert done.returncode == 0, done.stderr
             report.write_text(done.stdout, encoding="utf-8")
     return {name: Path(built["path"]) for name, built in json.loads(report.read_bytes()).items()}
+
+
+@contextmanager
+def started(module, *args, cwd=None, output=subprocess.PIPE):
+    """`python -m module args...`, which is ended, with all that it started, when the block is left."""
+    command = [sys.executable, "-m", module, *map(str, args)]
+    process = psutil.Popen(command, cwd=cwd, stdout=output, stderr=output, text=True)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for member in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.communicate()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 200
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]

@@ -14,8 +14,6 @@ from tests.earlier_stand_ins import earlier_files
 from tests.edited_releases import drop_a_row, edited
 from tests.support import NOWHERE, run_module
 
-pytest_plugins = ["tests.servers.hub"]
-
 REPO = "lab/cats"
 
 

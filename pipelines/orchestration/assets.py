@@ -19,7 +19,16 @@ from pipelines.home import Home
 from pipelines.media.executors import open_executor
 from pipelines.media.stage import prepare_media
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
-from pipelines.orchestration.steps import expected_failures, flag, hand_on, recipe_fields, run_folder, take_over, tell
+from pipelines.orchestration.steps import (
+    config_of,
+    expected_failures,
+    flag,
+    hand_on,
+    recipe_fields,
+    run_folder,
+    take_over,
+    tell,
+)
 from pipelines.records import parse_source
 from pipelines.release import overview
 from pipelines.release.markdown import table
@@ -50,9 +59,9 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     )
     def source_files(context: Context, workspace: Workspace, repositories: Repositories) -> dg.Output[Path]:
         """The source's files, checked against their pins."""
-        home, allow = workspace.home, context.op_config["allow_unverified"]
+        home, allow = workspace.home, config_of(context)["allow_unverified"]
         with expected_failures():
-            if context.op_config["sample"]:
+            if config_of(context)["sample"]:
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
             elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
                 files = read_source_dir(source, Path(repositories.source_dir).absolute(), allow)
@@ -86,7 +95,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         """Clips, pictures, spectrograms and measurements, cached by content and recipe."""
         home = workspace.home
         with expected_failures():
-            recipe = source.recipe.changed(context.op_config)
+            recipe = source.recipe.changed(config_of(context))
             executor = partial(open_executor, compute.workers, compute.dask_address)
             scratch = run_folder(home, context.run.run_id)
             draft, decoded = prepare_media(take_over(upstream), recipe, home.cache, scratch, executor)
@@ -104,7 +113,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     @stage("splits", after="media", config_schema=recipe_fields(source.recipe.split_settings()) | {"extend": extend})
     def splits(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
         """Whole groups on each side, without copies, and the balanced subsets."""
-        config = dict(context.op_config)
+        config = config_of(context)
         with expected_failures():
             draft: Draft = take_over(upstream)
             known_sides = _sides_of(config.pop("extend"), draft)
@@ -129,12 +138,12 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             draft: Draft = take_over(upstream)
             lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
             try:
-                made = make_release(draft, workspace.home, lock_path, update_lock=context.op_config["update_lock"])
+                made = make_release(draft, workspace.home, lock_path, update_lock=config_of(context)["update_lock"])
             except GatesFailed as failure:
                 yield from map(_check_result, failure.results)
                 raise
         tell(context, made.warning, warning=True)
-        metadata = {"release": made.release_id, "path": dg.MetadataValue.path(made.folder), **_split_metadata(draft)}
+        metadata = {"release": made.release_id, "folder": dg.MetadataValue.path(made.folder), **_split_metadata(draft)}
         yield dg.Output(made.folder, metadata=metadata)
         yield from map(_check_result, made.gates)
 
@@ -155,7 +164,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             return
         from pipelines.publish import default_repo, publish_release
 
-        config = context.op_config
+        config = config_of(context)
         with expected_failures():
             built = open_folder(upstream)
             done = publish_release(

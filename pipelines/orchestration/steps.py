@@ -46,6 +46,10 @@ def recipe_fields(defaults: Mapping[str, Value]) -> dict[str, dg.Field]:
     }
 
 
+def config_of(context: dg.AssetExecutionContext) -> dict[str, Any]:
+    return dict(context.op_execution_context.op_config)
+
+
 def flag(description: str) -> dg.Field:
     return dg.Field(bool, default_value=False, description=description)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +12,7 @@ from pipelines.tables.table import Table
 
 # What people write for "I do not know". None of these may become an animal of its own.
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unidentified", "?", "-", "--"}
+NO_VALUE |= {"#div/0!", "#ref!", "#value!", "#name?", "#num!"}
 # No leading zeros: 007 is an id.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -18,7 +20,7 @@ _CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)
 
 
 def fold(text: str) -> str:
-    return "".join(text.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] = ()) -> tuple[list[str], list[str]]:
@@ -33,16 +35,18 @@ def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] 
     return [chosen[fold(cell)] for cell in cells], notes
 
 
-def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value]]:
-    """Numbers if every cell that says anything is one, and otherwise text."""
-    filled = [cell for cell in cells if fold(cell) not in NO_VALUE]
-    if not filled or not all(map(_NUMBER.fullmatch, filled)):
-        return "string", [cell or None for cell in cells]
+def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
+    """Numbers if every cell that says anything is one, and otherwise text. With a note, if most were numbers."""
+    filled = [(row, fold(cell)) for row, cell in zip(table.rows, cells, strict=True) if fold(cell) not in NO_VALUE]
+    words = [f"line {row.number}" for row, cell in filled if not _NUMBER.fullmatch(cell)]
+    if words or not filled:
+        note = f"{column} is read as text, as it holds no plain number in {some(words)}."
+        return "string", [cell or None for cell in cells], [note] if 2 * len(words) < len(filled) else []
     _refuse_ambiguous_commas(table, column, cells)
-    numbers = [None if fold(cell) in NO_VALUE else float(cell.replace(",", ".")) for cell in cells]
+    numbers = [None if fold(cell) in NO_VALUE else float(fold(cell).replace(",", ".")) for cell in cells]
     if all(number is None or (number.is_integer() and abs(number) < 2**53) for number in numbers):
-        return "int", [None if number is None else int(number) for number in numbers]
-    return "float", [None if number is None else round(number, 9) for number in numbers]
+        return "int", [None if number is None else int(number) for number in numbers], []
+    return "float", [None if number is None else round(number, 9) for number in numbers], []
 
 
 def spans(table: Table, start: str, end: str) -> list[tuple[float, float] | None]:

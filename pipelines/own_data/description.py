@@ -96,7 +96,7 @@ def read_description(path: Path) -> Description:
         raise OpenFarmError(f"{path} is over 1 MiB, so it is hardly a dataset's description. Check the path.")
     text, _ = decode_text(path.read_bytes(), path)
     try:
-        fields = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        fields = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Write paths with / in place of \\." if "\\" in text else 'Put text in straight quotes, as in "clips".'
         raise OpenFarmError(f"{path} is not valid TOML: {error}. {hint}") from error

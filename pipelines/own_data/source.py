@@ -13,8 +13,8 @@ from pipelines.download.members import Member
 from pipelines.draft import drop
 from pipelines.own_data.cells import NO_VALUE, fold, spans, typed, unify_spellings
 from pipelines.own_data.contract import RECORDING, own_contract, stored_name
-from pipelines.own_data.description import Description, read_description
-from pipelines.own_data.media_files import locate_files
+from pipelines.own_data.description import Columns, Description, read_description
+from pipelines.own_data.media_files import MEDIA_SUFFIXES, locate_files
 from pipelines.source import OwnFiles, Record, Source
 from pipelines.tables.table import Table, read_table_file
 
@@ -39,7 +39,10 @@ def own_source(toml: Path) -> Source:
     description = read_description(toml)
     named, base = description.columns, toml.absolute().parent
     table = read_table_file(base / description.table.replace("\\", "/"), named.named, description.sheet)
+    table, remarks = _without_remarks(table, named)
     reading = _read_columns(table, description)
+    if remarks:
+        reading.notes.append(f"Passed over, as they have no label, animal or file: line(s) {some(remarks)}.")
     labels = _classes(reading.values[stored_name(named.label)], description, table, toml)
     rows = [dict(zip(reading.values, values, strict=True)) for values in zip(*reading.values.values(), strict=True)]
     is_labelled = [row[stored_name(named.label)] is not None for row in rows]
@@ -73,6 +76,20 @@ def own_source(toml: Path) -> Source:
     )
 
 
+def _without_remarks(table: Table, named: Columns) -> tuple[Table, list[int]]:
+    """Totals, units and footnotes are no items. Returns their line numbers too."""
+    files = table.column(named.file) if named.file else [""] * len(table.rows)
+    rows, remarks = [], []
+    for row, label, animal, file in zip(
+        table.rows, table.column(named.label), table.column(named.groups[0]), files, strict=True
+    ):
+        if label or animal or Path(file).suffix.lower() in MEDIA_SUFFIXES:
+            rows.append(row)
+        else:
+            remarks.append(row.number)
+    return replace(table, rows=rows), remarks
+
+
 def _read_columns(table: Table, description: Description) -> _Reading:
     named, reading = description.columns, _Reading(notes=[table.note] if table.note else [])
     declared_missing = set(map(fold, description.missing))
@@ -92,7 +109,8 @@ def _read_columns(table: Table, description: Description) -> _Reading:
         reading.add(Column(name=stored_name(column), role="audit", identity=True), [name or None for name in names])
         reading.notes += notes
     for column in (*named.prompt, *named.audit):
-        kind, values = typed(table, column, cells(column))
+        kind, values, notes = typed(table, column, cells(column))
+        reading.notes += notes
         is_prose = any(len(str(value).split()) >= _FREE_TEXT_WORDS for value in values)
         stored = Column(name=stored_name(column), role="audit", type=kind, caption=column, free_text=is_prose)
         reading.add(stored.model_copy(update={"role": "prompt"}) if column in named.prompt else stored, values)

@@ -19,7 +19,7 @@ from pipelines.download.members import refuse_unsafe_zip
 MAX_TABLE_BYTES = 50 * 2**20
 _MAX_SHEET_CELLS = 20_000_000
 _SEPARATORS = ",;\t|"
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x00\x1a"))
 _BYTE_ORDER_MARKS = (
     (b"\xff\xfe\0\0", "utf-32"),
     (b"\0\0\xfe\xff", "utf-32"),

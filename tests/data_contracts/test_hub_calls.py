@@ -7,8 +7,6 @@ from huggingface_hub import HfApi, close_session, constants, get_session
 from data_contracts.hub_calls import ATTEMPTS, HubError, call_hub
 from tests.servers.loopback import Response
 
-pytest_plugins = ["tests.servers.hub"]
-
 
 def test_a_silent_hub_times_out_also_on_a_client_that_the_library_makes_meanwhile(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05)

@@ -15,8 +15,6 @@ from tests.edited_releases import drop_a_row, edited
 from tests.servers.loopback import Response
 from tests.support import NOWHERE
 
-pytest_plugins = ["tests.servers.hub"]
-
 REPO = "lab/dogs"
 TEST_SHARD = "data/test-00000-of-00001.parquet"
 

@@ -3,8 +3,6 @@ from pipelines.cli import main
 from tests.earlier_stand_ins import earlier_files
 from tests.edited_releases import drop_a_row, edited, spare_rows, swap_sides
 
-pytest_plugins = ["tests.servers.hub"]
-
 
 def diff(capsys, old, new):
     assert main(["diff", str(old), str(new)]) == 0

@@ -16,8 +16,6 @@ from tests.earlier_stand_ins import earlier_files
 from tests.edited_releases import drop_a_row, edited, swap_sides
 from tests.servers.hub import READ_TOKEN
 
-pytest_plugins = ["tests.servers.hub"]
-
 REPO = "lab/dogs"
 
 

@@ -16,8 +16,6 @@ from pipelines.publish import publish_release, steps
 from tests.edited_releases import drop_a_row, edited
 from tests.servers.loopback import Response
 
-pytest_plugins = ["tests.servers.hub"]
-
 REPO = "lab/dogs"
 STEPS = {
     "look up": ("GET", "/api/datasets/lab/dogs"),

@@ -1,0 +1,146 @@
+import json
+import shutil
+
+import dagster as dg
+import pytest
+
+from data_contracts.lock import Pin, editing_pins, read_pins
+from data_contracts.media.audio import Sound, decode_audio, encode_wav
+from data_contracts.media.images import decode_image
+from pipelines.gates import GATES
+from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.resources import default_resources
+from pipelines.own_data.source import own_source
+from pipelines.stand_ins import dog_pain
+from pipelines.stand_ins.synthesis import call, wav
+from tests.pipelines.building import append, build, cli, edit, goat_dataset, refused, values
+from tests.support import run_module
+
+
+@pytest.fixture
+def toml(workspace):
+    return goat_dataset(workspace)
+
+
+def test_only_changed_files_are_decoded_again(toml, workspace):
+    def decoded():
+        return cli("build", toml, "--workers", 1).err.split("items; ")[1].split()[0]
+
+    assert [decoded(), decoded()] == ["32", "0"]
+    (workspace / "clips/g0_0.wav").write_bytes(wav(call("another", 0.5, 8000, 300), 8000))
+    assert decoded() == "1"
+
+
+def test_set_changes_the_recipe_and_keeps_the_row_ids(toml):
+    settings = ["test_share=0.5", "excerpt_seconds=0.2", "excerpt_strategy=center", "spectrogram_width=300"]
+    before, after = build(toml), build(toml, *(f"--set={setting}" for setting in settings))
+    row = after.rows("test_raw")[0]
+    assert len(after.rows("test_raw")) == 16 and after.manifest.recipe["test_share"] == 0.5
+    assert json.loads(row.values["excerpt_windows_sec"]) == [{"start_sec": 0.2, "end_sec": 0.4}]
+    assert decode_image(row.media("spectrogram")).size == (300, 384)
+    assert row.id in values(before, "train_raw", "id") + values(before, "test_raw", "id")
+
+
+@pytest.mark.parametrize(
+    ("args", "advice"),
+    [
+        (["catmeow"], "Did you mean 'catmeows'"),
+        (["catmeows", "--set", "testshare=0.3"], "Did you mean 'test_share'"),
+        (["catmeows", "--set", "test_share=25"], "less than or equal to 0.99"),
+        (["catmeows", "--set", "test_share=nan"], "test_share"),
+        (["catmeows", "--set", "test_share"], "KEY=VALUE"),
+        (["horse_grimace", "--set", "test_share=0.3"], "does not apply"),
+        (["all", "--extend", "catmeows"], "one dataset"),
+    ],
+)
+def test_wrong_usage_exits_with_2(args, advice):
+    assert advice in refused(*args, status=2)
+
+
+def test_build_all_finishes_the_others_and_ends_with_a_table(workspace):
+    (workspace / "files/dog_pain").mkdir(parents=True)
+    dog_pain.write(workspace / "files/dog_pain", 0.3)
+    done = cli("build", "all", "--source-dir", "files", "--allow-unverified")
+    assert done.status == 1 and done.out.count("NOT BUILT") == 5 and "built, UNVERIFIED" in done.out
+    assert "has no files of catmeows" in done.err
+    assert list(read_pins(workspace / "openfarm.lock")) == ["dog_pain"]
+
+
+def test_a_sample_is_the_same_every_time_and_has_its_own_lock_file(sample_releases, workspace):
+    assert build("dog_pain", "--sample").release_id == sample_releases["dog_pain"].name
+    assert not (workspace / "openfarm.lock").exists() and "dog_pain" in read_pins(workspace / "home/sample.lock")
+
+
+def test_a_published_pin_moves_only_when_asked(toml, workspace):
+    lock = workspace / "openfarm.lock"
+    published = Pin(release=build(toml).release_id, repo="us/goats", commit="a" * 40)
+    with editing_pins(lock) as pins:
+        pins["goat_calls"] = published
+    assert "differs" not in cli("build", toml, "--update-lock").err
+    assert "differs from the published us/goats" in cli("build", toml, "--set", "test_share=0.5").err
+    assert read_pins(lock)["goat_calls"] == published
+    moved = build(toml, "--set", "test_share=0.5", "--update-lock")
+    assert read_pins(lock)["goat_calls"] == Pin(release=moved.release_id)
+
+
+def test_extend_keeps_known_animals_on_their_side(toml, workspace):
+    first = build(toml, "--set", "test_share=0.75")
+    goat_dataset(workspace, goats=12)
+    assert not first.manifest.sides.items() <= build(toml).manifest.sides.items()
+    extended = build(toml, "--extend", first.location)
+    assert first.manifest.sides.items() < extended.manifest.sides.items()
+
+    train, test = (first.rows(split)[0].values for split in ("train_raw", "test_raw"))
+    shutil.copy(workspace / "clips/g0_0.wav", workspace / "clips/moved.wav")
+    append(workspace / "calls.csv", f"moved.wav,calm,{train['goat']},{test['farm']},2")
+    assert "now put them in one group" in refused(toml, "--extend", "goat_calls")
+
+
+def test_a_training_row_that_nearly_copies_a_test_row_is_dropped(toml, workspace):
+    first = build(toml)
+    train, test = first.rows("train_raw")[0], first.rows("test_raw")[0]
+    sound = decode_audio(test.media("audio"))
+    (workspace / "clips/quieter.wav").write_bytes(encode_wav(Sound(sound.samples[200:] * 0.5, sound.rate)))
+    (workspace / "clips/silent.wav").write_bytes(encode_wav(Sound(sound.samples * 0, sound.rate)))
+    append(workspace / "calls.csv", *(f"{name}.wav,calm,{train.values['goat']},,2" for name in ("quieter", "silent")))
+    manifest = build(toml, "--extend", "goat_calls").manifest
+    assert [(drop.source_path, drop.reason) for drop in manifest.dropped] == [("quieter.wav", "near_copy")]
+    assert [set(pair) for pair in manifest.near_copies.pairs] == [{"quieter.wav", test.values["source_path"]}]
+    assert manifest.near_copies.unjudged == 1 and manifest.sides == first.manifest.sides
+
+
+def test_materializing_everything_shows_the_curator_what_was_made_and_publishes_nothing(toml):
+    result = dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1))
+    shown = {
+        event.asset_key.path[1]: event.materialization.metadata for event in result.get_asset_materialization_events()
+    }
+    assert list(shown) == ["source", "records", "media", "splits", "release"]
+    assert "| calm | 16 |" in shown["records"]["classes"].value
+    assert "data:image/jpeg" in shown["media"]["sample_spectrogram"].value
+    assert "| test_raw | 8 | 1 | 4 | 4 |" in shown["splits"]["splits"].value
+    assert {check.check_name: check.passed for check in result.get_asset_check_evaluations()} == dict.fromkeys(
+        GATES, True
+    )
+
+
+def test_datasets_in_the_configured_folder_build_by_name(toml, workspace, monkeypatch):
+    monkeypatch.setenv("OPENFARM_DATASETS", str(workspace))
+    assert build("goat_calls").contract.name == "goat_calls"
+    shutil.copy(toml, workspace / "again.toml")
+    assert "both named goat_calls" in refused("all")
+
+
+def test_clean_shows_first_and_keeps_what_is_pinned(toml, workspace):
+    old, pinned = build(toml), build(toml, "--set", "test_share=0.5")
+    shown = run_module("pipelines", "clean")
+    assert old.location in shown.stdout and pinned.location not in shown.stdout and "--yes" in shown.stderr
+    assert cli("verify", old.location).status == 0
+    assert cli("clean", "--yes").status == 0
+    assert not old.fetch("manifest.json").exists() and not (workspace / "home/cache").exists()
+    assert cli("verify", "goat_calls").status == 0 and "Nothing to remove" in cli("clean").out
+
+
+def test_clean_removes_nothing_if_it_cannot_read_the_pins(toml, workspace):
+    release = build(toml)
+    edit(workspace / "openfarm.lock", "{", "<<<<", 1)
+    assert cli("clean", "--yes").status == 1 and release.fetch("manifest.json").exists()

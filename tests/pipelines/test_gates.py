@@ -1,0 +1,197 @@
+"""Each gate refuses a broken release: through the function, through `verify`, and through the last asset alone."""
+
+import pickle
+import shutil
+from dataclasses import replace
+
+import dagster as dg
+import pyarrow.parquet as pq
+import pytest
+
+from data_contracts.release import open_folder
+from pipelines import gates
+from pipelines.giveaway import giveaway_score
+from pipelines.home import Home
+from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.resources import default_resources
+from pipelines.own_data.source import own_source
+from pipelines.release import shards, stage
+from tests.pipelines.building import build, cli, goat_dataset
+
+
+@pytest.fixture(scope="module")
+def goats(tmp_path_factory):
+    """A sound draft, and the home whose cache holds its media."""
+    folder = tmp_path_factory.mktemp("goats")
+    toml = goat_dataset(folder, goats=12, calls=6, top="test_share = 0.33")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENFARM_HOME", str(folder / "home"))
+        assets = dataset_assets(own_source(toml))
+        result = dg.materialize(assets[:4], resources=default_resources(workers=1))
+    return toml, folder / "home", result.asset_value(["goat_calls", "splits"]).read_bytes()
+
+
+def change(draft, row_id, **values):
+    for rows in draft.splits.values():
+        for row in rows:
+            if row.id == row_id:
+                row.values.update(values)
+
+
+def share(column):
+    def damage(draft):
+        change(draft, draft.splits["test"][0].id, **{column: draft.splits["train"][0].values[column]})
+        return draft.splits["test"][0].id
+
+    return damage
+
+
+def share_audio_under_another_hash(draft):
+    row = next(row for row in draft.splits["test_raw"])
+    for rows in draft.splits.values():
+        rows[:] = [replace(r, cache_key=draft.splits["train"][0].cache_key) if r.id == row.id else r for r in rows]
+    return row.id
+
+
+def unknown_label(draft):
+    change(draft, draft.splits["test"][0].id, valence="bored")
+    return draft.splits["test"][0].id
+
+
+def lose_a_row(draft):
+    lost = draft.splits["train"][0].id
+    draft.splits["train_raw"] = [row for row in draft.splits["train_raw"] if row.id != lost]
+    return lost
+
+
+def unbalance(draft):
+    draft.splits["test"].pop()
+    return "not balanced"
+
+
+def lose_a_class(draft):
+    draft.splits["test"] = [row for row in draft.splits["test"] if row.values["valence"] == "calm"]
+    return "upset"
+
+
+def age_tells_the_label(draft):
+    for number, row in enumerate(draft.splits["train_raw"] + draft.splits["test_raw"]):
+        change(draft, row.id, age=number / 1000 + (row.values["valence"] == "calm"))
+    return "age alone"
+
+
+def forget_a_drop(draft):
+    object.__setattr__(draft, "rows_in", draft.rows_in + 1)
+    return "73 rows came in"
+
+
+DAMAGE = [
+    ("groups_held_out", share("group_id")),
+    ("groups_held_out", share("goat")),
+    ("content_held_out", share("content_sha256")),
+    ("content_held_out", share_audio_under_another_hash),
+    ("schema_holds", unknown_label),
+    ("rows_add_up", forget_a_drop),
+    ("balanced_subsets", lose_a_row),
+    ("balanced_subsets", unbalance),
+    ("classes_on_both_sides", lose_a_class),
+    ("no_field_gives_label_away", age_tells_the_label),
+]
+
+
+def test_every_gate_is_shown_failing():
+    assert {gate for gate, _ in DAMAGE} | {"files_intact"} == set(gates.GATES)
+
+
+@pytest.mark.parametrize(("gate", "damage"), DAMAGE)
+def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace, gate, damage):
+    toml, home, sound_draft = goats
+    shutil.copytree(home / "cache", workspace / "home/cache")
+    good = stage.make_release(pickle.loads(sound_draft), Home(workspace / "home"), workspace / "openfarm.lock")
+    lock = (workspace / "openfarm.lock").read_bytes()
+    draft = pickle.loads(sound_draft)
+    named = damage(draft)
+    (workspace / "draft").write_bytes(pickle.dumps(draft))
+
+    class Upstream(dg.IOManager):
+        def load_input(self, context):
+            return workspace / "draft"
+
+        def handle_output(self, context, obj):
+            pass
+
+    resources = default_resources() | {"io_manager": Upstream()}
+    assets = dataset_assets(own_source(toml))
+    result = dg.materialize(assets, selection="goat_calls/release", resources=resources, raise_on_error=False)
+
+    assert not result.success and not result.get_asset_materialization_events()
+    failed = {check.check_name: check for check in result.get_asset_check_evaluations() if not check.passed}
+    assert named in str(failed[gate].metadata)
+    assert (workspace / "openfarm.lock").read_bytes() == lock
+    assert list(good.folder.parent.iterdir()) == [good.folder]
+
+    stage._stage(draft, Home(home).cache, workspace / "smuggled")
+    done = cli("verify", workspace / "smuggled")
+    assert done.status == 1 and gate in done.err and named in done.err
+
+
+def test_a_file_damaged_while_staged_is_never_released(goats, workspace, monkeypatch):
+    def damaged_digest(path):
+        return "0" * 64
+
+    monkeypatch.setattr(stage, "file_digest", damaged_digest)
+    with pytest.raises(gates.GatesFailed, match="files_intact"):
+        stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+    assert not (workspace / "openfarm.lock").exists()
+
+
+def test_a_column_that_the_contract_lacks_fails_the_schema(goats, workspace, monkeypatch):
+    schema = shards.arrow_schema(pickle.loads(goats[2]).contract)
+    monkeypatch.setattr(shards, "arrow_schema", lambda contract: schema.append(schema.field("goat").with_name("extra")))
+    with pytest.raises(gates.GatesFailed, match=r"schema_holds.*extra"):
+        stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+
+
+@pytest.mark.parametrize("name", ["README.md", "manifest.json", "data/test_raw-00000-of-00001.parquet"])
+def test_verify_catches_one_changed_byte(sample_releases, workspace, name):
+    folder = shutil.copytree(sample_releases["catmeows"], workspace / "copy")
+    assert cli("verify", folder).status == 0
+    original = (folder / name).read_bytes()
+    for position in range(5, len(original), len(original) // 12):
+        (folder / name).write_bytes(original[:position] + bytes([original[position] ^ 1]) + original[position + 1 :])
+        done = cli("verify", folder)
+        assert done.status == 1 and name in done.err, position
+
+
+def test_building_again_mends_a_damaged_release(workspace):
+    toml = goat_dataset(workspace)
+    build(toml).fetch("data/test-00000-of-00001.parquet").write_bytes(b"damaged")
+    assert cli("verify", "goat_calls").status == 1
+    build(toml)
+    assert cli("verify", "goat_calls").status == 0
+
+
+def test_shards_and_row_groups_are_bounded_in_bytes(goats, workspace, monkeypatch):
+    monkeypatch.setattr(shards, "ROW_GROUP_BYTES", 100_000)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 300_000)
+    release = open_folder(stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "lock").folder)
+    paths = [release.fetch(name) for name in release.splits["train_raw"]]
+    assert len(paths) > 2 and paths[1].name == f"train_raw-00001-of-{len(paths):05}.parquet"
+    for metadata in map(pq.read_metadata, paths):
+        sizes = [metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)]
+        assert max(sizes) < 105_000 and sum(sizes) < 315_000
+    assert len(release.rows("train_raw")) == 48
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "score"),
+    [
+        ("xxxyyz", "xyz", 1),
+        ("xxxyyz", "pqr", 1 / 3),
+        ([1, 2, 3, 11, 12, 21], [0, 10, 25], 1),
+        ([21, 22, 23, 1, 2, None], ["20.5", "3", None], 1),
+        ([1, 1, 1, 1, 1, 1], [1, 1, 1], 1 / 3),
+    ],
+)
+def test_a_giveaway_is_a_look_up_or_a_threshold(train, test, score):
+    assert giveaway_score(train, "aaabbc", test, "abc") == pytest.approx(score)
