@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 _HZ_PER_MEL = 200 / 3
 _KNEE_MEL = 15.0
 _LOG_STEP = math.log(6.4) / 27
-_SAMPLES_PER_BLOCK = 2**17
+_SAMPLES_PER_BLOCK = 2**15
 
 
 def sound_features(sound: Sound) -> dict[str, float]:

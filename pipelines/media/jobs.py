@@ -64,6 +64,8 @@ def run_jobs(workshop: Workshop, jobs: Sequence[Job]) -> int:
         )
     if not workshop.cache.folder.is_dir():
         raise OpenFarmError(f"A worker cannot see {workshop.cache.folder}. Mount the home at the same path on all.")
+    # Once it has freed a block this large, glibc keeps smaller ones instead of mapping fresh pages for each array.
+    np.empty(30 * 2**20, np.uint8)
     for job in jobs:
         try:
             prepared = _prepare_audio(workshop, job) if workshop.is_audio else _prepare_image(job)
