@@ -8,6 +8,7 @@ from typing import Never
 
 from tqdm import tqdm
 
+from data_contracts.console import say
 from data_contracts.errors import MediaError, OpenFarmError
 from evals.client import ChatClient, Patience, RequestError
 from evals.endpoints import Endpoint
@@ -39,7 +40,7 @@ def ask_all(
             if connections.judge:
                 judge = ChatClient(connections.judge, connections.judge_model, connections.patience)
                 stack.push_async_callback(judge.close)
-            progress = stack.enter_context(tqdm(total=len(jobs), unit="reply", disable=None, leave=False))
+            progress = stack.enter_context(tqdm(total=len(jobs), unit="reply", disable=None))
             await _Asker(settings, model, judge, record, progress).run(jobs, connections.concurrency)
 
     asyncio.run(run())
@@ -56,10 +57,11 @@ class _Asker:
     ) -> None:
         self._settings, self._model, self._judge = settings, model, judge
         self._record, self._progress = record, progress
-        self._tokens_in = self._tokens_out = self._failed = self._failed_in_a_row = 0
+        self._tokens_in = self._tokens_out = self._failed = self._failed_in_a_row = self._done = self._total = 0
         self._stop: str | None = None
 
     async def run(self, jobs: Sequence[Job], concurrency: int) -> None:
+        self._total = len(jobs)
         # The first goes alone, so that a wrong key, model or modality costs one request.
         await self._work(iter(jobs[:1]))
         waiting = iter(jobs[1:])
@@ -128,6 +130,10 @@ class _Asker:
         self._failed_in_a_row = 0 if result.scored else self._failed_in_a_row + 1
         if self._failed_in_a_row >= MAX_FAILURES_IN_A_ROW and not self._stop:
             self._stop = f"Stopped after {MAX_FAILURES_IN_A_ROW} failures in a row. The last: {result.error}"
-        tokens = f"tokens {self._tokens_in:,} in, {self._tokens_out:,} out, {self._failed:,} failed"
-        self._progress.set_postfix_str(tokens, refresh=False)
+        self._done += 1
+        state = f"{self._failed:,} failed, tokens {self._tokens_in:,} in and {self._tokens_out:,} out"
+        self._progress.set_postfix_str(state, refresh=False)
         self._progress.update()
+        # With no terminal there is no bar, and a log gets a line for each tenth of the run.
+        if self._progress.disable and self._done * 10 // self._total > (self._done - 1) * 10 // self._total:
+            say(f"{self._done:,} of {self._total:,} done, {state}")

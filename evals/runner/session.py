@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts import settings as state
-from data_contracts.console import describe_failure, printable, say
+from data_contracts.console import printable, say
 from data_contracts.errors import OpenFarmError
 from evals import baselines, run_folder
 from evals.endpoints import is_local, open_endpoint
@@ -172,7 +172,7 @@ def _carry_out(flags: Namespace, folder: Path, work: Work, answer: Callable[[Rec
     if not summary.complete:
         failures = Counter(result.error for result in work.results.values() if not result.scored)
         for error, times in [] if stopped else failures.most_common(3):
-            say(f"{times:,} failed: {error}")
+            say(f"{times:,} failed with: {error}")
         say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
     return 0 if summary.complete else 1
 
@@ -190,7 +190,7 @@ def _answer_into(folder: Path, results: dict[Key, Result], answer: Callable[[Rec
         except KeyboardInterrupt:
             return "Interrupted. Scoring the replies so far."
         except OpenFarmError as error:
-            return f"error: {describe_failure(error)}"
+            return f"error: {error}"
     return None
 
 

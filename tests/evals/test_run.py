@@ -38,6 +38,7 @@ def test_a_run_keeps_a_line_for_each_row_and_rollout(run, chat, samples):
     assert done.err.startswith("36 requests to vet")
     assert f"dog_pain@{samples['dog_pain'].name}" in done.err
     assert "SYNTHETIC" in done.err
+    assert "36 of 36 done, 0 failed, tokens 396 in and 252 out" in done.err
     assert {(body["model"], body["max_tokens"], body["temperature"]) for body in chat.bodies} == {("vet", 50, 0)}
     assert len({(line["id"], line["rollout"]) for line in done.results}) == len(done.results) == 36
     right = next(line for line in done.results if line["target"] == "Neutral_Resting")
@@ -134,7 +135,7 @@ def test_rows_that_keep_failing_are_errors_and_not_wrong_answers(quiz, run, chat
     task = first.summary["tasks"]["simpleqa"]
     assert (first.status, first.summary["complete"]) == (1, False)
     assert (task["scored"], task["errors"], task["accuracy"], len(chat.requests)) == (7, 3, 1, 7 + 3 * 3)
-    assert "3 failed" in first.err
+    assert "3 failed with: " in first.err
     chat.reply = "7"
     chat.requests.clear()
     assert run("--resume", first.folder).status == 0
