@@ -2,7 +2,7 @@
 
     python -m benchmarks.report_size
 
-The runs are synthetic: five rollouts a row, replies of 2,000 characters, and a 3 s clip of noise, which does not
+The runs are synthetic: five rollouts a row, replies of 2,000 characters, and a 1 s clip of noise, which does not
 compress. Needs Chromium on PATH. Exits with 1 if a report takes 1 GiB.
 """
 
@@ -53,7 +53,7 @@ class Noise(Task):
         return [{"role": "user", "content": parts}]
 
     def _sound(self, example: Example) -> Sound:
-        return Sound(np.random.default_rng(int(example.id, 16)).random(48_000, np.float32) - 0.5, 16_000)
+        return Sound(np.random.default_rng(int(example.id, 16)).random(16_000, np.float32) - 0.5, 16_000)
 
 
 def save_run(folder: Path, task: Noise) -> None:

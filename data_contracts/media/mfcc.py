@@ -23,5 +23,6 @@ def mfcc(sound: Sound, count: int = 20) -> Floats:
     # An orthonormal cosine transform.
     basis = np.sqrt(2 / _BANDS) * np.cos(np.pi / _BANDS * np.outer(np.arange(count), np.arange(_BANDS) + 0.5))
     basis[0] /= np.sqrt(2)
-    coefficients: Floats = basis @ np.maximum(decibels, decibels.max() - _RANGE_DB)
+    # Not a matrix product, whose threads cost more than they save at this size.
+    coefficients: Floats = np.einsum("cb,bf->cf", basis, np.maximum(decibels, decibels.max() - _RANGE_DB))
     return coefficients

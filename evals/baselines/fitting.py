@@ -7,6 +7,7 @@ from typing import NamedTuple
 from data_contracts.errors import OpenFarmError
 from evals.baselines import classifiers
 from evals.baselines.description import Description, describe_conditions, describe_inputs
+from evals.environments.sampling import storage_order
 from evals.task import Example, Task
 
 FOLDS = 10
@@ -36,9 +37,9 @@ def fit_and_predict(baseline: Baseline, task: Task, examples: Sequence[Example])
             f"{task.info.name} has no training rows here that a baseline could learn from. Name a model with -m."
         )
     folds = list(_folds(task, examples))
-    # Keyed by object, as ids need only be unique within a split. Stored order reads each row group once.
+    # Keyed by object, as ids need only be unique within a split.
     needed = {id(example): example for known, asked in folds for example in (*known, *asked)}
-    described = {id(example): baseline.describe(task, example) for example in sorted(needed.values(), key=_place)}
+    described = {id(row): baseline.describe(task, row) for row in sorted(needed.values(), key=storage_order)}
     predictions: dict[str, str] = {}
     for known, asked in folds:
         labels = baseline.classify(
@@ -73,7 +74,3 @@ def _folds(task: Task, examples: Sequence[Example]) -> Iterator[tuple[list[Examp
             [example for example in pool if fold_of[example.group_id] != fold],
             [example for example in examples if fold_of[example.group_id] == fold],
         )
-
-
-def _place(example: Example) -> tuple[str, int]:
-    return (str(example.row.shard), example.row.row_group) if example.row else ("", 0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evals.report.runs import Run
-from evals.summary.document import BaselineScores, Scores, TaskSummary
+from evals.summary.document import Scores, TaskSummary
 from evals.summary.wording import BASELINE_NAMES, METRIC_NAMES
 from evals.task import DatasetRef, TaskInfo
 
@@ -88,16 +88,17 @@ def _board(info: TaskInfo, entries: list[Entry]) -> Board:
     baselines: dict[object, Line] = {}
     for entry in entries:
         for name, scores in entry.scores.baselines.items():
-            key = (name, entry.row_ids, _outcome(scores))
+            key = (BASELINE_NAMES[name], entry.row_ids, _outcome(scores))
             baselines.setdefault(key, Line(BASELINE_NAMES[name], scores, baseline=name)).entries.append(entry)
-    # A run of baseline/features is its own baseline, and needs no second line.
-    beside = [line for line in baselines.values() if all(e.run.plan.settings.model != line.name for e in line.entries)]
-    lines = [*(Line(entry.name, entry.scores, [entry]) for entry in entries), *beside]
+    # Where baseline/features is among the runs, it needs no second line.
+    for entry in entries:
+        baselines.pop((entry.run.plan.settings.model, entry.row_ids, _outcome(entry.scores)), None)
+    lines = [*(Line(entry.name, entry.scores, [entry]) for entry in entries), *baselines.values()]
     return Board(
         info, sorted(entries, key=lambda entry: rank(entry.scores)), sorted(lines, key=lambda line: rank(line.scores))
     )
 
 
-def _outcome(scores: BaselineScores) -> tuple[float, ...]:
+def _outcome(scores: Scores) -> tuple[float, ...]:
     """Rounded, as the number of rollouts moves the last bits."""
     return tuple(round(value or 0, 9) for value in (scores.accuracy, scores.balanced_accuracy, scores.macro_f1))

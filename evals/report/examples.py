@@ -3,7 +3,7 @@
 import base64
 import io
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -38,11 +38,11 @@ class _Pool(dict[str, int]):
         return self[text]
 
 
-def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
+def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Iterable[object]]:
     words, texts, media = _Pool(), _Pool(), _Pool()
     prompts = _gather_prompts(runs, texts, media)
     prompt_index = {key: index for index, key in enumerate(prompts)}
-    replies = []
+    replies: list[list[Any]] = []
     for index, run in enumerate(runs):
         infos = {info.name: info for info in run.plan.tasks}
         for result in run.results:
@@ -66,7 +66,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Any]:
     return {
         "runs": [{"name": name, "hasData": bool(run.tasks)} for run, name in zip(runs, names, strict=True)],
         "words": list(words),
-        "texts": [_shorten(text, limit) for text in texts],
+        "texts": (_shorten(text, limit) for text in texts),
         "media": list(media),
         "prompts": list(prompts.values()),
         "replies": replies,

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -28,7 +29,6 @@ _TEMPLATES.globals |= {"wording": wording, "flat_settings": flat_settings}
 def write_page(path: Path, runs: Sequence[Run]) -> None:
     names = run_names({run.folder: run.plan for run in runs})
     script = _asset("browser.js")
-    data = json.dumps(browser_data(runs, names), ensure_ascii=False, separators=(",", ":"))
     chunks = _TEMPLATES.get_template("page.html").generate(
         runs=list(zip(names, runs, strict=True)),
         boards=make_boards(runs, names),
@@ -36,12 +36,24 @@ def write_page(path: Path, runs: Sequence[Run]) -> None:
         script=script,
         # The page's policy lets this script run and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        # Without a "<", no reply can end the element that holds it.
-        data=data.replace("<", "\\u003c"),
+        data=_json_pieces(browser_data(runs, names)),
     )
     with atomic_file(path) as file:
         # A reply cut off inside a character leaves half of one, which UTF-8 cannot hold.
         file.writelines(chunk.encode(errors="replace") for chunk in chunks)
+
+
+def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
+    """An object of lists, a few items at a time: as one string, with its copies, it would triple the memory."""
+    for position, (name, items) in enumerate(lists.items()):
+        yield f'{"," if position else "{"}"{name}":['
+        waiting, comma = iter(items), ""
+        while batch := list(islice(waiting, 100)):
+            # Without a "<", no reply can end the element that holds it.
+            yield comma + json.dumps(batch, ensure_ascii=False, separators=(",", ":"))[1:-1].replace("<", "\\u003c")
+            comma = ","
+        yield "]"
+    yield "}"
 
 
 def _asset(name: str) -> str:

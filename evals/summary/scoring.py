@@ -28,7 +28,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
     tasks = {}
     for info in plan.tasks:
         own = [result for result in results if result.task == info.name]
-        task = _summarize_task(info, plan.rows[info.name], own, baselines)
+        task = _summarize_task(info, plan, own, baselines)
         tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan.settings)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
@@ -115,11 +115,13 @@ def _fields(metrics: Mapping[str, Metric], jackknife: Jackknife) -> dict[str, An
     return common | {"figures": values, "intervals": intervals}
 
 
-def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], baselines: BaselineAnswers) -> TaskSummary:
+def _summarize_task(
+    info: TaskInfo, plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswers
+) -> TaskSummary:
     # Replies arrive in any order, and a sum of floats depends on it.
     scored = sorted((result for result in results if result.scored), key=lambda result: (result.id, result.rollout))
     fields: dict[str, Any] = info.model_dump(include={"dataset", "split", "group_unit", "facet_name"})
-    fields |= {"rows": rows, "scored": len(scored), "errors": len(results) - len(scored)}
+    fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored), "errors": len(results) - len(scored)}
     fields["headline"] = headline_metric(info.kind)
     if not scored:
         return TaskSummary(**fields)
@@ -127,8 +129,8 @@ def _summarize_task(info: TaskInfo, rows: int, results: Sequence[Result], baseli
     kept = baselines.tasks.get(info.name, {})
     fitted = {
         name: positions(info, [kept[name][result.id] for result in scored])
-        for name in BASELINE_NAMES
-        if name in kept and all(result.id in kept[name] for result in scored)
+        for name, title in BASELINE_NAMES.items()
+        if title != plan.settings.model and name in kept and all(result.id in kept[name] for result in scored)
     }
     contest = _Contest(info, model, fitted, baselines.rewards.get(info.name))
     if info.kind != "graded":

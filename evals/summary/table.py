@@ -47,7 +47,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
     notes = [
         lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
         for baseline, scores in task.baselines.items()
-        if BASELINE_NAMES[baseline] != model and baseline != "always_c" and scores.lead.interval
+        if baseline != "always_c" and scores.lead.interval
     ]
     if any(task.shares.values()):
         notes.append("Replies: " + ", ".join(f"{share:.1%} {status}" for status, share in task.shares.items()) + ".")
@@ -58,8 +58,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
 def _scores_table(task: TaskSummary, model: str) -> str:
     """Models down the side, unless there are no baselines or too many metrics to fit across."""
     lines: dict[str, Scores] = {model: task}
-    for name, scores in task.baselines.items():
-        lines.setdefault(baseline_title(name, scores), scores)
+    lines |= {baseline_title(name, scores): scores for name, scores in task.baselines.items()}
     metrics = [metric for metric in METRIC_NAMES if task.estimate(metric)]
     table = [
         ["", *(METRIC_NAMES[metric] for metric in metrics)],

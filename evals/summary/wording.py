@@ -110,9 +110,7 @@ def finding(model: str, task: TaskSummary) -> str:
     text = f"{model} reaches {with_unit(task.headline, score.value)} {METRIC_NAMES[task.headline]}"
     text += f"{_aside(task.headline, score)}."
     standings = {
-        _IN_A_SENTENCE[name]: standing(scores.lead)
-        for name, scores in task.baselines.items()
-        if name in _IN_A_SENTENCE and BASELINE_NAMES[name] != model.split(" ")[0]
+        _IN_A_SENTENCE[name]: standing(scores.lead) for name, scores in task.baselines.items() if name in _IN_A_SENTENCE
     }
     clauses = []
     for key, verb, conjunction in _STANDINGS:

@@ -21,7 +21,7 @@ def beside(task, **settings):
     return answer_beside(plan_for([task.info], results, **settings), results, [task]).tasks.get("pitch")
 
 
-def test_mfcc_equals_librosas():
+def test_mfcc_follows_librosas_recipe():
     from librosa.filters import mel
     from scipy.fft import dct
     from scipy.signal import get_window

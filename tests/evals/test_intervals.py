@@ -1,8 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from benchmarks.coverage import DESIGNS, simulate
+from data_contracts.release import open_folder
 from evals.statistics.answers import answers_of
 from evals.statistics.intervals import Jackknife
 from evals.statistics.metrics import measure
@@ -24,10 +27,6 @@ def test_intervals_over_groups_cover_where_intervals_over_rows_do_not(design):
 
 
 def test_the_simulation_uses_the_real_owners(real_catmeows):
-    from collections import Counter
-
-    from data_contracts.release import open_folder
-
     release = open_folder(real_catmeows)
     labels = release.contract.main_task.labels
     for design, splits in [("all owners", ["train_raw", "test_raw"]), ("test owners", ["test_raw"])]:

@@ -152,6 +152,13 @@ def test_a_run_is_reported_with_its_baselines_when_its_data_is_gone(workspace, d
     assert {line["model"]: line["accuracy"] for line in table_of(run)}["baseline/features"] == "1.0"
 
 
+def test_a_run_of_a_baseline_stands_once_in_the_table(workspace):
+    task = Tones()
+    perfect = [result_for(example, example.target) for example in task.examples()]
+    runs = [finished(workspace / "a", task=task), finished(workspace / "b", perfect, task, model="baseline/features")]
+    assert [line["role"] for line in table_of(*runs) if line["model"] == "baseline/features"] == ["run"]
+
+
 def test_a_killed_run_gets_its_baselines_when_reported(workspace, data_at_hand):
     task = Tones()
     run = save_run(workspace / "run", [task.info], mostly_right(task.examples()[:20]), rows={"pitch": 30})

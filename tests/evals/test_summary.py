@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from evals.baselines.beside import BaselineAnswers
+from evals.environments import load_tasks
 from evals.summary import finish_run, format_summary
 from evals.summary.scoring import summarize
 from evals.task import Example
@@ -124,6 +125,27 @@ def test_similarity_is_correlated_within_each_source_and_stands_beside_always_c(
     assert scores.per_facet["mednli"].baselines["always_c"]["accuracy"] == pytest.approx(1 / 3)
 
 
+def test_always_c_earns_what_the_environment_pays_for_near_misses(workspace):
+    [task] = load_tasks("OpenMed_MedSTS", {"include_mednli": True}, sample=True)
+    one_of_each = {example.target: example for example in task.examples() if example.facet == "mednli"}
+    results = [result_for(example, "A", task.info.name) for example in one_of_each.values()]
+    summary = finish_run(save_run(workspace / "run", [task.info], results), [task])
+    # Right on a third, a neighbour on the rest, and full marks for length and format.
+    assert summary.tasks["medsts"].baselines["always_c"].reward == pytest.approx(0.5 / 3 + 0.25 * 2 / 3 + 0.25)
+
+
+def test_a_shortcut_in_the_recording_conditions_is_warned_of():
+    examples = make_examples(6)
+
+    def warnings_with(answer):
+        answers = BaselineAnswers(tasks={"pitch": {"conditions": {row.id: answer(row) for row in examples}}})
+        results = mostly_right(examples)
+        return summarize(plan_for([task_info()], results), results, answers).tasks["pitch"].warnings
+
+    assert warnings_with(lambda row: row.target)[0].startswith("Possible shortcut")
+    assert warnings_with(lambda row: "low") == ()
+
+
 def test_the_table_marks_synthetic_data_and_disarms_control_characters():
     text = format_summary(summary_of(mostly_right(make_examples(4)), task_info(synthetic=True), model="m\x1b[2J"))
     assert text.startswith("SYNTHETIC")
@@ -133,6 +155,7 @@ def test_the_table_marks_synthetic_data_and_disarms_control_characters():
 def test_a_graded_run_is_finished_without_scikit_learn(workspace):
     script = """
 import pathlib, sys
+from evals.environments import load_tasks
 from evals.summary import finish_run
 from tests.evals.saved_runs import *
 task = Tones(kind="graded", labels=("CORRECT", "INCORRECT", "NOT_ATTEMPTED"))
