@@ -1,15 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Clean environments, in which the packages are tried as users install them.
+INSTALLS ?= .venv-installs
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/uv pip install --quiet --python $(VENV) --compile-bytecode --constraints constraints.txt
+PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
+install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
+	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
 
-.PHONY: run test lint test-live constraints
+.PHONY: run test lint test-installs test-live bench docs constraints wheel eval-wheel
 
 run: $(VENV)/.installed
 	$(BIN)/python scripts/first_run.py
 
-test: lint
-	$(BIN)/pytest -n auto --maxprocesses 4
+test: lint wheel
+	$(call install_clean,wheel,--constraints constraints.txt dist/openfarm_bench-*.whl)
+	$(PYTEST) -n auto --maxprocesses 4
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -17,13 +23,37 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The last commit from a git URL, and the thin wheel: alone, beside prime, and beside verifiers 0.4.
+test-installs: eval-wheel $(VENV)/.installed-dev
+	$(call install_clean,git,"openfarm-bench @ git+file://$(CURDIR)")
+	$(call install_clean,thin,dist/openfarm_evals-*.whl)
+	$(call install_clean,prime,dist/openfarm_evals-*.whl prime==0.7.7)
+	$(call install_clean,verifiers-0.4,dist/openfarm_evals-*.whl verifiers==0.4.0)
+	$(PYTEST) -m installs
+
 # Checks every pin against the real Zenodo and Mendeley Data listings.
 test-live: $(VENV)/.installed-dev
 	$(BIN)/pytest -m live
 
-constraints: $(BIN)/uv
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.build
+	$(BIN)/python -m benchmarks.runner
+
+docs: $(VENV)/.installed
+	$(BIN)/python scripts/reference_tables.py
+
+constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
+
+wheel: | $(BIN)/uv
+	rm -f dist/openfarm_bench-*.whl
+	$(BIN)/uv build --quiet --wheel --out-dir dist .
+
+eval-wheel: | $(BIN)/uv
+	rm -f dist/openfarm_evals-*.whl
+	$(BIN)/uv build --quiet --wheel --out-dir dist eval-wheel
+	@ls dist/openfarm_evals-*.whl
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
@@ -37,5 +67,3 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[dev,verifiers,dask]'
 	@touch $@ $(VENV)/.installed
-
--include evals.mk

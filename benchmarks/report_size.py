@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 
 from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.stored import to_json

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 from filelock import FileLock
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +26,14 @@ def run_module(module, *args, cwd=None, **env):
         text=True,
         encoding="utf-8",
     )
+
+
+def programs(name):
+    """The folder of programs of a clean environment that the Makefile made."""
+    folder = os.environ.get("OPENFARM_TEST_INSTALLS")
+    if not folder:
+        pytest.skip("needs the clean environments that `make test` and `make test-installs` make")
+    return Path(folder, name, "Scripts" if sys.platform == "win32" else "bin")
 
 
 def build_into(folder, *args, **env):

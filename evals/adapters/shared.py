@@ -59,7 +59,8 @@ def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
         return Reply(messages, truncated=truncated)
     if not messages:
         return Reply("", truncated=truncated)
-    last = messages[-1] if isinstance(messages[-1], Mapping) else messages[-1].model_dump()
+    message: Any = messages[-1]
+    last = message if isinstance(message, Mapping) else message.model_dump()
     content = last.get("content") or ""
     text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
     return Reply(text, last.get("reasoning_content"), truncated)

@@ -33,7 +33,7 @@ def _classify(
 ) -> list[str]:
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
+    from threadpoolctl import threadpool_limits
 
     everything = [*known, *asked]
     table = _standardised_numbers(everything, len(known))

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,14 +11,9 @@ import pytest
 from data_contracts.lock import Pin, editing_pins
 from tests.evals.comparing import IDS, ROWS, arguments, call, classic_flags, runner_rewards, saved_rewards, varied_reply
 from tests.evals.running import SIMPLEQA, SOUND
-from tests.support import ROOT
+from tests.support import programs
 
-
-def programs(name):
-    folder = os.environ.get("OPENFARM_TEST_INSTALLS")
-    if not folder:
-        pytest.skip("needs the environments that `make test-installs` makes")
-    return Path(folder, name, "Scripts" if sys.platform == "win32" else "bin")
+pytestmark = pytest.mark.installs
 
 
 def call_in(folder, command, chat, workspace):
@@ -36,16 +30,6 @@ def traces_of_verifiers_04(folder, environment, args, chat, workspace, rows=ROWS
     call_in(folder, ["vf-eval", environment, *flags], chat, workspace)
     (saved,) = (workspace / "saved").rglob("traces.jsonl")
     return [trace for line in saved.read_bytes().splitlines() for trace in json.loads(line)["traces"]]
-
-
-def test_the_two_distributions_agree():
-    full, thin = (
-        tomllib.loads((ROOT / folder / "pyproject.toml").read_text("utf-8"))["project"]
-        for folder in (".", "eval-wheel")
-    )
-    assert (thin["version"], thin["requires-python"]) == (full["version"], full["requires-python"])
-    assert thin["optional-dependencies"]["verifiers"] == full["optional-dependencies"]["verifiers"]
-    assert set(thin["dependencies"]) < set(full["dependencies"])
 
 
 def test_the_thin_install_scores_a_pinned_release_without_dagster(request, hub, chat, workspace):

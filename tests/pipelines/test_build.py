@@ -123,6 +123,14 @@ def test_materializing_everything_shows_the_curator_what_was_made_and_publishes_
     )
 
 
+def test_the_published_asset_publishes_once_a_namespace_is_configured(toml, workspace, hub, monkeypatch):
+    monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
+    assert dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1)).success
+    pin = read_pins(workspace / "openfarm.lock")["goat_calls"]
+    assert (pin.repo, pin.commit) == ("lab/openfarm-goat-calls", hub.repos[pin.repo].head)
+    assert hub.repos[pin.repo].private
+
+
 def test_datasets_in_the_configured_folder_build_by_name(toml, workspace, monkeypatch):
     monkeypatch.setenv("OPENFARM_DATASETS", str(workspace))
     assert build("goat_calls").contract.name == "goat_calls"

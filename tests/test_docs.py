@@ -1,0 +1,120 @@
+"""The manual's links lead somewhere, its tables are current, and its commands run as written."""
+
+import re
+import shlex
+import shutil
+from importlib import import_module
+
+import pytest
+
+from data_contracts import settings
+from data_contracts.lock import read_pins
+from scripts.reference_tables import parts, with_current_parts
+from tests.pipelines.building import append, build, cli, goat_dataset
+from tests.servers.chat import ChatServer
+from tests.support import ROOT
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PROGRAMS = {
+    "pipelines": "pipelines.cli",
+    "evals.run": "evals.run",
+    "evals.report": "evals.report.cli",
+    "evals.compare": "evals.compare.cli",
+}
+
+
+def text_of(page):
+    return PAGES[page].read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
+
+
+def follow(page, *, but=(), **placeholders):
+    """Run the page's commands in order, except those that hold a text in `but`. Each must exit with 0."""
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("python -m ")]
+    assert lines and all(any(text in line for line in lines) for text in but)
+    for line in (line for line in lines if not any(text in line for text in but)):
+        _, _, program, *words = shlex.split(line, comments=True)
+        values = [placeholders.get(word, word) for word in words]
+        args = [str(value() if callable(value) else value) for value in values]
+        assert import_module(PROGRAMS[program]).main(args) == 0, line
+
+
+@pytest.fixture
+def model():
+    with ChatServer("<answer>brushing</answer>") as server:
+        yield {"MODEL": "fake", "URL": server.base_url}
+
+
+@pytest.fixture
+def after_make_run(real_catmeows, real_data, workspace, monkeypatch):
+    shutil.copytree(real_catmeows.parents[3], workspace, dirs_exist_ok=True)
+    monkeypatch.setenv("OPENFARM_SOURCE_DIR", str(real_data("catmeows")))
+
+
+def test_the_readme(after_make_run, model, hub, workspace):
+    follow("README.md", **model)
+    assert read_pins(workspace / "openfarm.lock")["catmeows"].commit == hub.repos["my-lab/openfarm-catmeows"].head
+    assert "baseline/features" in (workspace / "report.html").read_text("utf-8")
+
+
+def test_the_pages_on_datasets_and_audits(after_make_run):
+    follow("datasets.md", but=["build all"])
+    follow("audit.md", but=["path/to/folder", "owner/name"])
+
+
+def test_the_page_on_running(after_make_run, model):
+    follow("running.md", but=['"all"', "$MODEL"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model)
+
+
+def test_the_page_on_publishing(after_make_run, hub, workspace):
+    toml = goat_dataset(workspace)
+    first = build(toml)
+    assert cli("publish", "goat_calls", "--repo", "my-lab/openfarm-goats").status == 0
+    goat_dataset(workspace, goats=10)
+
+    def extended():
+        return next(path for path in settings.home().glob("releases/goat_calls/*") if path.name != first.release_id)
+
+    follow("publishing.md", FOLDER=extended)
+    assert read_pins(workspace / "openfarm.lock")["goat_calls"].release == extended().name
+
+
+def test_the_page_on_own_data(workspace):
+    goat_dataset(workspace)
+    follow("own-data.md")
+    append(workspace / "example.toml", *blocks("own-data.md", "toml"))
+    assert build("example.toml").contract.main_task.labels == ("calm", "upset")
+
+
+def test_the_examples_of_formats_and_python(after_make_run, workspace):
+    names = {}
+    exec(*blocks("formats.md", "python"), names)
+    assert names["wav"].startswith(b"RIFF") and names["row"].values["context"] == names["label"]
+    append(workspace / "example.lock", *blocks("formats.md", "json"))
+    assert read_pins(workspace / "example.lock")["catmeows"].repo == "my-lab/openfarm-catmeows"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_make_targets_and_generated_tables(page):
+    text = text_of(page)
+    assert text == with_current_parts(text), "Run `make docs`."
+    for file, anchor in re.findall(r'(?:\]\(|src=")(?!https:)([^)"#]*)#?([^)"]*)', text):
+        target = PAGES[page].parent / (file or page)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
+    assert set(re.findall(r"(?:`|^)make ([\w-]+)", text, re.MULTILINE)) <= set(targets)
+
+
+def test_every_page_table_and_setting_is_in_the_manual():
+    manual = "".join(map(text_of, PAGES))
+    assert all(f"(docs/{page})" in text_of("README.md") for page in PAGES.keys() - {"README.md"})
+    assert set(re.findall(r"<!-- generated: (\S+) -->", manual)) == set(parts())
+    sources = [path for package in ("data_contracts", "pipelines", "evals") for path in (ROOT / package).rglob("*.py")]
+    variables = {name for path in sources for name in re.findall(r"OPENFARM_\w+", path.read_text("utf-8"))}
+    assert variables == set(re.findall(r"OPENFARM_\w+", text_of("formats.md")))
