@@ -82,13 +82,15 @@ def clips(scratch: Path) -> Iterator[Line]:
 
 
 def recordings(scratch: Path) -> Iterator[Line]:
-    source = inputs(scratch, "24_hens", 1060)
-    mine = ours("laying_hen", source, scratch / "home")
-    yield against("24 hen-like recordings of 1,060 s", mine, plain(source, inputs(scratch, "8_hens", 20), scratch))
+    warm_up = inputs(scratch, "short_hens", 8)
+    for count in (24, 104):  # the real source has 102
+        source, folder = inputs(scratch, "hens", count), scratch / str(count)
+        mine = ours("laying_hen", source, folder / "home")
+        yield against(f"{count} hen-like recordings of 1,060 s", mine, plain(source, warm_up, folder))
 
 
 def hour(scratch: Path) -> Iterator[Line]:
-    long = ours("laying_hen", inputs(scratch, "8_hens", 3820), scratch / "home")
+    long = ours("laying_hen", inputs(scratch, "long_hens", 8), scratch / "home")
     yield "8 MP3s of 64 minutes", f"{long.seconds:.1f} s", "", f"peak {long.peak_mib:.0f} MiB"
 
 

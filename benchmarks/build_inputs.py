@@ -17,6 +17,7 @@ from pipelines.stand_ins import laying_hen, soundwel, ungulate
 from pipelines.stand_ins.synthesis import call, wav, write_zip
 
 _PIECE_SECONDS = 4
+_HEN_SECONDS = {"short_hens": 20, "hens": 1060, "long_hens": 3820}
 
 
 @cache
@@ -33,9 +34,9 @@ def long_mp3(name: str, seconds: float) -> bytes:
     return length_frame(count_frames(data)) + data
 
 
-def _hens(days: int, parts: int, seconds: float) -> Iterator[tuple[str, bytes]]:
-    for arm, day, phase, part in product(("Ctrl", "Trt1"), range(days), ("PrS", "PoS"), range(parts)):
-        name = f"{arm}_W1_D{day}_{phase}_{part + 1}.mp3"
+def _hens(count: int, seconds: float) -> Iterator[tuple[str, bytes]]:
+    for day, arm, phase in product(range(count // 4), ("Ctrl", "Trt1"), ("PrS", "PoS")):
+        name = f"{arm}_W{day // 4 + 1}_D{day % 4}_{phase}_1.mp3"
         yield name, long_mp3(name, seconds)
 
 
@@ -45,7 +46,7 @@ def _changed_ungulates(scale: float) -> Iterator[tuple[str, bytes]]:
 
 
 def main(kind: str, folder: Path, size: float) -> None:
-    """`size` is a scale, or for hens a recording's seconds."""
+    """`size` is a scale, or for hens the number of recordings."""
     folder.mkdir(parents=True)
     match kind:
         case "ungulate":
@@ -54,10 +55,8 @@ def main(kind: str, folder: Path, size: float) -> None:
             write_zip(folder / "SoundsDatabase.zip", _changed_ungulates(size))
         case "soundwel":
             soundwel.write(folder, size)
-        case "24_hens":
-            write_zip(folder / TREATMENT_ARCHIVE, _hens(3, 2, size))
-        case "8_hens":
-            write_zip(folder / TREATMENT_ARCHIVE, _hens(2, 1, size))
+        case _:
+            write_zip(folder / TREATMENT_ARCHIVE, _hens(int(size), _HEN_SECONDS[kind]))
 
 
 if __name__ == "__main__":

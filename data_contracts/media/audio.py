@@ -7,6 +7,7 @@ import wave
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -77,7 +78,8 @@ class Recording:
             raise MediaError(f"it ends at {(start + len(block)) / self.rate:.2f} s, before its stated length")
         if not np.isfinite(block).all():
             raise MediaError("it holds samples that are not numbers")
-        mono: Samples = block[:, 0] if self.channels == 1 else block.mean(axis=1)
+        # Many times faster than `mean`, which loops over the few channels innermost.
+        mono: Samples = reduce(np.add, block.T) / np.float32(self.channels)
         return mono
 
 

@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
@@ -34,16 +35,19 @@ def find_local(
         loose = [path for path in files if wants(path.name) and path not in chosen and not _is_zip(path)]
         if not loose:
             chosen += [path for path in files if _is_zip(path) and path not in chosen]
-    found = {path: members_of(path, wants) for path in chosen}
+    has_checksum = any(pin.md5 for pin in pins)
+    with ThreadPoolExecutor() as pool:
+        md5s = {path: pool.submit(file_digest, path, "md5") for path in chosen if has_checksum}
+        found = {path: members_of(path, wants) for path in chosen}
     members = [member for inside in found.values() for member in inside]
     members += loose_members((path.name, path) for path in loose)
     if not members:
         expected = " and ".join(repr(pin.name) for pin in pins) or 'the "Download All" zip'
         raise SourceUnavailable(f"{folder} has no files of {name}. Put {expected} there, as downloaded or unpacked.")
 
-    if not any(pin.md5 for pin in pins):
+    if not has_checksum:
         return members, "no checksum"
-    by_md5 = {file_digest(path, "md5"): inside for path, inside in found.items() if inside}
+    by_md5 = {md5s[path].result(): inside for path, inside in found.items() if inside}
     if not chosen and len(members) == 1 and members[0].file:
         by_md5 = {file_digest(members[0].file, "md5"): members}
     if all(pin.md5 in by_md5 for pin in pins):
