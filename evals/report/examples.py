@@ -44,7 +44,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Iterabl
     prompt_index = {key: index for index, key in enumerate(prompts)}
     replies: list[list[Any]] = []
     for index, run in enumerate(runs):
-        infos = {info.name: info for info in run.plan.tasks}
+        infos, asking = {info.name: info for info in run.plan.tasks}, _asking(run)
         for result in run.results:
             # A grade is no answer, and the verdict already gives it.
             answer = None if infos[result.task].kind == "graded" else result.prediction
@@ -52,7 +52,7 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Iterabl
             long = (result.reasoning, result.completion, result.verdict, result.error)
             replies.append(
                 [
-                    prompt_index.get((run.plan.prompts_sha256, result.task, result.id)),
+                    prompt_index.get((asking, result.task, result.id)),
                     index,
                     result.rollout,
                     None if result.reward is None else round(result.reward, 3),
@@ -111,10 +111,15 @@ def _readable_parts(task: Task, example: Example) -> list[tuple[str, str, str]]:
 
 
 def _asked(run: Run, task: Task) -> Iterator[tuple[RowKey, Task, Example]]:
-    ids = {result.id for result in run.results if result.task == task.info.name}
+    ids, asking = {result.id for result in run.results if result.task == task.info.name}, _asking(run)
     for example in task.examples():
         if example.id in ids:
-            yield (run.plan.prompts_sha256, task.info.name, example.id), task, example
+            yield (asking, task.info.name, example.id), task, example
+
+
+def _asking(run: Run) -> str:
+    """Equal for runs that sent the same prompts. The hash covers the words; arguments and data decide the media."""
+    return repr((run.plan.prompts_sha256, run.plan.settings.env_args, run.plan.tasks))
 
 
 def _parts(messages: Sequence[Message]) -> Iterator[tuple[str, str, str]]:

@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import re
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.media.audio import encode_wav
 from evals.baselines.beside import BaselineAnswers
 from evals.report import examples as browser
 from evals.report.cli import main
@@ -19,7 +21,7 @@ from evals.summary import Summary, finish_run, format_summary
 from evals.summary.scoring import summarize
 from evals.task import Example
 from tests.browser import CHROMIUM, open_page
-from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info
+from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info, tone
 
 MARKUP = """</script><img src=x onerror="document.title='run'"><script>document.title='run'</script><!--'"""
 
@@ -185,6 +187,20 @@ def test_runs_on_other_data_or_rows_are_not_passed_off_as_alike(workspace, data_
     assert main(["all", "some", "other"]) == 0
     text = (workspace / "report.html").read_text(encoding="utf-8")
     assert (text.count('class="leaderboard"'), text.count("These runs scored different rows")) == (2, 1)
+
+
+def test_runs_with_the_same_words_each_show_the_clip_that_they_sent(workspace, monkeypatch):
+    class Cut(Tones):
+        def messages(self, example):
+            clip = base64.b64encode(encode_wav(tone(example, seconds=0.1))).decode()
+            return [{"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": clip}}]}]
+
+    finished(workspace / "whole")
+    finished(workspace / "cut", env_args={"seconds": 0.1})
+    monkeypatch.setattr("evals.report.runs.reload_tasks", lambda plan: [Cut() if plan.settings.env_args else Tones()])
+    assert main(["whole", "cut"]) == 0
+    data = embedded(workspace / "report.html")
+    assert {(run, len(data["prompts"][prompt])) for prompt, run, *_ in data["replies"]} == {(0, 4), (1, 1)}
 
 
 @st.composite
