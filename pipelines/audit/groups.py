@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from data_contracts.contract import Value
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
-
-_UNKNOWN = {"", "na", "n/a", "nan", "none", "null", "unknown", "unidentified", "?", "-"}
+from pipelines.tables.spelling import NO_VALUE, fold
 
 
 def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
@@ -41,5 +40,5 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
 
 def _group_of(value: Value) -> str:
     """Ids that differ only in case or spacing are one. Empty for an unknown group."""
-    group = "" if value is None else "".join(str(value).split()).casefold()
-    return "" if group in _UNKNOWN else group
+    group = "" if value is None else fold(str(value))
+    return "" if group in NO_VALUE else group

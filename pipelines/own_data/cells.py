@@ -2,25 +2,18 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from data_contracts.contract import ColumnType, Value
 from data_contracts.errors import OpenFarmError, some
+from pipelines.tables.spelling import NO_VALUE, fold
 from pipelines.tables.table import Table
 
-# What people write for "I do not know". None of these may become an animal of its own.
-NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unidentified", "?", "-", "--"}
-NO_VALUE |= {"#div/0!", "#ref!", "#value!", "#name?", "#num!"}
 # No leading zeros: 007 is an id.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)")
-
-
-def fold(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] = ()) -> tuple[list[str], list[str]]:

@@ -8,9 +8,10 @@ from pathlib import Path
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
 from pipelines.download.members import is_litter
-from pipelines.own_data.cells import NO_VALUE, fold, unify_spellings
+from pipelines.own_data.cells import unify_spellings
 from pipelines.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
 from pipelines.own_data.source import MAX_CLASSES
+from pipelines.tables.spelling import NO_VALUE, fold
 from pipelines.tables.table import Table, read_table_file
 
 _LABEL_WORDS = ("label", "class", "valence", "pain", "emotion", "context", "score", "state", "condition", "category")

@@ -11,11 +11,12 @@ from data_contracts.errors import OpenFarmError, some, suggest
 from data_contracts.manifest import Drop
 from pipelines.download.members import Member
 from pipelines.draft import drop
-from pipelines.own_data.cells import NO_VALUE, fold, spans, typed, unify_spellings
+from pipelines.own_data.cells import spans, typed, unify_spellings
 from pipelines.own_data.contract import RECORDING, own_contract, stored_name
 from pipelines.own_data.description import Columns, Description, read_description
 from pipelines.own_data.media_files import MEDIA_SUFFIXES, locate_files
 from pipelines.source import OwnFiles, Record, Source
+from pipelines.tables.spelling import NO_VALUE, fold
 from pipelines.tables.table import Table, read_table_file
 
 MAX_CLASSES = 100
