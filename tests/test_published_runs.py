@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pytest
 
@@ -12,6 +13,7 @@ from evals.run import main as evaluate
 from pipelines.cli import main as pipelines
 from tests.earlier_stand_ins import earlier_files
 from tests.edited_releases import drop_a_row, edited
+from tests.pipelines.building import append, build, values
 from tests.support import NOWHERE, run_module
 
 REPO = "lab/cats"
@@ -60,6 +62,28 @@ def test_the_lock_file_alone_reproduces_the_local_scores_after_a_later_release(h
     assert evaluate(flags(workspace / "head", dataset_name=REPO)) == 0
     dataset, (task, _) = outcome(workspace / "head")
     assert (dataset["revision"], task["rows"]) == (hub.repos[REPO].head, local_scores[0]["rows"] - 1)
+
+
+def test_real_catmeows_described_by_a_table_alone_builds_publishes_and_evaluates(hub, real_data, workspace):
+    with zipfile.ZipFile(real_data("catmeows/dataset.zip")) as archive:
+        archive.extractall(workspace / "clips")
+    names = sorted(path.name for path in workspace.glob("clips/**/*.wav"))
+    rows = (",".join([name, *name.split("_")[:5]]) for name in names)
+    append(workspace / "meows.csv", "file,context,cat,breed,sex,owner", *rows)
+    append(workspace / "meows.toml", 'name = "meows"', 'table = "meows.csv"', 'media = "clips"', "[columns]")
+    append(workspace / "meows.toml", 'file = "file"', 'label = "context"', 'groups = ["cat", "owner"]')
+
+    release = build("meows.toml", "--workers", 2)
+    assert len(release.rows("train_raw")) + len(release.rows("test_raw")) == 440
+    for column in ("cat", "owner"):
+        assert not set(values(release, "train_raw", column)) & set(values(release, "test_raw", column))
+
+    assert pipelines(["publish", "meows", "--namespace", "lab"]) == 0
+    shutil.rmtree(settings.home())
+    assert evaluate(["meows", "-m", "baseline/features", "-o", "run"]) == 0
+    dataset, (task, _) = outcome(workspace / "run")
+    assert (dataset["id"], dataset["revision"]) == ("lab/openfarm-meows", hub.repos["lab/openfarm-meows"].head)
+    assert task["scored"] == release.manifest.splits["test"].rows
 
 
 @pytest.mark.parametrize(
