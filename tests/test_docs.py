@@ -65,6 +65,11 @@ def test_the_pages_on_datasets_and_audits(after_make_run):
     follow("audit.md", but=["path/to/folder", "owner/name"])
 
 
+def test_the_page_on_performance(after_make_run):
+    follow("performance.md", but=["--dask"])
+    assert not (settings.home() / "cache").exists() and cli("verify", "catmeows").status == 0
+
+
 def test_the_page_on_running(after_make_run, model):
     follow("running.md", but=['"all"', "$MODEL"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model)
 
