@@ -75,6 +75,11 @@ def _open_locked(name: str, revision: str | None, sample: bool) -> Release:
     if pin is None:
         if pins and name not in EARLIER_RELEASES:
             raise OpenFarmError(f"{lock} pins no dataset {name!r}. {suggest(name, pins)}")
+        if not (sample or lock.exists()):
+            raise OpenFarmError(
+                f"There is no {lock}, so nothing pins {name}. {_how_to_pin(name, sample)} "
+                "If you have a lock file, copy it there or set OPENFARM_LOCK."
+            )
         raise OpenFarmError(f"{lock} pins no release of {name}. {_how_to_pin(name, sample)}")
     if revision and revision != pin.commit:
         if pin.repo is None:
@@ -102,7 +107,8 @@ def _open_built(name: str, release_id: str, sample: bool) -> Release:
     if not folder.is_dir():
         build = f"python -m pipelines build {name}{' --sample' if sample else ''}"
         raise OpenFarmError(
-            f"The release {release_id} of {name} is not in {settings.home()}. Check OPENFARM_HOME, or run `{build}`."
+            f"The release {release_id} of {name} is not in {settings.home()}. Check OPENFARM_HOME, or run `{build}`. "
+            "If it was built on another machine, publish it there and copy the lock file again."
         )
     release = open_folder(folder)
     if release.release_id != release_id:

@@ -97,6 +97,6 @@ def read_score(verdict: str) -> float | None:
 
 
 def read_grade(verdict: str) -> str | None:
-    """The grade, if the whole verdict is its letter or its name."""
-    word = split_thinking(verdict)[1].strip().upper()
+    """The grade, if the whole verdict is its letter or its name. Markdown emphasis and a full stop are let pass."""
+    word = split_thinking(verdict)[1].strip().strip("*`").removesuffix(".").strip("*`").upper()
     return word if word in GRADES.values() else GRADES.get(word)

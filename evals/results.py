@@ -9,6 +9,8 @@ from evals.task import TaskInfo
 
 Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("error", "judge_error")
+ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
+"""The arguments that say how to reach a model, and alter no reply."""
 
 
 class Usage(Frozen):

@@ -20,6 +20,8 @@ _GUARD_FILE = ".run.guard"
 def read_plan(folder: Path) -> RunPlan:
     path = folder / PLAN_FILE
     if not path.is_file():
+        if any(folder.glob(f"*/{PLAN_FILE}")):
+            raise OpenFarmError(f"{folder} is not a run, but holds runs. Name those, as in {folder / '*'}.")
         raise OpenFarmError(f"{folder} is not a run: it has no {PLAN_FILE}. Name the folder that a run printed.")
     return from_json(RunPlan, path.read_bytes(), path, "Restore it, or start a new run.")
 

@@ -80,6 +80,8 @@ class Inputs:
 
 class Task(ABC):
     info: TaskInfo
+    credit: str = ""
+    """Whose data it is and under what licence, for a report that holds some of it."""
 
     @abstractmethod
     def examples(self) -> Sequence[Example]:

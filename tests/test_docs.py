@@ -57,7 +57,8 @@ def after_make_run(real_catmeows, real_data, workspace, monkeypatch):
 def test_the_readme(after_make_run, model, hub, workspace):
     follow("README.md", **model)
     assert read_pins(workspace / "openfarm.lock")["catmeows"].commit == hub.repos["my-lab/openfarm-catmeows"].head
-    assert "baseline/features" in (workspace / "report.html").read_text("utf-8")
+    report = (workspace / "report.html").read_text("utf-8")
+    assert all(text in report for text in ("baseline/features", "Ludovico", "licence cc-by-4.0"))
 
 
 def test_the_pages_on_datasets_and_audits(after_make_run):

@@ -13,7 +13,7 @@ from evals.run import main as evaluate
 from pipelines.cli import main as pipelines
 from tests.earlier_stand_ins import earlier_files
 from tests.edited_releases import drop_a_row, edited
-from tests.pipelines.building import append, build, values
+from tests.pipelines.building import append, build, goat_dataset, values
 from tests.support import NOWHERE, run_module
 
 REPO = "lab/cats"
@@ -62,6 +62,16 @@ def test_the_lock_file_alone_reproduces_the_local_scores_after_a_later_release(h
     assert evaluate(flags(workspace / "head", dataset_name=REPO)) == 0
     dataset, (task, _) = outcome(workspace / "head")
     assert (dataset["revision"], task["rows"]) == (hub.repos[REPO].head, local_scores[0]["rows"] - 1)
+
+
+def test_a_run_made_before_publishing_is_resumed_where_only_the_published_copy_is(hub, workspace):
+    build(goat_dataset(workspace))
+    assert evaluate(["goat_calls", "-m", "baseline/features", "-o", "run"]) == 0
+    assert pipelines(["publish", "goat_calls", "--repo", REPO]) == 0
+    shutil.rmtree(settings.home())
+    assert evaluate(["--resume", "run", "-r", "2"]) == 0
+    _, (task, _) = outcome(workspace / "run")
+    assert task["scored"] == 2 * task["rows"]
 
 
 def test_real_catmeows_described_by_a_table_alone_builds_publishes_and_evaluates(hub, real_data, workspace):

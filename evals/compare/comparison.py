@@ -126,6 +126,12 @@ def _compare_task(info: TaskInfo, first: _Side, second: _Side) -> TaskComparison
     for side, results in zip((first, second), scored, strict=True):
         if len(results) < side.plan.rows[info.name] * side.plan.settings.rollouts:
             notes.append(f"{side.name} is incomplete.")
+    for side, results in zip((first, second), shared, strict=True):
+        if lost := sum(result.status in ("invalid", "truncated") for result in results):
+            notes.append(
+                f"{lost:,} of {counted(len(results), 'reply', 'replies')} of {side.name} were invalid or truncated, "
+                "and count as wrong."
+            )
     if rows[0].keys() != rows[1].keys():
         notes.append(
             f"Only the {counted(len(common), 'row')} that the runs have in common are used, "

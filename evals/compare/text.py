@@ -1,15 +1,17 @@
 """A comparison as text for the terminal."""
 
-import json
-
 from data_contracts.console import format_table
 from evals.compare.comparison import Comparison
 from evals.summary.document import Estimate
-from evals.summary.wording import METRIC_NAMES, SYNTHETIC, estimate_text, with_unit
+from evals.summary.wording import METRIC_NAMES, SYNTHETIC, brief, estimate_text, with_unit
+
+_LONGEST_HEAD = 40
 
 
 def format_comparison(comparison: Comparison) -> str:
     blocks = [SYNTHETIC] if comparison.synthetic else []
+    names = (comparison.first, comparison.second)
+    heads = names if max(map(len, names)) <= _LONGEST_HEAD else ("first", "second")
     for task in comparison.tasks.values():
         rows = [
             [
@@ -21,15 +23,9 @@ def format_comparison(comparison: Comparison) -> str:
             for name, metric in task.metrics.items()
         ]
         blocks.append("\n".join([task.sentence, *task.notes]))
-        blocks.append(format_table(["", comparison.first, comparison.second, "difference (95% interval)"], rows))
-    settings = [[name, *map(_brief, values)] for name, values in comparison.differing_settings.items()]
+        blocks.append(format_table(["", *heads, "difference (95% interval)"], rows))
+    settings = [[name, *map(brief, values)] for name, values in comparison.differing_settings.items()]
     blocks.append(
         format_table(["settings that differ", "first", "second"], settings) if settings else "No setting differs."
     )
     return "\n\n".join(blocks)
-
-
-def _brief(value: object) -> str:
-    text = "(not set)" if value is None else value if isinstance(value, str) else json.dumps(value)
-    text = " ".join(text.split())
-    return text if len(text) <= 48 else f"{text[:45]}..."

@@ -71,6 +71,9 @@ class ReleaseTask(ScoredTask):
     ) -> None:
         self.release, self.contract, self._args = release, release.contract, args
         self._budget, self._balanced = budget, balanced
+        credit = self.contract.credit
+        parts = (self.contract.title, credit.authors, credit.url, f"licence {credit.license}")
+        self.credit = "" if dataset.synthetic else " · ".join(filter(None, parts))
         questions = {task.name: task for task in self.contract.tasks}
         if name not in questions:
             raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, questions)}")

@@ -43,6 +43,7 @@ def _reference(release: Release) -> DatasetRef:
 def _reopen(recorded: DatasetRef, sample: bool) -> Release:
     opener = open_pinned if recorded.id.isidentifier() else open_release
     release = opener(recorded.id, recorded.revision, sample=sample)
-    if (release.revision, release.release_id) != (recorded.revision, recorded.release):
+    # A release that was built at the time may have been published since.
+    if (release.release_id or release.revision) != (recorded.release or recorded.revision):
         raise recorded.changed()
     return release

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evals.report.runs import Run
+from evals.results import ROUTING_ARGS
 from evals.summary.document import Scores, TaskSummary
-from evals.summary.wording import BASELINE_NAMES, METRIC_NAMES
+from evals.summary.wording import BASELINE_NAMES, METRIC_NAMES, brief
 from evals.task import DatasetRef, TaskInfo
+
+# Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
+_CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class Entry:
     run_index: int
     scores: TaskSummary
     row_ids: frozenset[str]
+
+    def arguments(self, names: Sequence[str]) -> str:
+        own = self.run.plan.settings.env_args
+        return ", ".join(f"{name}={brief(own.get(name))}" for name in names)
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,23 @@ class Board:
     @property
     def same_rows(self) -> bool:
         return len({entry.row_ids for entry in self.entries}) == 1
+
+    @property
+    def differing_arguments(self) -> list[str]:
+        """What makes the task or its grading differ between the runs, such as the modality or the judge."""
+        first, *others = (entry.run.plan.settings.env_args for entry in self.entries)
+        return [
+            name
+            for name, value in first.items()
+            if not name.startswith((*_CHOICE_OF_ROWS, *ROUTING_ARGS))
+            and any(other.get(name, value) != value for other in others)
+        ]
+
+    @property
+    def credit(self) -> str:
+        """Known only if the data is at hand, and only then does the page hold any of it."""
+        tasks = (task for entry in self.entries for task in entry.run.tasks if task.info.name == self.info.name)
+        return next((task.credit for task in tasks), "")
 
     @property
     def warnings(self) -> dict[str, list[str]]:

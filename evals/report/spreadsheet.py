@@ -23,12 +23,14 @@ def write_csv(path: Path, runs: Sequence[Run]) -> None:
 
 
 def _records(board: Board, metrics: Sequence[str]) -> Iterator[dict[str, object]]:
+    differing = board.differing_arguments
     for line in board.lines:
         task = line.entries[0].scores
         record: dict[str, object] = {
             "task": board.info.name,
             "model": line.name,
             "role": "baseline" if line.baseline else "run",
+            "differing_arguments": "; ".join(dict.fromkeys(entry.arguments(differing) for entry in line.entries)),
             "split": task.split,
             "synthetic": task.dataset.synthetic,
             "complete": line.entries[0].run.summary.complete,
@@ -43,7 +45,7 @@ def _records(board: Board, metrics: Sequence[str]) -> Iterator[dict[str, object]
             record |= {metric: estimate and estimate.value, f"{metric}_low": low, f"{metric}_high": high}
         for status in ("invalid", "truncated", "abstained"):
             record[status] = None if line.baseline else task.shares.get(status)
-        folders = "; ".join(str(entry.run.folder) for entry in line.entries)
+        folders = "; ".join(entry.run.folder.name for entry in line.entries)
         yield record | {"dataset": task.dataset.id, "revision": task.dataset.revision, "run": folders}
 
 

@@ -112,7 +112,7 @@ class _Asker:
             return job.answered(reply, usage, score, error=f"The judge failed: {error}")
         self._spend(judge_usage)
         final = job.task.judged(score, verdict)
-        error_text = None if final else "The judge's verdict cannot be read."
+        error_text = None if final else f"The judge's verdict cannot be read. It ends: {verdict.text[-80:]!r}"
         return job.answered(
             reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error_text
         )

@@ -173,7 +173,10 @@ def _carry_out(flags: Namespace, folder: Path, work: Work, answer: Callable[[Rec
         failures = Counter(result.error for result in work.results.values() if not result.scored)
         for error, times in [] if stopped else failures.most_common(3):
             say(f"{times:,} failed with: {error}")
-        say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
+        if stopped and not flags.resume and all(result.status == "error" for result in work.results.values()):
+            say("No reply has come, so there is nothing to resume. Run the command again, with any correction.")
+        else:
+            say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
     return 0 if summary.complete else 1
 
 

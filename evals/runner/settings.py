@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from data_contracts import settings as state
+from data_contracts.console import say
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from evals.baselines import BASELINES
 from evals.endpoints import checked_url, default_url
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
-from evals.results import Result, RunSettings
+from evals.results import ROUTING_ARGS, Result, RunSettings
 
 DEFAULT_MODEL = "openai/gpt-4.1-mini"
-# These say how to reach a model, and alter no reply.
-_ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
 
 
 def new_settings(flags: Namespace) -> RunSettings:
@@ -22,9 +21,12 @@ def new_settings(flags: Namespace) -> RunSettings:
     model = flags.model or DEFAULT_MODEL
     if model.startswith("baseline/") and model not in BASELINES:
         raise UsageError(f"There is no {model}. {suggest(model, BASELINES)}")
+    completed = _completed(environment, env_args)
+    if completed.get("judge_mode", "external") != "external" and env_args.keys() & {"judge_model", "judge_base_url"}:
+        say('warning: the judge that you named is not asked unless you add "judge_mode": "external".')
     return RunSettings(
         environment=environment,
-        env_args=_completed(environment, env_args),
+        env_args=completed,
         model=model,
         base_url=None if model in BASELINES else checked_url(flags.base_url or default_url()),
         num_examples=None if flags.num_examples == -1 else flags.num_examples,
@@ -51,7 +53,7 @@ def resumed_settings(flags: Namespace, earlier: RunSettings, results: Iterable[R
     env_args = _completed(environment, earlier.env_args | env_args)
     # A misspelt judge can be put right for as long as it has graded nothing.
     has_graded = any(result.scored and result.verdict is not None for result in results)
-    free = _ROUTING_ARGS if has_graded else (*_ROUTING_ARGS, "judge_model")
+    free = ROUTING_ARGS if has_graded else (*ROUTING_ARGS, "judge_model")
     _refuse_changes(_completed(environment, earlier.env_args), {k: v for k, v in env_args.items() if k not in free})
     if flags.rollouts is not None and flags.rollouts < earlier.rollouts:
         raise OpenFarmError(f"The run has -r {earlier.rollouts}. A resumed run may only grow.")

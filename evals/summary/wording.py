@@ -1,5 +1,6 @@
 """How metrics, baselines and differences are put in words, alike in the terminal and in the report."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -137,6 +138,12 @@ def telling_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
 def worth(effective_groups: float) -> str:
     """Rounded down, so that 2.96 does not read as enough."""
     return f"{math.floor(effective_groups * 10) / 10:,g}"
+
+
+def brief(setting: object) -> str:
+    text = "(not set)" if setting is None else setting if isinstance(setting, str) else json.dumps(setting)
+    text = " ".join(text.split())
+    return text if len(text) <= 48 else f"{text[:45]}..."
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

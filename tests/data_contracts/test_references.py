@@ -166,7 +166,7 @@ def test_a_published_pin_is_read_at_its_commit_with_an_empty_home(hub, commit, d
 def test_a_missing_or_unavailable_pin_never_falls_back(hub, dogs):
     earlier = EARLIER_RELEASES["dog_pain"]
     hub.commit(earlier.repo, earlier_files(dogs), as_commit=earlier.commit)
-    with pytest.raises(OpenFarmError, match="pins no release of dog_pain"):
+    with pytest.raises(OpenFarmError, match="nothing pins dog_pain"):
         open_release("dog_pain")
     pin("catmeows", release="0" * 64)
     with pytest.raises(OpenFarmError, match="pins no release of dog_pain"):

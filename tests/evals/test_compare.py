@@ -38,6 +38,11 @@ def test_a_small_lead_could_be_chance(compare):
     assert "which could be chance" in compare(mostly_right(EXAMPLES, 0.8, seed=5))[1]
 
 
+def test_a_lead_that_comes_from_unreadable_replies_says_so(compare):
+    unreadable = [result_for(example, None) for example in EXAMPLES[:40]] + mostly_right(EXAMPLES, 0.8)[40:]
+    assert "40 of 96 replies of model-b were invalid or truncated" in compare(unreadable)[1]
+
+
 def test_json_holds_the_difference_and_the_settings_that_differ(compare):
     constant = [result_for(example, "low") for example in EXAMPLES]
     answer = json.loads(compare(constant, "--json", temperature=0.7, env_args={"modality": "vision"})[1])

@@ -83,6 +83,8 @@ def test_scores(verdict, share):
     [
         (" A\n", "CORRECT"),
         ("CORRECT", "CORRECT"),
+        *((verdict, "INCORRECT") for verdict in ("B.", "**B**", "**INCORRECT**.", "`b.`")),
+        *((verdict, None) for verdict in ("A?", "A...", "A. Or B.")),
         ("INCORRECT", "INCORRECT"),
         ("NOT_ATTEMPTED", "NOT_ATTEMPTED"),
         ("<think>A or C?</think>B", "INCORRECT"),

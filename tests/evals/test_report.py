@@ -189,6 +189,17 @@ def test_runs_on_other_data_or_rows_are_not_passed_off_as_alike(workspace, data_
     assert (text.count('class="leaderboard"'), text.count("These runs scored different rows")) == (2, 1)
 
 
+def test_models_that_were_set_unlike_tasks_are_marked(workspace, data_at_hand):
+    folders = [
+        finished(workspace / model, model=model, env_args={"modality": modality, "dataset_id": model, "seed": 1})
+        for model, modality in (("a", "audio"), ("b", "vision"))
+    ]
+    assert main(["a", "b"]) == 0
+    assert "These runs differ in modality, so" in (workspace / "report.html").read_text(encoding="utf-8")
+    runs = {row["run"]: row["differing_arguments"] for row in table_of(*folders) if row["role"] == "run"}
+    assert runs == {"a": "modality=audio", "b": "modality=vision"}
+
+
 def test_runs_with_the_same_words_each_show_the_clip_that_they_sent(workspace, monkeypatch):
     class Cut(Tones):
         def messages(self, example):
@@ -254,7 +265,7 @@ def test_media_and_text_stay_within_their_budgets(workspace, monkeypatch):
     ("argv", "status", "words"),
     [
         (["missing"], 1, "missing does not exist"),
-        (["."], 1, "run.json"),
+        (["."], 1, "holds runs"),
         (["run", "-o", "run/results.jsonl"], 2, "ends in .html or .csv"),
     ],
 )

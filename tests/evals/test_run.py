@@ -70,6 +70,11 @@ def test_a_sample_reaches_every_task_of_a_group(run, samples):
     assert run(SOUND, "--sample", "-n", 1, task=["soundwel_valence", "catmeows_context"], modality="text").status == 0
 
 
+def test_a_judge_that_would_not_be_asked_is_pointed_out(run, samples):
+    assert '"judge_mode": "external"' in run(HORSE, "--sample", "--dry-run", judge_base_url=NOWHERE).err
+    assert "judge_mode" not in run(HORSE, "--sample", "--dry-run").err
+
+
 def test_a_dry_run_sends_and_writes_nothing(run, chat, samples):
     done = run(HORSE, "--sample", "--dry-run", "-r", 2, judge_mode="external", judge_base_url=NOWHERE)
     assert (done.status, chat.requests, done.folder.exists()) == (0, [], False)
