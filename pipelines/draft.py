@@ -1,6 +1,7 @@
 """A release in the making: what each stage hands to the next."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -79,8 +80,22 @@ def refuse_if_many_failed(draft: Draft) -> None:
             f"The files of {draft.contract.name} hold no labelled item. Check that they are the right ones."
         )
     if len(failed) * 100 > wanted * _MAX_FAILED_PERCENT:
-        examples = some((f"{item.source_path} ({item.detail or item.reason})" for item in failed), limit=5)
         raise OpenFarmError(
             f"{len(failed):,} of the {wanted:,} items of {draft.contract.name} could not be read, which is more than "
-            f"{_MAX_FAILED_PERCENT}%: {examples}. Mend or replace these files, then build again."
+            f"{_MAX_FAILED_PERCENT}%: {_some_drops(failed)}. Mend or replace these files, then build again."
         )
+
+
+def doubts_about_items(draft: Draft) -> Iterator[str]:
+    """What a user should hear about a draft that has been split."""
+    if failed := [item for item in draft.dropped if item.reason in _FAILURES]:
+        yield f"{len(failed):,} item(s) could not be read: {_some_drops(failed)}."
+    if draft.near_copies.unjudged * 2 > draft.rows_in - len(draft.dropped):
+        yield (
+            f"{draft.near_copies.unjudged:,} items are too short, silent or flat to search for near copies. "
+            "Look at some. If they were cut by start and end, check that those are seconds."
+        )
+
+
+def _some_drops(dropped: list[Drop]) -> str:
+    return some((f"{item.source_path} ({item.detail or item.reason})" for item in dropped), limit=5)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from data_contracts.contract import Value
+from data_contracts.errors import some
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
-from pipelines.tables.spelling import NO_VALUE, fold
+from pipelines.tables.spelling import NO_VALUE, fold, look_alikes
 
 
 def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
@@ -21,6 +22,10 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
     if len({split.side for rows in members.values() for split in rows}) < 2:
         return
     report.ran("group_overlap")
+
+    for alike in look_alikes(members):
+        if len({split.side for group in alike for split in members[group]}) > 1:
+            report.skip(f"Whether {some(shorten(spelling[group]) for group in alike)} are one {column}, on two sides.")
 
     leaked = {}
     for group, rows in members.items():

@@ -57,6 +57,8 @@ def format_report(report: Report) -> str:
         lines.append(f"Problems found: {', '.join(found)}.")
     if passed := [kind for kind in report.checked if kind not in found]:
         lines.append(f"Nothing found by the checks for {', '.join(passed)}.")
+    if report.not_checked:
+        lines.append('This says nothing about what is listed under "Not checked".')
     return "\n".join(lines)
 
 

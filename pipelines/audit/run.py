@@ -12,7 +12,7 @@ from pipelines.audit.labels import check_label
 from pipelines.audit.layout import SIDES, find_splits, side_of_split
 from pipelines.audit.locate import Location, locate
 from pipelines.audit.report import Report
-from pipelines.audit.splits import Split, read_split
+from pipelines.audit.splits import Split, read_split, unify_column_names
 
 
 def audit(dataset: str, *, groups: Sequence[str] = (), label: str | None = None, sample: bool = False) -> Report:
@@ -53,6 +53,7 @@ def _read_splits(location: Location, contract: Contract | None, report: Report) 
     if len(set(sides.values())) > 1:  # Else nothing is worth downloading.
         splits = [read_split(name, side, [*map(location.fetch, files[name])]) for name, side in sides.items()]
         splits.sort(key=lambda split: (list(SIDES).index(split.side), -split.rows, split.name))
+        unify_column_names(splits)
     report.splits = {split.name: split.rows for split in splits}
     if len({split.side for split in splits if split.rows}) < 2:
         raise OpenFarmError(

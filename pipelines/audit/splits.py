@@ -17,6 +17,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.files import sha256
 from data_contracts.rows import is_media
 from pipelines.audit.layout import SIDES
+from pipelines.tables.table import fold_header
 
 _MEDIA_CELLS_AT_ONCE = 8
 _ROWS_AT_ONCE = 256
@@ -73,6 +74,15 @@ def read_split(name: str, side: str, shards: list[Path]) -> Split:
     for held in split.values.values():
         held += [None] * (split.rows - len(held))
     return split
+
+
+def unify_column_names(splits: Sequence[Split]) -> None:
+    """`Cat_ID` in one split is the `cat_id` of an earlier one."""
+    first: dict[str, str] = {}
+    for split in splits:
+        for name in list(split.values):
+            if (usual := first.setdefault(fold_header(name), name)) not in split.values:
+                split.values[usual] = split.values.pop(name)
 
 
 def whole_splits(splits: Sequence[Split]) -> list[Split]:

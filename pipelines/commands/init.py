@@ -11,5 +11,5 @@ def run(args: argparse.Namespace) -> int:
         raise OpenFarmError(f"{target} exists already. Edit it, or move it away to get a new draft.")
     text = draft_description(args.table)
     write_atomically(target, text)
-    print(f"{text}\nWrote {target}. Check it, then run: python -m pipelines build {target}")
+    print(f'{text}\nWrote {target}. Check it, then run: python -m pipelines build "{target}"')
     return 0

@@ -9,11 +9,9 @@ from typing import Any
 
 import dagster as dg
 
-from data_contracts.errors import OpenFarmError
-from data_contracts.references import open_release
 from data_contracts.release import open_folder
 from pipelines.acquire import download_source, generate_sample, read_source_dir
-from pipelines.draft import Draft, count_reasons
+from pipelines.draft import Draft, count_reasons, doubts_about_items
 from pipelines.gates import GATES, GateResult, GatesFailed
 from pipelines.home import Home
 from pipelines.media.executors import open_executor
@@ -34,6 +32,7 @@ from pipelines.release import overview
 from pipelines.release.markdown import table
 from pipelines.release.stage import make_release
 from pipelines.source import OwnFiles, Source
+from pipelines.splitting.extending import sides_to_keep
 from pipelines.splitting.stage import split_items
 
 Context = dg.AssetExecutionContext
@@ -116,11 +115,14 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         config = config_of(context)
         with expected_failures():
             draft: Draft = take_over(upstream)
-            known_sides = _sides_of(config.pop("extend"), draft)
+            known_sides = sides_to_keep(earlier, draft) if (earlier := config.pop("extend")) else {}
             draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, known_sides)
             if draft.dropped:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
                 tell(context, f"dropped {reasons} (manifest.json names each)")
+            for doubt in doubts_about_items(draft):
+                tell(context, doubt, warning=True)
+            tell(context, f"held out: {overview.held_out_groups(draft)}")
             return dg.Output(hand_on(context, workspace.home, draft), metadata=_split_metadata(draft))
 
     @stage(
@@ -178,19 +180,6 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         yield dg.Output(f"{done.repo}@{done.commit}", metadata={"repo": done.repo, "commit": done.commit})
 
     return [source_files, records, media, splits, release, published]
-
-
-def _sides_of(reference: str, draft: Draft) -> dict[str, str]:
-    if not reference:
-        return {}
-    earlier = open_release(reference, sample=draft.source.synthetic)
-    if earlier.manifest is None or earlier.contract.name != draft.contract.name:
-        raise OpenFarmError(
-            f"{reference} is not a release of {draft.contract.name} with a manifest. Extend one that is."
-        )
-    if earlier.manifest.sides.keys().isdisjoint(name for item in draft.items for name in item.groups):
-        raise OpenFarmError(f"No group of {reference} is in this build. If the group columns were renamed, undo that.")
-    return earlier.manifest.sides
 
 
 def _check_result(gate: GateResult) -> dg.AssetCheckResult:

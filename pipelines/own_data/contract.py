@@ -17,7 +17,7 @@ def stored_name(column: str) -> str:
 
 
 def own_contract(
-    description: Description, medium: Medium, columns: Sequence[Column], labels: Sequence[str]
+    description: Description, medium: Medium, columns: Sequence[Column], labels: Sequence[str], limits: tuple[str, ...]
 ) -> Contract:
     named = description.columns
     units = " or ".join(named.groups)
@@ -42,4 +42,5 @@ def own_contract(
             ),
         ),
         credit=Credit(license=description.license, authors=description.authors, citation=description.citation),
+        limits=limits,
     )

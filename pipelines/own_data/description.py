@@ -16,6 +16,11 @@ from pipelines.tables.grids import decode_text
 from pipelines.tables.table import fold_header
 
 _MAX_BYTES = 2**20
+_HINTS = {
+    r"\\": "Write paths with / in place of \\.",
+    r"= *\d+,\d": "Write numbers with a decimal point, as in 0.2.",
+    "": 'Put text in straight quotes, as in "clips".',
+}
 
 Text = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
 OneOrMore = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -98,11 +103,17 @@ def read_description(path: Path) -> Description:
     try:
         fields = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "Write paths with / in place of \\." if "\\" in text else 'Put text in straight quotes, as in "clips".'
+        hint = next(hint for mistake, hint in _HINTS.items() if re.search(mistake, text))
         raise OpenFarmError(f"{path} is not valid TOML: {error}. {hint}") from error
     fields = _known_keys(fields, Description, path)
     if isinstance(fields.get("columns"), dict):
-        fields["columns"] = _known_keys(fields["columns"], Columns, path)
+        columns = fields["columns"] = _known_keys(fields["columns"], Columns, path)
+        if blank := [key for key in ("label", "groups") if not columns.get(key)]:
+            raise OpenFarmError(f"{path}: fill in {' and '.join(blank)} under [columns], from the table's header.")
+    if isinstance(labels := fields.get("labels"), dict):
+        for key in labels.keys() & Description.model_fields.keys():
+            if not isinstance(labels[key], str):
+                raise OpenFarmError(f"{path}: {key} stands under [labels]. Move it above the first line in brackets.")
     try:
         return Description.model_validate(fields)
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,11 +39,13 @@ def draft_description(table_path: Path) -> str:
     label = next(iter(_named(few_values, _LABEL_WORDS)), None)
     rest = [name for name in columns if name not in (file, label)]
     groups = list(dict.fromkeys(_only_named(rest, _ANIMAL_WORDS)[:1] + _only_named(rest, _PLACE_WORDS)))
-    starts, ends = _named(rest, ("start", "begin", "onset")), _named(rest, ("end", "stop", "offset"))
+    starts = _named(rest, ("start", "begin", "onset")) or _only_named(rest, ("from",))
+    ends = _named(rest, ("end", "stop", "offset")) or _only_named(rest, ("to",))
     span = {"start": starts[0], "end": ends[0]} if file and starts and ends else {}
     unused = [name for name in rest if name not in (*groups, *span.values())]
 
-    name = re.sub("[^a-z0-9]+", "_", table_path.stem.lower()).strip("_")[:50]
+    unaccented = unicodedata.normalize("NFKD", table_path.stem).encode("ascii", "ignore").decode()
+    name = re.sub("[^a-z0-9]+", "_", unaccented.lower()).strip("_")[:50]
     if name in (*CONTRACTS, "all") or not name[:1].isalpha():
         name = f"my_{name}"
     lines = [

@@ -20,8 +20,9 @@ class MediaFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in list_files(folder):
-            relative = path.relative_to(folder).as_posix()
+        self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)]
+        for relative in self.paths:
+            path = Path(relative)
             self._by_name[_parts(path.name)[-1]].append(relative)
             if path.suffix.lower() in MEDIA_SUFFIXES:
                 self._by_name[_parts(path.stem)[-1]].append(relative)
@@ -50,8 +51,8 @@ class MediaFolder:
         return fits[max(fits)] if fits else []
 
 
-def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> tuple[Medium, list[str]]:
-    """The medium, and the path in `folder` for each `(line, cell)`. All that cannot be found are reported at once."""
+def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> tuple[Medium, list[str], list[str]]:
+    """The medium, the path in `folder` for each `(line, cell)`, and the other files of that medium."""
     if not folder.is_dir():
         raise OpenFarmError(f"The media folder {str(folder)!r} does not exist. Give it relative to the TOML file.")
     media = MediaFolder(folder)
@@ -67,14 +68,19 @@ def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> 
         heading = f"{len(problems):,} file(s) named in {where} cannot be found in {folder}:"
         raise OpenFarmError("\n".join([heading, *problems, "Add the files, or mend or remove these rows."]))
 
-    examples = {MEDIA_SUFFIXES.get(Path(path).suffix.lower()): path for path in paths}
+    examples = {_medium_of(path): path for path in paths}
     kinds = [kind for kind in examples if kind]
     if len(kinds) != 1:
         raise OpenFarmError(
             f"{where} names files such as {some(examples.values())}. A dataset has sounds or pictures, one of the two, "
             f"in these formats: {' '.join(MEDIA_SUFFIXES)}."
         )
-    return kinds[0], paths
+    unused = [path for path in set(media.paths) - set(paths) if _medium_of(path) == kinds[0]]
+    return kinds[0], paths, sorted(unused)
+
+
+def _medium_of(path: str) -> Medium | None:
+    return MEDIA_SUFFIXES.get(Path(path).suffix.lower())
 
 
 def _parts(text: str) -> list[str]:

@@ -14,6 +14,7 @@ from pipelines.draft import drop
 from pipelines.own_data.cells import spans, typed, unify_spellings
 from pipelines.own_data.contract import RECORDING, own_contract, stored_name
 from pipelines.own_data.description import Columns, Description, read_description
+from pipelines.own_data.doubts import doubts_about_groups, doubts_about_spans, refuse_ditto_marks, unplaced_animals
 from pipelines.own_data.media_files import MEDIA_SUFFIXES, locate_files
 from pipelines.source import OwnFiles, Record, Source
 from pipelines.tables.spelling import NO_VALUE, fold
@@ -46,32 +47,33 @@ def own_source(toml: Path) -> Source:
         reading.notes.append(f"Passed over, as they have no label, animal or file: line(s) {some(remarks)}.")
     labels = _classes(reading.values[stored_name(named.label)], description, table, toml)
     rows = [dict(zip(reading.values, values, strict=True)) for values in zip(*reading.values.values(), strict=True)]
-    is_labelled = [row[stored_name(named.label)] is not None for row in rows]
+    wanted = [index for index, row in enumerate(rows) if row[stored_name(named.label)] is not None]
+    groups = {column: reading.values[stored_name(column)] for column in named.groups}
+    reading.notes += doubts_about_groups(groups)
 
-    # Counted among the data rows, so that a title or a blank line changes nothing.
-    paths = [f"row {index}" for index in range(1, len(rows) + 1)]
     medium: Medium = "table"
-    files = {}
+    folder = base / description.media.replace("\\", "/")
+    files: dict[int, str] = {}
     if named.file:
         cells = [(row.number, cell) for row, cell in zip(table.rows, table.column(named.file), strict=True)]
-        wanted = [index for index, labelled in enumerate(is_labelled) if labelled]
-        folder = base / description.media.replace("\\", "/")
-        medium, found = locate_files(folder, [cells[index] for index in wanted], table.where)
-        for index, path in zip(wanted, found, strict=True):
-            paths[index], files[path] = path, folder / path
+        medium, found, unused = locate_files(folder, [cells[index] for index in wanted], table.where)
+        files = dict(zip(wanted, found, strict=True))
+        if unused:
+            reading.notes.append(f"{len(unused):,} file(s) in {folder} are in no labelled row: {some(unused)}.")
     if named.start and medium != "audio":
         raise OpenFarmError(f"{toml}: start and end are for calls inside sound recordings. Remove them.")
     times = spans(table, named.start, named.end) if named.start and named.end else [None] * len(rows)
+    reading.notes += doubts_about_spans(table, files, times)
 
-    entries = [
-        _record(path, row, span, description) if labelled else drop(path, "unlabelled")
-        for path, row, span, labelled in zip(paths, rows, times, is_labelled, strict=True)
-    ]
+    # Counted among the data rows, so that a title or a blank line changes nothing.
+    paths = [files.get(index, f"row {index + 1}") for index in range(len(rows))]
+    entries = [_entry(*parts, description) for parts in zip(paths, rows, times, strict=True)]
     if unidentified := sum(isinstance(entry, Record) and entry.side is not None for entry in entries):
         reading.notes.append(f"{unidentified:,} row(s) have no {named.groups[0]}, and go to the split {UNIDENTIFIED}.")
+    columns = reading.columns + [RECORDING] * bool(named.start)
     return Source(
-        contract=own_contract(description, medium, reading.columns + [RECORDING] * bool(named.start), labels),
-        origin=OwnFiles(files, tuple(reading.notes)),
+        contract=own_contract(description, medium, columns, labels, limits=tuple(unplaced_animals(groups))),
+        origin=OwnFiles({path: folder / path for path in files.values()}, tuple(reading.notes)),
         parse=partial(_attach_media, entries, bool(named.start)),
         recipe=description.recipe,
     )
@@ -98,6 +100,8 @@ def _read_columns(table: Table, description: Description) -> _Reading:
     def cells(column: str) -> list[str]:
         return ["" if fold(cell) in declared_missing else cell for cell in table.column(column)]
 
+    for column in (named.label, *named.groups):
+        refuse_ditto_marks(table, column)
     labels, notes = unify_spellings(named.label, cells(named.label), preferred=description.labels)
     reading.add(Column(name=stored_name(named.label), role="label"), [label or None for label in labels])
     reading.notes += notes
@@ -130,8 +134,12 @@ def _classes(labels: Sequence[Value], description: Description, table: Table, to
     return classes
 
 
-def _record(path: str, row: dict[str, Value], span: tuple[float, float] | None, description: Description) -> Record:
+def _entry(
+    path: str, row: dict[str, Value], span: tuple[float, float] | None, description: Description
+) -> Record | Drop:
     named = description.columns
+    if row[stored_name(named.label)] is None:
+        return drop(path, "unlabelled")
     if row[stored_name(named.groups[0])] is None:
         groups, side = [UNIDENTIFIED], UNIDENTIFIED
     else:

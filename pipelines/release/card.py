@@ -9,7 +9,7 @@ from data_contracts.contract import Value, raw_split_of
 from data_contracts.errors import some
 from pipelines.draft import Draft
 from pipelines.release.markdown import escape, table
-from pipelines.release.overview import drops_table, splits_table
+from pipelines.release.overview import drops_table, held_out_groups, splits_table
 
 _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classification", "table": "tabular-classification"}
 _ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}
@@ -48,6 +48,7 @@ def _body(draft: Draft) -> Iterator[str]:
 
     yield "## What is held out"
     yield escape(contract.held_out)
+    yield f"The test side: {escape(held_out_groups(draft, limit=50))}."
     yield "## Splits"
     yield splits_table(draft)
     within = f" within each {escape(contract.balance_within)}" if contract.balance_within else ""

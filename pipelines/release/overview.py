@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from data_contracts.contract import raw_split_of, side_of
+from data_contracts.errors import some
 from pipelines.draft import REASONS, Draft, count_reasons
 from pipelines.release.markdown import table
 
@@ -28,6 +29,10 @@ def groups_table(draft: Draft, limit: int = 200) -> str:
     largest = sorted(labels, key=lambda key: -labels[key].total())[:limit]
     rows = [[*key, labels[key].total(), *(labels[key][label] for label in task.labels)] for key in sorted(largest)]
     return table(["Side", "Group", "Rows", *task.labels], rows)
+
+
+def held_out_groups(draft: Draft, limit: int = 8) -> str:
+    return some(sorted({str(item.values["group_id"]) for item in draft.splits["test_raw"]}), limit=limit)
 
 
 def drops_table(draft: Draft) -> str:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from data_contracts.errors import OpenFarmError, some
 from data_contracts.files import file_digest, sha256
 from data_contracts.lock import Pin, editing_pins
 from data_contracts.manifest import CARD_FILE, MANIFEST_FILE, Manifest, Split, seal
 from data_contracts.release import open_folder
 from data_contracts.settings import release_folder
+from pipelines.diff import moved_groups
 from pipelines.draft import Draft, Item
 from pipelines.gates import GateResult, GatesFailed, run_gates
 from pipelines.home import Home
@@ -102,4 +104,17 @@ def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> st
             f"To move the pin, run `python -m pipelines publish {folder}`, or build with --update-lock."
         )
     pins[name] = Pin(release=folder.name)
-    return None
+    return _moved_since(folder.with_name(current.release), folder) if current and current.release else None
+
+
+def _moved_since(earlier: Path, folder: Path) -> str | None:
+    try:
+        moved = moved_groups(open_folder(earlier), open_folder(folder))
+    except (OpenFarmError, OSError):  # cleaned away, or built on another machine
+        return None
+    if not moved:
+        return None
+    return (
+        f"{len(moved):,} group(s) changed side since the release that was pinned: {some(moved)}. "
+        f"If a model was trained on that one, build again with --extend {earlier}"
+    )

@@ -7,7 +7,7 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -34,6 +34,8 @@ class Grid:
     lines: Iterator[tuple[int, list[str]]]
     """Each row that is not blank, with its number as an editor shows it."""
     note: str | None = None
+    merged: Sequence[tuple[int, int, int]] = ()
+    """The first line, last line and column index of each cell that is merged downwards."""
 
 
 def read_grids(data: bytes, where: object) -> list[Grid]:
@@ -106,7 +108,11 @@ def _sheets(data: bytes, where: object) -> list[Grid]:
             if any(cells := [cell_text(cell) for cell in row]):
                 yield number, cells
 
-    return [Grid(name, lines(name)) for name in sheets]
+    def merged(name: str) -> list[tuple[int, int, int]]:
+        ranges = sheets[name].merged_cell_ranges or ()
+        return [(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
+
+    return [Grid(name, lines(name), merged=merged(name)) for name in sheets]
 
 
 def _refuse_huge_workbook(data: bytes, where: object) -> None:

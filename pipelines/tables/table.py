@@ -1,6 +1,7 @@
 """Finding the header in a grid, and reading the rows below it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -54,11 +55,9 @@ def read_table_file(path: Path, required: Sequence[str] = (), sheet: str | None 
 
 def read_table(data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None) -> Table:
     """The header is the first row that has the `required` names, or, with none, the first that is as wide as most."""
-    grids = read_grids(data, where)
-    if sheet is not None:
-        names = [grid.sheet for grid in grids if grid.sheet]
-        if names and not (grids := [grid for grid in grids if fold_header(grid.sheet or "") == fold_header(sheet)]):
-            raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, names)}")
+    grids, note = read_grids(data, where), None
+    if sheet is not None and any(grid.sheet for grid in grids):
+        grids, note = _only_sheet(sheet, grids, required, where)
 
     candidates, errors = [], []
     for grid in grids:
@@ -86,7 +85,23 @@ def read_table(data: bytes, where: str, required: Sequence[str] = (), sheet: str
     for failed, failure in errors:
         if failed is grid:
             raise failure
-    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, grid.note)
+    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, note or grid.note)
+
+
+def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:
+    """With a note, if other sheets look like more of the same table."""
+    named = [grid for grid in grids if fold_header(grid.sheet or "") == fold_header(sheet)]
+    if not named:
+        raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, [str(grid.sheet) for grid in grids])}")
+    wanted = set(map(fold_header, required))
+    alike = [
+        grid.sheet
+        for grid in grids
+        if wanted and grid not in named
+        if any(wanted <= set(map(fold_header, cells)) for _, cells in islice(grid.lines, _HEADER_WITHIN_ROWS))
+    ]
+    note = f"Only the sheet {sheet} is read, though {some(alike)} has these columns too. To use all, join them in one."
+    return named, note if alike else None
 
 
 def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
@@ -112,4 +127,15 @@ def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> 
             rows.append(TableRow(number, cells))
         if len(rows) > MAX_ROWS:
             raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+    _fill_merged_cells(rows, grid.merged)
     return rows
+
+
+def _fill_merged_cells(rows: Sequence[TableRow], merged: Sequence[tuple[int, int, int]]) -> None:
+    """A workbook stores the value of a merged cell in its first row alone."""
+    numbers = [row.number for row in rows]
+    for first, last, column in merged:
+        covered = rows[bisect_right(numbers, first - 1) : bisect_right(numbers, last)]
+        if covered and covered[0].number == first and column < len(covered[0].cells):
+            for row in covered[1:]:
+                row.cells[column] = covered[0].cells[column]

@@ -207,7 +207,7 @@ def test_the_text_claims_only_the_checks_that_ran(capsys):
     rows = [{"text": f"line {number}", "seen": day, "tags": [number]} for number in range(6)]
     assert main(["audit", str(write({"train": rows[:3], "test": rows[3:], "extra": rows}))]) == 0
     text = capsys.readouterr().out
-    assert text.endswith("Nothing found by the checks for duplicate.\n")
+    assert "Nothing found by the checks for duplicate.\nThis says nothing about" in text
     assert all(word in text.partition("Not checked:")[2] for word in ("--label", "--group", "split extra", "tags"))
 
 
@@ -340,3 +340,14 @@ def test_the_earlier_catmeows_split_leaks_an_owner_and_its_file_numbers(real_dat
     assert overlap["rows"]["test_raw"] == 77
     assert overlap["examples"][0].startswith("SIM01: ")
     assert names["examples"][0] == "catmeows_0001.wav to catmeows_0127.wav are all brushing"
+
+
+def test_a_group_column_is_found_under_another_spelling(audit, splits):
+    for row in splits["test"]:
+        row["Goat ID"] = row.pop("goat_id").replace("b-0", "a-0")
+    assert [(found["kind"], found["count"]) for found in audit(splits)["findings"]] == [("group_overlap", 6)]
+
+
+def test_ids_that_look_alike_on_two_sides_are_not_passed_as_checked(audit, splits):
+    splits["test"][0]["goat_id"] = "a-00"
+    assert "Whether a-0, a-00 are one goat_id, on two sides." in audit(splits)["not_checked"]

@@ -86,6 +86,7 @@ def test_a_published_pin_moves_only_when_asked(toml, workspace):
 def test_extend_keeps_known_animals_on_their_side(toml, workspace):
     first = build(toml, "--set", "test_share=0.75")
     goat_dataset(workspace, goats=12)
+    assert f"build again with --extend {first.location}" in cli("build", toml, "--workers", 1).err
     assert not first.manifest.sides.items() <= build(toml).manifest.sides.items()
     extended = build(toml, "--extend", first.location)
     assert first.manifest.sides.items() < extended.manifest.sides.items()
@@ -94,6 +95,17 @@ def test_extend_keeps_known_animals_on_their_side(toml, workspace):
     shutil.copy(workspace / "clips/g0_0.wav", workspace / "clips/moved.wav")
     append(workspace / "calls.csv", f"moved.wav,calm,{train['goat']},{test['farm']},2")
     assert "now put them in one group" in refused(toml, "--extend", "goat_calls")
+
+
+@pytest.mark.parametrize(("renamed", "with_files"), [(True, True), (False, False)])
+def test_extend_follows_animals_that_were_renamed_or_respelt(toml, workspace, renamed, with_files):
+    if not with_files:
+        edit(toml, 'file = "filename"\n', "")
+    first = build(toml, "--set", "test_share=0.75")
+    for old, new in ((",G", ",Goat"), ("Hof", "Farm")) if renamed else ((",G", ",g"), ("Hof", "HOF")):
+        edit(workspace / "calls.csv", old, new)
+    extended = build(toml, "--extend", "goat_calls")
+    assert sorted(values(extended, "test_raw", "source_path")) == sorted(values(first, "test_raw", "source_path"))
 
 
 def test_a_training_row_that_nearly_copies_a_test_row_is_dropped(toml, workspace):

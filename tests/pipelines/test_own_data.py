@@ -89,9 +89,55 @@ def test_a_workbook_gives_the_same_release_as_the_csv(toml, calls, workspace):
     assert build(toml).release_id == clean.release_id
 
 
+def test_cells_merged_downwards_hold_their_value_in_every_row_and_other_sheets_are_named(toml, calls, workspace):
+    clean = parsed(toml)
+    header, *rows = csv.reader(io.StringIO(calls.read_text(encoding="utf-8")))
+    with xlsxwriter.Workbook(workspace / "calls.xlsx") as workbook:
+        sheet = workbook.add_worksheet("2023")
+        for column, name in enumerate(header):
+            sheet.merge_range(1, column, 2, column, name)
+        for index, (file, label, goat, farm, age) in enumerate(rows):
+            sheet.write_row(3 + index, 0, [file, label])
+            sheet.write(3 + index, 4, age)
+            for column, value, height in ((2, goat, 4), (3, farm, 8)):
+                if index % height == 0:
+                    sheet.merge_range(3 + index, column, 2 + index + height, column, value)
+        workbook.add_worksheet("2024").write_row(0, 0, header)
+    edit(toml, '"calls.csv"', '"calls.xlsx"\nsheet = "2023"')
+    assert parsed(toml) == clean
+    (note,) = own_source(toml).origin.notes
+    assert "2024 has these columns too" in note
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count", "words"),
+    [
+        ("G1,Hof Süd 0", "G1,", -1, "No row gives the farm of goat G1"),
+        (",G1,", ",G-01,", 1, "'G-01' and 'G1'"),
+        ("Süd 0", "Sud 0", 4, "'Hof Sud 0' and 'Hof Süd 0'"),
+        (",G2,", ",G0,", -1, "goat G0 has more than one farm"),
+        (",G1,", ",??,", -1, "4 row(s) have no goat"),
+        ("g0_1.wav", "g0_0.wav", 1, "Several rows name g0_0.wav"),
+        ("g0_1.wav", "g0_0.wav", 1, "in no labelled row: g0_1.wav"),
+    ],
+)
+def test_what_could_leak_or_be_lost_unseen_is_pointed_out(toml, calls, old, new, count, words):
+    assert own_source(toml).origin.notes == ()
+    edit(calls, old, new, count)
+    assert words in " ".join(own_source(toml).origin.notes)
+
+
+def test_the_card_admits_animals_whose_farm_is_unknown_and_names_the_test_side(toml, calls):
+    edit(calls, "G1,Hof Süd 0", "G1,")
+    release = build(toml)
+    assert "No row gives the farm of goat G1" in card(release)
+    assert all(group in card(release) for group in values(release, "test_raw", "group_id"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ("g1_1.wav,upset,G1", "g1_1.wav,upset,ditto", "line 7: goat is a ditto mark"),
         ("valence,", "valance,", "no column 'valence'.*Did you mean 'valance'"),
         ("farm,age", "farm,age,Age", "2 different columns named 'age'"),
         ("g1_0.wav,calm", "g1_0.wav,calm, mostly", "line 6: there are more cells"),
@@ -113,6 +159,9 @@ def test_an_ambiguous_table_gets_a_message_that_names_the_cause(toml, calls, old
         ('["age"]', '["valence"]', "'valence' is named twice"),
         ('["age"]', '["age"]\ntest_share = 0.3', "Move it above"),
         ('["age"]', '["age"]\n[labels]\nclam = "at ease"', "Did you mean 'calm'"),
+        ('["goat", "farm"]', "[]", "fill in groups"),
+        ('["age"]', '["age"]\n[labels]\nexcerpt_seconds = 1', "Move it above"),
+        ("[columns]", "test_share = 0,2\n[columns]", "decimal point"),
         ('"clips"', '"C:\\clips"', "Write paths with /"),
         ('"goat_calls"', '"../goats"', "lower-case letters"),
         ('"goat_calls"', '"catmeows"', "built-in"),
@@ -166,8 +215,16 @@ def test_calls_are_cut_from_long_recordings_which_stay_on_one_side(workspace):
 
     append(workspace / "t.csv", "0.wav,1500,2500,calm,A0")
     assert "the recording lasts 2.00 s" in refused("t.toml")
+    append(workspace / "t.csv", "0.wav,,,calm,A0")
+    assert "line(s) 11: the start and end are blank" in refused("t.toml")
     append(workspace / "t.csv", "0.wav,2,1,calm,A0")
-    assert "line 11" in refused("t.toml")
+    assert "line 12" in refused("t.toml")
+
+
+def test_an_unreadable_file_and_clips_too_short_to_be_calls_are_pointed_out(toml, workspace):
+    (workspace / "clips/g0_0.wav").write_bytes(b"no sound")
+    done = cli("build", toml, "--workers", 1, "--set", "excerpt_seconds=0.1")
+    assert "1 item(s) could not be read: g0_0.wav" in done.err and "31 items are too short" in done.err
 
 
 def test_pictures_with_columns_named_like_ours_and_markup_in_labels(workspace):
