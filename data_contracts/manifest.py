@@ -33,6 +33,10 @@ class Provenance(Frozen):
     verified: bool
     synthetic: bool
 
+    @property
+    def status(self) -> str:
+        return "SYNTHETIC" if self.synthetic else "verified" if self.verified else "UNVERIFIED"
+
 
 class NearCopies(Frozen):
     pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path")

@@ -34,6 +34,7 @@ REASONS: dict[str, str] = {
 _NOT_WANTED = ("unlabelled", "not_a_crop")
 _FAILURES = ("unparsed", "missing_file", "undecodable", "too_long")
 _MAX_FAILED_PERCENT = 5
+_SHARE_SLACK = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +91,10 @@ def doubts_about_items(draft: Draft) -> Iterator[str]:
     """What a user should hear about a draft that has been split."""
     if failed := [item for item in draft.dropped if item.reason in _FAILURES]:
         yield f"{len(failed):,} item(s) could not be read: {_some_drops(failed)}."
+    train, test = (len(draft.splits[split]) for split in ("train_raw", "test_raw"))
+    share, target = test / (train + test), draft.recipe.get("test_share")
+    if isinstance(target, float) and abs(share - target) > _SHARE_SLACK:
+        yield f"The test side has {share:.0%} of the rows, not {target:.0%}, as groups stay whole and on known sides."
     if draft.near_copies.unjudged * 2 > draft.rows_in - len(draft.dropped):
         yield (
             f"{draft.near_copies.unjudged:,} items are too short, silent or flat to search for near copies. "

@@ -116,8 +116,7 @@ def _outcome_table(built: dict[str, Path], failed: dict[str, str]) -> str:
     for name, folder in built.items():
         manifest = open_folder(folder).manifest
         assert manifest is not None
-        status = "SYNTHETIC" if manifest.source.synthetic else "verified" if manifest.source.verified else "UNVERIFIED"
         sizes = ", ".join(f"{split} {entry.rows:,}" for split, entry in manifest.splits.items())
-        rows.append([name, f"built, {status}", sizes, folder])
+        rows.append([name, f"built, {manifest.source.status}", sizes, folder])
     rows += [[name, "NOT BUILT", "see the error above", ""] for name in failed]
     return format_table(["Dataset", "Result", "Rows", "Folder"], rows)

@@ -40,7 +40,7 @@ def _print_rows(old: Release, new: Release) -> None:
     _print_list("Rows added", rows.added)
     _print_list("Rows dropped", rows.dropped)
     _print_list("Labels changed", rows.relabelled)
-    _print_list("Rows with other media or prompt fields", rows.edited)
+    _print_list("Rows with another sound, photograph or prompt field", rows.edited)
     _print_list("Rows now in another side's group", rows.moved)
 
 

@@ -2,6 +2,7 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Sequence
 
 from data_contracts import settings
 from data_contracts.console import printable, say
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         except OpenFarmError as error:
             say(f"error: {name}: {error}")
         else:
-            (say if args.json else print)(printable(_outcome(name, done[name], args.dry_run)))
+            (say if args.json else print)(printable(f"{name}: {done[name].describe(dry_run=args.dry_run)}"))
     if args.json:
         print(json.dumps({name: {"repo": each.repo, "commit": each.commit} for name, each in done.items()}))
     return 0 if len(done) == len(releases) else 1
@@ -76,17 +77,9 @@ def _choose_repo(release: Release, args: argparse.Namespace) -> str:
     raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
 
 
-def _ask() -> bool:
+def _ask(_columns: Sequence[str]) -> bool:
     """In a script there is nobody to ask, and --public has said it already."""
     if not sys.stdin.isatty():
         return True
     say("Make them public? [y/N]")
     return sys.stdin.readline().strip().casefold() in ("y", "yes")
-
-
-def _outcome(name: str, published: Published, dry_run: bool) -> str:
-    where = f"{published.repo}@{published.commit}"
-    if not published.changes:
-        return f"{name}: already at {where}; {'nothing would change there' if dry_run else 'pinned'}"
-    title = f"{name}: publishing to {published.repo} would" if dry_run else f"{name}: published and pinned {where}"
-    return "\n".join([title, *(f"  {change}" for change in published.changes)])

@@ -1,6 +1,6 @@
 import argparse
 
-from data_contracts.console import format_table, say
+from data_contracts.console import format_table, printable, say
 from data_contracts.references import open_release
 from pipelines.gates import require_gates
 
@@ -11,5 +11,6 @@ def run(args: argparse.Namespace) -> int:
         say(f"warning: {warning}")
     results = require_gates(release)
     print(format_table(["Gate", "Result"], ([result.name, "passed"] for result in results)))
-    print(f"\nRelease {release.release_id} of {release.contract.name} passes every gate.")
+    print(printable(f"\nRead {release.location} at {release.revision}."))
+    print(f"Release {release.release_id} of {release.contract.name} passes every gate.")
     return 0

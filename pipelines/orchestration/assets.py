@@ -1,21 +1,20 @@
 """One chain of assets for each source. Each wraps a plain function, and passes a path to the next."""
 
-import base64
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from data_contracts.errors import OpenFarmError
 from data_contracts.release import open_folder
 from pipelines.acquire import download_source, generate_sample, read_source_dir
 from pipelines.draft import Draft, count_reasons, doubts_about_items
 from pipelines.gates import GATES, GateResult, GatesFailed
-from pipelines.home import Home
 from pipelines.media.executors import open_executor
 from pipelines.media.stage import prepare_media
+from pipelines.orchestration import metadata
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
 from pipelines.orchestration.steps import (
     config_of,
@@ -29,7 +28,6 @@ from pipelines.orchestration.steps import (
 )
 from pipelines.records import parse_source
 from pipelines.release import overview
-from pipelines.release.markdown import table
 from pipelines.release.stage import make_release
 from pipelines.source import OwnFiles, Source
 from pipelines.splitting.extending import sides_to_keep
@@ -37,12 +35,11 @@ from pipelines.splitting.stage import split_items
 
 Context = dg.AssetExecutionContext
 AssetDecorator = Callable[[Callable[..., Any]], dg.AssetsDefinition]
-markdown = dg.MetadataValue.md
 
 
 def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     """source, records, media, splits, release and published, in that order."""
-    name, task = source.name, source.contract.main_task
+    name = source.name
 
     def stage(stage_name: str, after: str | None = None, **options: Any) -> AssetDecorator:
         ins = {"upstream": dg.AssetIn([name, after])} if after else None
@@ -71,8 +68,8 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             tell(context, f"{len(files.members):,} source file(s); {files.check}")
             for note in files.notes:
                 tell(context, note, warning=True)
-            metadata: dict[str, Any] = {"files": len(files.members), "check": files.check}
-            return dg.Output(hand_on(context, home, files), metadata=metadata)
+            shown: dict[str, Any] = {"files": len(files.members), "check": files.check}
+            return dg.Output(hand_on(context, home, files), metadata=shown)
 
     @stage("records", after="source")
     def records(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
@@ -80,14 +77,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         with expected_failures():
             parsed = parse_source(source, take_over(upstream))
             tell(context, parsed.warning, warning=True)
-            labels = Counter(task.label_of(record.values) for record in parsed.records)
-            metadata: dict[str, Any] = {
-                "dagster/row_count": len(parsed.records),
-                "groups": len({record.groups[-1] for record in parsed.records}),
-                "classes": markdown(table(["Class", "Rows"], ([label, labels[label]] for label in task.labels))),
-                "dropped": markdown(overview.drops_table(parsed.draft)),
-            }
-            return dg.Output(hand_on(context, workspace.home, parsed), metadata=metadata)
+            return dg.Output(hand_on(context, workspace.home, parsed), metadata=metadata.of_records(parsed))
 
     @stage("media", after="records", config_schema=recipe_fields(source.recipe.media_settings(source.contract.medium)))
     def media(context: Context, upstream: Path, workspace: Workspace, compute: Compute) -> dg.Output[Path]:
@@ -99,13 +89,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             scratch = run_folder(home, context.run.run_id)
             draft, decoded = prepare_media(take_over(upstream), recipe, home.cache, scratch, executor)
             tell(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
-            metadata = {
-                "dagster/row_count": len(draft.items),
-                "decoded": decoded,
-                "dropped": markdown(overview.drops_table(draft)),
-                **_preview(draft, home),
-            }
-            return dg.Output(hand_on(context, home, draft), metadata=metadata)
+            return dg.Output(hand_on(context, home, draft), metadata=metadata.of_media(draft, decoded, home))
 
     extend = dg.Field(str, default_value="", description="A release whose groups keep their sides")
 
@@ -123,7 +107,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             for doubt in doubts_about_items(draft):
                 tell(context, doubt, warning=True)
             tell(context, f"held out: {overview.held_out_groups(draft)}")
-            return dg.Output(hand_on(context, workspace.home, draft), metadata=_split_metadata(draft))
+            return dg.Output(hand_on(context, workspace.home, draft), metadata=metadata.of_splits(draft))
 
     @stage(
         "release",
@@ -145,8 +129,8 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
                 yield from map(_check_result, failure.results)
                 raise
         tell(context, made.warning, warning=True)
-        metadata = {"release": made.release_id, "folder": dg.MetadataValue.path(made.folder), **_split_metadata(draft)}
-        yield dg.Output(made.folder, metadata=metadata)
+        shown = {"release": made.release_id, "folder": dg.MetadataValue.path(made.folder), **metadata.of_splits(draft)}
+        yield dg.Output(made.folder, metadata=shown)
         yield from map(_check_result, made.gates)
 
     @stage(
@@ -155,6 +139,8 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         output_required=False,
         config_schema={
             "public": flag("Let anyone read the repository"),
+            "free_text_reviewed": flag("The columns of free text have been read, and may go public"),
+            "dry_run": flag("Log what would change, and change nothing"),
             "tag": dg.Field(str, default_value="", description="A tag for the commit"),
             "allow": dg.Field([str], default_value=[], description="Any of synthetic, unverified and moved-groups"),
         },
@@ -162,11 +148,20 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     def published(context: Context, upstream: Path, workspace: Workspace, hub: Hub) -> Iterator[Any]:
         """The release on the Hugging Face Hub. Skipped unless a namespace is configured."""
         if not hub.namespace:
-            tell(context, "not published, as OPENFARM_HF_NAMESPACE is not set")
+            tell(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
             return
         from pipelines.publish import default_repo, publish_release
 
         config = config_of(context)
+
+        def confirm_public(columns: Sequence[str]) -> bool:
+            if not config["free_text_reviewed"]:
+                raise OpenFarmError(
+                    f"Nothing was published. These columns are free text and may name people: {', '.join(columns)}. "
+                    f"Read them in {upstream}, then set free_text_reviewed."
+                )
+            return True
+
         with expected_failures():
             built = open_folder(upstream)
             done = publish_release(
@@ -176,33 +171,18 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
                 public=config["public"],
                 tag=config["tag"] or None,
                 allow=config["allow"],
+                dry_run=config["dry_run"],
+                confirm_public=confirm_public,
             )
-        yield dg.Output(f"{done.repo}@{done.commit}", metadata={"repo": done.repo, "commit": done.commit})
+        outcome = done.describe(dry_run=config["dry_run"])
+        tell(context, outcome)
+        if not config["dry_run"]:
+            shown = {"repo": done.repo, "commit": done.commit, "release": built.release_id, "outcome": outcome}
+            yield dg.Output(f"{done.repo}@{done.commit}", metadata=shown | {"synthetic": built.synthetic})
 
     return [source_files, records, media, splits, release, published]
 
 
 def _check_result(gate: GateResult) -> dg.AssetCheckResult:
-    metadata = {} if gate.passed else {"problems": list(gate.problems[:100])}
-    return dg.AssetCheckResult(check_name=gate.name, passed=gate.passed, metadata=metadata)
-
-
-def _split_metadata(draft: Draft) -> dict[str, Any]:
-    return {
-        "splits": markdown(overview.splits_table(draft)),
-        "groups": markdown(overview.groups_table(draft)),
-        "dropped": markdown(overview.drops_table(draft)),
-        "near_copy_pairs": len(draft.near_copies.pairs),
-    }
-
-
-def _preview(draft: Draft, home: Home) -> dict[str, Any]:
-    if draft.contract.medium == "table":
-        return {}
-    from data_contracts.media.images import decode_image, encode_jpeg
-
-    column = draft.contract.media_columns[-1]
-    picture = decode_image(home.cache.require(draft.items[0].cache_key).media[column])
-    picture.thumbnail((512, 512))
-    encoded = base64.b64encode(encode_jpeg(picture)).decode()
-    return {f"sample_{column}": markdown(f"![{column}](data:image/jpeg;base64,{encoded})")}
+    shown = {} if gate.passed else {"problems": list(gate.problems[:100])}
+    return dg.AssetCheckResult(check_name=gate.name, passed=gate.passed, metadata=shown)

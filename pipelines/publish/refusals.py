@@ -73,6 +73,10 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
         ) from error
     if current.contract.name != name:
         raise OpenFarmError(f"{plan.repo} holds {current.contract.name}, not {name}. Name another repository.")
+    if release.synthetic and not current.synthetic and not allow_moves:
+        raise OpenFarmError(
+            f"{plan.repo} holds real data, whose sides this synthetic release would erase. Name another repository."
+        )
     if moved:
         extend = f"Build with `--extend {current_name}`" if current.manifest else "Name a new repository"
         raise OpenFarmError(

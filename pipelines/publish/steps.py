@@ -1,6 +1,6 @@
 """The steps of publishing, in order. The pin comes last, so it never names a commit that was not read back."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,13 @@ class Published:
     changes: tuple[str, ...]
     """What was changed on the Hub, or in a dry run would be."""
 
+    def describe(self, *, dry_run: bool) -> str:
+        where = f"{self.repo}@{self.commit}"
+        if not self.changes:
+            return f"already at {where}; {'nothing would change there' if dry_run else 'pinned'}"
+        title = f"publishing to {self.repo} would" if dry_run else f"published and pinned {where}"
+        return "\n".join([title, *(f"  {change}" for change in self.changes)])
+
 
 def default_repo(namespace: str, name: str) -> str:
     """The earlier releases' names, so that a user of those has only the owner to change."""
@@ -43,7 +50,7 @@ def publish_release(
     tag: str | None = None,
     allow: Collection[str] = (),
     dry_run: bool = False,
-    confirm_public: Callable[[], bool] = lambda: True,
+    confirm_public: Callable[[Sequence[str]], bool] = lambda columns: True,
 ) -> Published:
     """Make the head of `repo` hold `release`, and pin that commit. After any failure, call it again.
 
@@ -68,7 +75,7 @@ def publish_release(
     if plan.others:
         say(f"note: {repo} also holds {some(plan.others)}, which is no part of the release and stays as it is.")
     if public and (plan.needs_commit or not plan.is_public):
-        _review_free_text(release, (lambda: True) if dry_run else confirm_public)
+        _review_free_text(release, (lambda columns: True) if dry_run else confirm_public)
     if dry_run:
         if plan.head is None and not get_token():
             say(f"note: there is no token, so {repo} would look missing if it were private.")
@@ -97,6 +104,8 @@ def publish_release(
 
 def _describe(plan: Plan, public: bool, new_tag: str | None) -> tuple[str, ...]:
     changes = [] if plan.head else [f"create the repository, {'public' if public else 'private'}"]
+    if plan.needs_commit and plan.has_data:
+        changes.append(f"take the place of the data at {plan.head}, which stays readable there")
     changes += [f"upload {name}" for name in plan.upload] + [f"delete {name}" for name in plan.delete]
     if new_tag:
         changes.append(f"tag the commit {new_tag}")
@@ -105,13 +114,13 @@ def _describe(plan: Plan, public: bool, new_tag: str | None) -> tuple[str, ...]:
     return tuple(changes)
 
 
-def _review_free_text(release: Release, confirm: Callable[[], bool]) -> None:
+def _review_free_text(release: Release, confirm: Callable[[Sequence[str]], bool]) -> None:
     if columns := [column.name for column in release.contract.columns if column.free_text]:
         say(
             f"warning: these columns of {release.contract.name} are free text and may name people. "
             f"Read them in {release.location} before they go public: {', '.join(columns)}"
         )
-        if not confirm():
+        if not confirm(columns):
             raise OpenFarmError("Nothing was published. Leave out --public to publish privately.")
 
 

@@ -100,8 +100,8 @@ def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> st
         return None
     if current and current.repo and not update_lock:
         return (
-            f"This build of {name} differs from the published {current.repo}@{current.commit}, which stays pinned. "
-            f"To move the pin, run `python -m pipelines publish {folder}`, or build with --update-lock."
+            f"This build of {name} differs from the published {current.repo}@{current.commit}, which stays pinned "
+            f"until this one is published (`python -m pipelines publish {folder}`) or built with --update-lock."
         )
     pins[name] = Pin(release=folder.name)
     return _moved_since(folder.with_name(current.release), folder) if current and current.release else None

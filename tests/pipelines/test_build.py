@@ -1,4 +1,5 @@
 import json
+import runpy
 import shutil
 
 import dagster as dg
@@ -141,6 +142,35 @@ def test_the_published_asset_publishes_once_a_namespace_is_configured(toml, work
     pin = read_pins(workspace / "openfarm.lock")["goat_calls"]
     assert (pin.repo, pin.commit) == ("lab/openfarm-goat-calls", hub.repos[pin.repo].head)
     assert hub.repos[pin.repo].private
+
+
+def test_the_published_asset_holds_back_free_text_until_it_is_reviewed(toml, workspace, hub, monkeypatch):
+    monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
+    edit(workspace / "calls.csv", "1.5", "ask Ms Smith at the farm")
+
+    def materialize(**config):
+        run_config = {"ops": {"goat_calls__published": {"config": {"public": True, **config}}}}
+        dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1), run_config=run_config)
+
+    with pytest.raises(dg.Failure, match="may name people: age"):
+        materialize()
+    materialize(free_text_reviewed=True, dry_run=True)
+    assert not hub.repos
+    materialize(free_text_reviewed=True)
+    assert not hub.repos["lab/openfarm-goat-calls"].private
+
+
+def test_a_broken_toml_file_takes_no_other_dataset_out_of_the_ui(toml, workspace, monkeypatch):
+    monkeypatch.setenv("OPENFARM_DATASETS", str(workspace))
+    append(workspace / "broken.toml", 'nme = "x"')
+    specs = runpy.run_module("pipelines.definitions")["defs"].resolve_all_asset_specs()
+    assert {"catmeows", "goat_calls"} < {spec.group_name for spec in specs}
+    assert ["Did you mean" in spec.description for spec in specs if spec.group_name == "not_loaded"] == [True]
+
+
+def test_a_test_share_that_the_groups_cannot_give_is_pointed_out(toml):
+    assert "of the rows, not" not in cli("build", toml, "--workers", 1).err
+    assert "has 25% of the rows, not 5%" in cli("build", toml, "--workers", 1, "--set", "test_share=0.05").err
 
 
 def test_datasets_in_the_configured_folder_build_by_name(toml, workspace, monkeypatch):

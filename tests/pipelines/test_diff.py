@@ -32,7 +32,7 @@ def test_labels_inputs_and_recipe_are_compared(sample_releases, workspace, capsy
     def edit(splits, manifest):
         first, second, *_ = spare_rows(splits, "train")
         expected.append(f"Labels changed: 1\n  {first['source_path']}, context: {first['context']} -> \\x1b[2J\n")
-        expected.append(f"prompt fields: 1\n  {second['source_path']}: breed, content_sha256\n")
+        expected.append(f"prompt field: 1\n  {second['source_path']}: breed, content_sha256\n")
         first["context"] = "\x1b[2J"
         second.update(breed="Manx", content_sha256="0", cat_id="audit only")
         return {"recipe": manifest.recipe | {"test_share": 0.5}}

@@ -128,6 +128,7 @@ def test_a_dry_run_lists_the_changes_and_makes_none(hub, dogs, workspace, capsys
     capsys.readouterr()
     assert publish(edited(dogs, workspace / "next", drop_a_row), "--dry-run", "--public", "--tag", "v2") == 0
     assert capsys.readouterr().out.splitlines()[1:] == [
+        f"  take the place of the data at {hub.repos[REPO].head}, which stays readable there",
         "  upload data/test_raw-00000-of-00001.parquet",
         "  upload manifest.json",
         "  tag the commit v2",
@@ -208,6 +209,12 @@ def test_another_datasets_repository_is_never_overwritten(hub, dogs, sample_rele
     publish(dogs)
     assert publish(sample_releases["horse_grimace"], "--allow", "synthetic", "--allow", "moved-groups") == 1
     assert "holds dog_pain, not horse_grimace" in capsys.readouterr().err
+
+
+def test_a_sample_does_not_replace_real_data(hub, dogs, sample_releases, capsys):
+    assert publish(dogs) == 0
+    assert publish(sample_releases["dog_pain"], "--allow", "synthetic") == 1
+    assert "holds real data" in capsys.readouterr().err and released_files(hub) == contents(dogs)
 
 
 def test_synthetic_and_unverified_releases_need_their_own_allowance(hub, sample_releases, workspace):
