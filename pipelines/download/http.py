@@ -134,7 +134,7 @@ def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[]
         except _TryAgain as error:
             cause, pause = str(error), error.pause
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            cause = str(error) or type(error).__name__
+            cause = str(error).rstrip(".") or type(error).__name__
             # With no network at all, say so at once.
             if not furthest and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
                 limit = _ATTEMPTS_TO_CONNECT

@@ -155,10 +155,11 @@ def test_a_record_that_is_not_the_pinned_one_is_refused(zenodo, tmp_path, change
 
 def test_recorded_answers_of_both_sites_are_understood(zenodo, real_data):
     name = "21 0608 SPACE rubric_Final.pdf"
+    record, dataset = real_data("zenodo-api/record-4927605.json"), real_data("mendeley-api/dataset.json")
     with http.new_client() as client:
-        zenodo.intercept = lambda request: Response(real_data("zenodo-api/record-4927605.json").read_bytes())
+        zenodo.intercept = lambda request: Response(record.read_bytes())
         assert list_record(client, zenodo.url, ZenodoRecord(4927605, (PinnedFile(name),)))[name].size == 231392
-        zenodo.intercept = lambda request: Response(real_data("mendeley-api/dataset.json").read_bytes())
+        zenodo.intercept = lambda request: Response(dataset.read_bytes())
         (file,) = list_version(client, zenodo.url, MendeleyDataset("2ysyhzww6t", 2, bool))
         assert file.content_details.sha256_hash.startswith("6861773e")
 
