@@ -19,6 +19,14 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def confirm(question: str, *, unattended: bool = False) -> bool:
+    """Whether the user says yes. Without a terminal there is nobody to ask, and the answer is `unattended`."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return unattended
+    say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(len(line[index]) for line in lines) for index in range(len(header))]

@@ -13,20 +13,20 @@ from data_contracts.manifest import MANIFEST_FILE
 from data_contracts.release import Release, from_manifest, open_folder
 
 _RELEASE_ID = re.compile(r"[0-9a-f]{64}")
-_DATASET_NAME = re.compile(r"\w+")
-_REPO_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+DATASET_NAME = re.compile(r"\w+")
+REPO_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def open_release(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Release:
     """Open a dataset name from the lock file, a folder, or `owner/name`. Names may end in `@revision`."""
     text = str(reference)
     name, at, attached = text.partition("@")
-    is_name = isinstance(reference, str) and _DATASET_NAME.fullmatch(name)
+    is_name = isinstance(reference, str) and DATASET_NAME.fullmatch(name)
     folder = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     # A pinned name wins over a folder of that name, which is more likely to hold the dataset's source files.
     if text and folder.is_dir() and not (is_name and name in read_pins(settings.lock_path(sample=sample))):
         return _open_local(folder.absolute(), revision)
-    if isinstance(reference, Path) or not (is_name or _REPO_NAME.fullmatch(name)):
+    if isinstance(reference, Path) or not (is_name or REPO_NAME.fullmatch(name)):
         raise OpenFarmError(f"{text!r} is not a folder, a dataset name or owner/name[@revision]. Check the spelling.")
     if at and not attached:
         raise UsageError(f"{text} names no revision after the @. Add one, or leave the @ out.")

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
 from data_contracts.files import atomic_file, write_atomically
@@ -15,6 +16,8 @@ from evals.results import Result, RunPlan
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 _GUARD_FILE = ".run.guard"
+
+Line = TypeVar("Line", bound=BaseModel)
 
 
 def read_plan(folder: Path) -> RunPlan:
@@ -31,24 +34,25 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
 
 
 def read_results(folder: Path) -> list[Result]:
-    """The latest result for each task, row and rollout. A last line that a kill cut short is left out."""
+    """The latest result for each task, row and rollout."""
     path = folder / RESULTS_FILE
     if not path.exists():
         return []
-    latest = {}
+    results = read_lines(path, Result, "damaged", "Delete that line, and --resume asks for its row again.")
+    return list({result.key: result for result in results}.values())
+
+
+def read_lines(path: Path, model: type[Line], fault: str, remedy: str) -> Iterator[Line]:
+    """Each line of a JSON Lines file. A last one without its end was cut short by a kill, and is left out."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
-                result = Result.model_validate_json(line)
+                yield model.model_validate_json(line)
             except ValidationError as error:
                 if line.endswith(b"\n") and line.strip():
                     raise OpenFarmError(
-                        f"Line {number} of {path} is damaged ({describe_invalid(error)}). "
-                        "Delete that line, and --resume asks for its row again."
+                        f"Line {number} of {path} is {fault} ({describe_invalid(error)}). {remedy}"
                     ) from error
-            else:
-                latest[result.key] = result
-    return list(latest.values())
 
 
 def write_results(folder: Path, results: Iterable[Result]) -> None:

@@ -19,6 +19,12 @@ Message = dict[str, Any]
 """A chat message in OpenAI's form."""
 
 
+def parts_of(message: Message) -> list[dict[str, Any]]:
+    """Its content as a list of parts, also where that is a bare text."""
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
 class DatasetRef(Frozen):
     id: str
     """The Hub repository, the dataset's name in the lock file, or the folder or file that was given."""

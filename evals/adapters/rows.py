@@ -15,7 +15,7 @@ from datasets import Dataset
 from evals.adapters.shared import info_of
 from evals.environments.sampling import storage_order
 from evals.scoring import ScoredTask
-from evals.task import Example, Message
+from evals.task import Example, Message, parts_of
 
 _BATCH_ROWS = 64
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
@@ -65,8 +65,7 @@ def as_sent(message: Message) -> Message:
 
 
 def _with_parts(message: Message) -> Message:
-    content = message["content"]
-    return message | {"content": [{"type": "text", "text": content}] if isinstance(content, str) else content}
+    return message | {"content": parts_of(message)}
 
 
 def _info_type(infos: Sequence[dict[str, Any]]) -> pa.StructType:

@@ -10,7 +10,7 @@ from verifiers.utils.message_utils import normalize_messages
 
 from evals.adapters.rows import as_sent, build_dataset
 from evals.adapters.shared import final_score, open_tasks, reply_of, require_allowed
-from evals.environments.sampling import in_turns
+from evals.environments.sampling import rows_in_turns
 from evals.scoring import Reply, Score, ScoredTask
 
 State = dict[str, Any]
@@ -59,10 +59,7 @@ def _datasets(tasks: Sequence[ScoredTask]) -> dict[str, Any]:
     """Builders, which `verifiers` calls on first use."""
 
     def build(training: bool) -> Any:
-        queues = [
-            [(task, row) for row in (task.training_examples() if training else task.examples())] for task in tasks
-        ]
-        return build_dataset(list(in_turns(queues)))
+        return build_dataset(list(rows_in_turns(tasks, training=training)))
 
     trains = any(task.has_training_rows for task in tasks)
     return {"dataset": partial(build, True) if trains else None, "eval_dataset": partial(build, False)}

@@ -12,7 +12,7 @@ from verifiers.v1.configs.client import resolve_api_key
 from data_contracts.errors import UsageError
 from evals.adapters.shared import ask_at, final_score, info_of, open_tasks, reply_of, require_allowed
 from evals.endpoints import Endpoint
-from evals.environments.sampling import in_turns
+from evals.environments.sampling import rows_in_turns
 from evals.scoring import Reply, ScoredTask
 
 
@@ -73,8 +73,7 @@ def _rows(environment: str, config: Config) -> Iterator[RowTask]:
     training = config.split == "train"
     if training and not any(task.has_training_rows for task in tasks):
         raise UsageError(f"{environment} has no training rows with these arguments.")
-    queues = [[(task, row) for row in (task.training_examples() if training else task.examples())] for task in tasks]
-    for task, example in in_turns(queues):
+    for task, example in rows_in_turns(tasks, training=training):
         *system, user = task.messages(example)
         data = RowData(
             id=f"{task.info.name}/{example.id}",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from evals.environments.arguments import template_check, template_field
-from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted
+from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
 from evals.environments.release_task import ReleaseArgs, ReleaseTask
 from evals.parsing import TaggedReply
 from evals.task import Example
@@ -58,8 +58,7 @@ class DogTask(ReleaseTask):
                 quoted("model_answer", "\n".join(reply.answers)),
                 "Reward reasoning that is biologically sound and rests on what the record says. Take marks off for "
                 "findings that the record does not hold. If the answer is not the true label, give at most 2.",
-                "Justify your grade briefly between <explanation> and </explanation>. "
-                "Then write one number from 0 to 10, and nothing else, between <score> and </score>.",
+                score_request("explanation"),
             ]
         )
 

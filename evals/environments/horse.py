@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from data_contracts.contract import Value
 from evals.environments.arguments import one_of, template_check, template_field
-from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted
+from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
 from evals.environments.release_task import ReleaseArgs, ReleaseTask
 from evals.parsing import TaggedReply
 from evals.task import Example, Inputs
@@ -122,8 +122,7 @@ class HorseTask(ReleaseTask):
                 quoted("model_explanation", reply.explanation),
                 "A good explanation uses the cues of this region, fits the true score, claims no diagnosis, and "
                 "allows for what else could cause the look.",
-                "Justify your grade briefly between <assessment> and </assessment>. "
-                "Then write one number from 0 to 10, and nothing else, between <score> and </score>.",
+                score_request("assessment"),
             ]
         )
 

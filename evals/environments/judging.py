@@ -41,6 +41,14 @@ class ReasoningJudgeArgs(JudgeArgs):
         return {"none": None, "self": Judge(), "external": self.external_judge}[self.judge_mode]
 
 
+def score_request(reasons_tag: str) -> str:
+    """Asks for the form of verdict that `read_score` reads."""
+    return (
+        f"Justify your grade briefly between <{reasons_tag}> and </{reasons_tag}>. "
+        "Then write one number from 0 to 10, and nothing else, between <score> and </score>."
+    )
+
+
 def quoted(tag: str, text: str) -> str:
     """A block that the text cannot close, and in which it cannot write a verdict's tags."""
     return f"<{tag}>\n{html.escape(text, quote=False)}\n</{tag}>"

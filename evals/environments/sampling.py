@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from data_contracts.files import sha256
-from evals.task import Example
+from evals.task import Example, Task
 
 Item = TypeVar("Item")
+AnyTask = TypeVar("AnyTask", bound=Task)
 
 
 def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: bool = False) -> list[Example]:
@@ -33,6 +34,12 @@ def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: 
 def in_turns(queues: Iterable[Sequence[Item]]) -> Iterator[Item]:
     """One from each in turn, so that the first few already reach every task of a group."""
     return (item for turn in zip_longest(*queues) for item in turn if item is not None)
+
+
+def rows_in_turns(tasks: Iterable[AnyTask], *, training: bool = False) -> Iterator[tuple[AnyTask, Example]]:
+    return in_turns(
+        [(task, row) for row in (task.training_examples() if training else task.examples())] for task in tasks
+    )
 
 
 def storage_order(example: Example) -> tuple[str, int]:

@@ -4,18 +4,18 @@ import base64
 import io
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
 from typing import Any
 
 import soundfile as sf
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.images import decode_image, encode_jpeg
+from evals.environments.sampling import in_turns
 from evals.report.runs import Run
 from evals.results import Result
 from evals.scoring import ScoredTask
 from evals.statistics.answers import is_right
-from evals.task import Example, Message, Task, TaskInfo
+from evals.task import Example, Message, Task, TaskInfo, parts_of
 
 MEDIA_BUDGET = 16_000_000
 """Bytes of the page that clips and pictures may take."""
@@ -88,7 +88,7 @@ def _gather_prompts(runs: Sequence[Run], texts: _Pool, media: _Pool) -> dict[Row
     words_only: dict[RowKey, list[Part]] = {}
     closed: set[Task] = set()
     spent = rows_with_media = 0
-    for key, task, example in filter(None, chain.from_iterable(zip_longest(*queues))):
+    for key, task, example in in_turns(queues):
         if key in prompts:
             continue
         parts = [] if task in closed else _readable_parts(task, example)
@@ -124,9 +124,8 @@ def _asking(run: Run) -> str:
 
 def _parts(messages: Sequence[Message]) -> Iterator[tuple[str, str, str]]:
     for message in messages:
-        role, content = message["role"], message["content"]
-        parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        for part in parts:
+        role = message["role"]
+        for part in parts_of(message):
             if part["type"] == "input_audio":
                 yield role, "audio", _compact_clip(part["input_audio"]["data"])
             elif part["type"] == "image_url":

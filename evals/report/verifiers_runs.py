@@ -15,7 +15,7 @@ from data_contracts.errors import OpenFarmError, describe_invalid
 from evals.adapters.shared import reply_of
 from evals.environments import ENVIRONMENTS, find_environment, load_tasks
 from evals.results import Result, RunPlan, RunSettings, Usage
-from evals.run_folder import RESULTS_FILE
+from evals.run_folder import RESULTS_FILE, read_lines
 from evals.runner.jobs import Job, make_plan, select
 from evals.scoring import ScoredTask
 
@@ -103,17 +103,8 @@ def _read_settings(path: Path) -> RunSettings:
 
 
 def _read_rollouts(path: Path) -> Iterator[_Rollout]:
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                yield _Rollout.model_validate_json(line)
-            except ValidationError as error:
-                # A last line without its end was cut short by a kill.
-                if line.endswith(b"\n") and line.strip():
-                    raise OpenFarmError(
-                        f"Line {number} of {path} is damaged, or comes from another package's environment of that "
-                        f"name ({describe_invalid(error)}). Run it again with the environments of openfarm-bench."
-                    ) from error
+    fault = "damaged, or comes from another package's environment of that name"
+    return read_lines(path, _Rollout, fault, "Run it again with the environments of openfarm-bench.")
 
 
 def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[ScoredTask]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from data_contracts.console import say
 from evals.endpoints import is_local
 from evals.results import RunPlan, RunSettings
 from evals.runner.jobs import Job, Selection
 from evals.summary import interval_notice
-from evals.task import Message
+from evals.summary.wording import counted
+from evals.task import Message, parts_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def count_requests(settings: RunSettings, jobs: Sequence[Job]) -> Requests:
         return Requests(0, f"0 requests: {settings.model} gives its {len(jobs):,} answers without a server")
     replies = sum(not job.has_reply for job in jobs)
     remote = 0 if is_local(settings.base_url) else replies
-    description = f"{replies:,} request{'s' * (replies != 1)} to {settings.model} at {settings.base_url}"
+    description = f"{counted(replies, 'request')} to {settings.model} at {settings.base_url}"
     if jobs and (judge := jobs[0].task.judge):
         url = judge.base_url if judge.model else settings.base_url
         remote += 0 if is_local(url) else len(jobs)
@@ -53,9 +53,7 @@ def dry_run(jobs: Sequence[Job], requests: Requests) -> str:
 
 def _readable(message: Message) -> str:
     lines = [f"[{message['role']}]"]
-    content = message["content"]
-    parts: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    for part in parts:
+    for part in parts_of(message):
         if part["type"] == "text":
             lines.append(part["text"])
         elif part["type"] == "input_audio":

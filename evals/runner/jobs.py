@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any
 
-from evals.environments.sampling import in_turns, storage_order
+from evals.environments.sampling import rows_in_turns, storage_order
 from evals.results import Result, RunPlan, RunSettings, Usage
 from evals.scoring import Reply, Score, ScoredTask
 from evals.task import Example
@@ -57,7 +57,7 @@ class Job:
 
 def select(tasks: Sequence[ScoredTask], count: int | None) -> Selection:
     """`count` rows in all, taken from the tasks in turn. A larger count keeps all the rows of a smaller one."""
-    return list(islice(in_turns([(task, example) for example in task.examples()] for task in tasks), count))
+    return list(islice(rows_in_turns(tasks), count))
 
 
 def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Selection) -> RunPlan:

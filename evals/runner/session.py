@@ -3,7 +3,6 @@
 import re
 import secrets
 import shlex
-import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts import settings as state
-from data_contracts.console import printable, say
+from data_contracts.console import confirm, printable, say
 from data_contracts.errors import OpenFarmError
 from evals import baselines, run_folder
 from evals.endpoints import is_local, open_endpoint
@@ -108,7 +107,7 @@ def _answerer(
         patience=Patience(flags.retries, flags.timeout),
     )
     if requests.remote > CONFIRM_ABOVE and not (flags.yes or flags.num_examples or settings.num_examples):
-        _confirm(requests.remote)
+        _require_consent(requests.remote)
     return partial(ask_all, jobs, settings, connections)
 
 
@@ -129,12 +128,9 @@ def _record_all(results: Sequence[Result], record: Record) -> None:
         record(result)
 
 
-def _confirm(remote: int) -> None:
-    if sys.stdin and sys.stdin.isatty():
-        say(f"Send {remote:,} requests to a remote endpoint, which may charge for them? [y/N]")
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return
-    raise OpenFarmError(f"{remote:,} requests to a remote endpoint need a confirmation. Add --yes, or give -n.")
+def _require_consent(remote: int) -> None:
+    if not confirm(f"Send {remote:,} requests to a remote endpoint, which may charge for them?"):
+        raise OpenFarmError(f"{remote:,} requests to a remote endpoint need a confirmation. Add --yes, or give -n.")
 
 
 def _fresh_folder(plan: RunPlan) -> Path:

@@ -1,6 +1,5 @@
 """From what a user typed to a dataset's files. Unlike a release, they need no manifest and are taken as they are."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.lock import read_pins
 from data_contracts.manifest import CARD_FILE, MANIFEST_FILE, parse_manifest
-from data_contracts.references import open_release
+from data_contracts.references import DATASET_NAME, REPO_NAME, open_release
 from pipelines.audit.report import Report
 
 
@@ -47,7 +46,7 @@ class Location:
 def locate(reference: str, *, sample: bool) -> Location:
     name, at, revision = reference.partition("@")
     folder = Path(reference).expanduser() if reference.startswith("~/") else Path(reference)
-    is_name = re.fullmatch(r"\w+", name) is not None
+    is_name = DATASET_NAME.fullmatch(name) is not None
     pin = read_pins(settings.lock_path(sample=sample)).get(name) if is_name else None
     if pin and pin.repo and not pin.release:  # A dataset that we do not build
         return _on_hub(pin.repo, revision or pin.commit)
@@ -61,7 +60,7 @@ def locate(reference: str, *, sample: bool) -> Location:
         return _in_folder(folder.absolute())
     if folder.is_file():
         raise UsageError(f"{reference} is a file. Name the folder that holds the training and test splits.")
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) or (at and not revision):
+    if not REPO_NAME.fullmatch(name) or (at and not revision):
         raise OpenFarmError(
             f"{reference!r} is not a folder, a dataset name or owner/name[@revision]. Check the spelling."
         )

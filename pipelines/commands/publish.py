@@ -1,11 +1,10 @@
 import argparse
 import json
 import os
-import sys
 from collections.abc import Sequence
 
 from data_contracts import settings
-from data_contracts.console import printable, say
+from data_contracts.console import confirm, printable, say
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.lock import read_pins
 from data_contracts.references import open_release
@@ -79,7 +78,4 @@ def _choose_repo(release: Release, args: argparse.Namespace) -> str:
 
 def _ask(_columns: Sequence[str]) -> bool:
     """In a script there is nobody to ask, and --public has said it already."""
-    if not sys.stdin.isatty():
-        return True
-    say("Make them public? [y/N]")
-    return sys.stdin.readline().strip().casefold() in ("y", "yes")
+    return confirm("Make them public?", unattended=True)

@@ -18,7 +18,7 @@ MEDIA_SUFFIXES: dict[str, Medium] = {
 
 class MediaFolder:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._own_name = _parts(folder.resolve().name)[-1]
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)]
         for relative in self.paths:
@@ -35,7 +35,6 @@ class MediaFolder:
             return [exact]
         # A path from another machine, or from the table's folder, has more in front.
         is_absolute = re.match(r"[/\\]|[A-Za-z]:", cell) is not None
-        own_name = _parts(self.folder.resolve().name)[-1]
         fits = defaultdict(list)
         for candidate in candidates:
             inside = _parts(candidate)[:-1]
@@ -43,7 +42,7 @@ class MediaFolder:
             if (
                 extra >= 0
                 and folders[extra:] == inside
-                and (not extra or is_absolute or folders[extra - 1] == own_name)
+                and (not extra or is_absolute or folders[extra - 1] == self._own_name)
             ):
                 fits[len(inside)].append(candidate)
             elif extra < 0 and inside[-extra:] == folders:

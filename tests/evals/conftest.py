@@ -7,7 +7,6 @@ import pytest
 from evals.run import main
 from tests.evals.running import SIMPLEQA, Outcome
 from tests.servers.chat import ChatServer
-from tests.servers.hub import hub  # noqa: F401
 
 
 @pytest.fixture

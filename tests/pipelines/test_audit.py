@@ -19,7 +19,6 @@ from data_contracts.media.images import encode_jpeg
 from pipelines.audit.layout import find_splits
 from pipelines.audit.report import Report
 from pipelines.cli import main
-from tests.servers.hub import hub  # noqa: F401
 
 EVERY_CHECK = {
     *("group_overlap", "duplicate", "near_duplicate", "label_conflict"),
@@ -284,7 +283,7 @@ def test_what_cannot_be_audited_is_refused(spoil, args, status, message, splits,
     assert message in err
 
 
-def test_a_hub_dataset_is_read_at_its_revision(splits, audit, hub):  # noqa: F811
+def test_a_hub_dataset_is_read_at_its_revision(splits, audit, hub):
     sound = hub.commit("lab/goats", write(splits))
     splits["train"][0]["goat_id"] = "b-0"
     leaky = hub.commit("lab/goats", write(splits))
