@@ -2,12 +2,11 @@
 
 import argparse
 import shutil
-import sys
 import uuid
 from pathlib import Path
 
 from data_contracts import settings
-from data_contracts.console import format_table, say
+from data_contracts.console import confirm, format_table, say
 from data_contracts.lock import read_pins
 from pipelines.home import Home
 
@@ -20,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     sizes = {path: _megabytes(path) for path in shown}
     print(format_table(["What", "MB", "Folder"], ([what, f"{sizes[path]:,.1f}", path] for path, what in shown.items())))
-    if not args.yes and not (sys.stdin.isatty() and input("Remove these? [y/N] ").strip().lower() in ("y", "yes")):
+    if not (args.yes or confirm("Remove these?")):
         say("Nothing was removed. Pass --yes to remove these.")
         return 0
 

@@ -15,6 +15,7 @@ from pipelines.recipe import Recipe
 from pipelines.tables.grids import decode_text
 from pipelines.tables.table import fold_header
 
+TAKEN_NAMES = (*CONTRACTS, "all", "biosses", "mednli", "simpleqa")
 _MAX_BYTES = 2**20
 _HINTS = {
     r"\\": "Write paths with / in place of \\.",
@@ -80,7 +81,7 @@ class Description(Recipe):
     def _is_a_free_plain_name(cls, name: str) -> str:
         if not re.fullmatch("[a-z][a-z0-9_]{0,63}", name):
             raise ValueError("use lower-case letters, digits and _, starting with a letter, as in goat_calls")
-        if name in (*CONTRACTS, "all", "biosses", "mednli", "simpleqa"):
+        if name in TAKEN_NAMES:
             raise ValueError(f"{name} is taken by a built-in dataset")
         return name
 

@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
 from pipelines.download.members import is_litter
 from pipelines.own_data.cells import unify_spellings
+from pipelines.own_data.description import TAKEN_NAMES
 from pipelines.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
 from pipelines.own_data.source import MAX_CLASSES
 from pipelines.tables.spelling import NO_VALUE, fold
@@ -46,7 +46,7 @@ def draft_description(table_path: Path) -> str:
 
     unaccented = unicodedata.normalize("NFKD", table_path.stem).encode("ascii", "ignore").decode()
     name = re.sub("[^a-z0-9]+", "_", unaccented.lower()).strip("_")[:50]
-    if name in (*CONTRACTS, "all") or not name[:1].isalpha():
+    if name in TAKEN_NAMES or not name[:1].isalpha():
         name = f"my_{name}"
     lines = [
         "# Drafted from the table's header. Check each guess before you build.",

@@ -1,3 +1,4 @@
+import io
 import json
 import runpy
 import shutil
@@ -188,6 +189,17 @@ def test_clean_shows_first_and_keeps_what_is_pinned(toml, workspace):
     assert cli("clean", "--yes").status == 0
     assert not old.fetch("manifest.json").exists() and not (workspace / "home/cache").exists()
     assert cli("verify", "goat_calls").status == 0 and "Nothing to remove" in cli("clean").out
+
+
+@pytest.mark.parametrize(("typed", "removed"), [("y\n", True), ("\n", False), ("", False)])
+def test_clean_in_a_terminal_removes_only_after_a_yes(workspace, monkeypatch, typed, removed):
+    (workspace / "home/cache").mkdir(parents=True)
+    append(workspace / "home/cache/entry", "cached")
+    keyboard = io.StringIO(typed)
+    keyboard.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", keyboard)
+    assert cli("clean").status == 0
+    assert (workspace / "home/cache").exists() != removed
 
 
 def test_clean_removes_nothing_if_it_cannot_read_the_pins(toml, workspace):

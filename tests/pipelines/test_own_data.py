@@ -257,6 +257,13 @@ def test_init_drafts_a_file_that_builds_and_never_overwrites_one(toml, calls):
     assert "exists already" in cli("init", calls).err
 
 
+@pytest.mark.parametrize("name", ["catmeows", "all", "simpleqa"])
+def test_init_drafts_no_name_that_is_taken(calls, name):
+    table = calls.rename(calls.with_stem(name))
+    assert cli("init", table).status == 0
+    assert own_source(table.with_suffix(".toml")).name == f"my_{name}"
+
+
 def test_tables_past_the_limits_are_refused(calls, workspace, monkeypatch):
     write_workbook(workspace / "stray.xlsx", "S", [["a"], *[[]] * 50_000, [*[None] * 5000, "x"]])
     with pytest.raises(OpenFarmError, match="stray cell"):
