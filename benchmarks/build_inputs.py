@@ -13,8 +13,8 @@ import numpy as np
 
 from data_contracts.media.mp3 import count_frames, length_frame
 from pipelines.sources.laying_hen import TREATMENT_ARCHIVE
-from pipelines.stand_ins import laying_hen, soundwel, ungulate
-from pipelines.stand_ins.synthesis import call, wav, write_zip
+from pipelines.sources.samples import laying_hen, soundwel, ungulate
+from pipelines.sources.samples.synthesis import call, wav, write_zip
 
 _PIECE_SECONDS = 4
 _HEN_SECONDS = {"short_hens": 20, "hens": 1060, "long_hens": 3820}

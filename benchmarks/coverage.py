@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from evals.statistics.answers import Answers, Floats, Ints
-from evals.statistics.intervals import Jackknife
-from evals.statistics.metrics import measure
+from evals.scores.answers import Answers, Floats, Ints
+from evals.scores.intervals import Jackknife
+from evals.scores.metrics import measure
 
 # Each group's rows by class. CatMeows: brushing, isolation, food. SoundWel: negative, positive.
 _OWNERS = {

@@ -12,12 +12,12 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold
 
-from data_contracts.console import run_command
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
-from data_contracts.references import open_release
-from evals.baselines.classifiers import logistic_regression
-from evals.baselines.description import Description, sound_statistics
+from data_contracts.releases.references import open_release
+from data_contracts.support.console import run_command
+from evals.models.baselines.classifiers import logistic_regression
+from evals.models.baselines.features import Description, sound_statistics
 
 FOLDS = 10
 HELD_OUT = {"Random clips": "id", "Whole cats": "cat_id", "Whole owners": "owner_id"}

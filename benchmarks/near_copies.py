@@ -25,7 +25,7 @@ from PIL import Image
 
 from data_contracts.media.audio import Sound, decode_audio, quantize
 from data_contracts.media.images import decode_image, encode_jpeg
-from pipelines.near_copies import audio_signature, find_pairs, image_signature
+from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
 
 Item = TypeVar("Item")
 Change = Callable[[Item, Generator], Item]

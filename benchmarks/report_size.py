@@ -20,10 +20,10 @@ import numpy as np
 import psutil
 
 from data_contracts.media.audio import Sound, encode_wav
-from data_contracts.stored import to_json
-from evals.results import Result, RunPlan, RunSettings
-from evals.summary import finish_run
-from evals.task import DatasetRef, Example, Inputs, Message, Task, TaskInfo
+from data_contracts.support.stored import to_json
+from evals.runner.finish import finish_run
+from evals.runs.results import Result, RunPlan, RunSettings
+from evals.tasks.task import DatasetRef, Example, Inputs, Message, Task, TaskInfo
 
 SIZES = (400, 40_000)
 ROLLOUTS = 5

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from data_contracts.errors import OpenFarmError
 
 if TYPE_CHECKING:
-    from data_contracts.references import open_release
-    from data_contracts.release import Release
-    from data_contracts.rows import Row
+    from data_contracts.releases.references import open_release
+    from data_contracts.releases.release import Release
+    from data_contracts.releases.rows import Row
 
 __all__ = ["OpenFarmError", "Release", "Row", "open_release"]
 
@@ -21,4 +21,4 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> object:
         if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return getattr(import_module(f"{__name__}.releases.{_MODULE_OF[name]}"), name)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from data_contracts.stored import Frozen
+from data_contracts.support.stored import Frozen
 
 Role = Literal["id", "group", "label", "media", "prompt", "audit"]
 ColumnType = Literal["string", "int", "float", "bool", "audio", "image"]

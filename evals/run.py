@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from data_contracts.console import format_table, run_command
+from data_contracts.support.console import format_table, run_command
 from evals.environments import ANY_DATASET, ENVIRONMENTS, Environment, find_environment
 
 _EPILOG = """\

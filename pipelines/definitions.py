@@ -2,12 +2,12 @@
 
 import dagster as dg
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
+from data_contracts.support.console import say
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.resources import default_resources
-from pipelines.registry import all_datasets, find_source, refuse_shared_names
-from pipelines.release.markdown import escape
+from pipelines.sources.registry import all_datasets, find_source, refuse_shared_names
+from pipelines.stages.release.markdown import escape
 
 
 def _assets() -> list[dg.AssetsDefinition | dg.AssetSpec]:

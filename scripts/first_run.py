@@ -4,12 +4,12 @@ import os
 import subprocess
 import sys
 
-from data_contracts import settings
-from data_contracts.console import run_command, say
-from pipelines.acquire import ZENODO_URL, download_source, read_source_dir
-from pipelines.download.http import SourceUnavailable
-from pipelines.home import Home
+from data_contracts.support import settings
+from data_contracts.support.console import run_command, say
+from pipelines.core.home import Home
+from pipelines.origins.http import SourceUnavailable
 from pipelines.sources import SOURCES
+from pipelines.stages.source import ZENODO_URL, download_source, read_source_dir
 
 
 def real_clips_are_at_hand() -> bool:

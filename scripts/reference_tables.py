@@ -7,11 +7,11 @@ from pathlib import Path
 from data_contracts.catalog import CONTRACTS
 from evals.environments import ENVIRONMENTS, Environment
 from evals.environments.bioacoustics import ALIASES, DATASET_OF
-from pipelines.gates import GATES
-from pipelines.recipe import Recipe
-from pipelines.release.markdown import escape
-from pipelines.source import Source
+from pipelines.core.recipe import Recipe
+from pipelines.leakage.gates import GATES
 from pipelines.sources import SOURCES
+from pipelines.sources.source import Source
+from pipelines.stages.release.markdown import escape
 
 DOCS = Path(__file__).parent.parent / "docs"
 _BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -5,7 +5,7 @@ import io
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_contracts.release import open_folder
+from data_contracts.releases.release import open_folder
 
 _CREDIT = ["source_url", "source_doi", "license"]
 _FEATURES = "rms_energy peak_abs_amplitude zero_crossing_rate spectral_centroid_hz"

@@ -5,9 +5,9 @@ import shutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_contracts.files import file_digest
-from data_contracts.manifest import CARD_FILE, MANIFEST_FILE, Drop, Split, seal
-from data_contracts.release import open_folder
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Drop, Split, seal
+from data_contracts.releases.release import open_folder
+from data_contracts.support.files import file_digest
 
 
 def edited(source, folder, edit, *, shards=1):

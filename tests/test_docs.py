@@ -9,9 +9,9 @@ import dagster as dg
 import pytest
 import yaml
 
-from data_contracts import settings
-from data_contracts.lock import read_pins
-from pipelines.recipe import Recipe
+from data_contracts.releases.lock import read_pins
+from data_contracts.support import settings
+from pipelines.core.recipe import Recipe
 from scripts.reference_tables import parts, with_current_parts
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.servers.chat import ChatServer

@@ -6,12 +6,12 @@ import zipfile
 
 import pytest
 
-from data_contracts import settings
-from data_contracts.earlier import EARLIER_RELEASES
-from data_contracts.release import open_folder
+from data_contracts.releases.earlier import EARLIER_RELEASES
+from data_contracts.releases.release import open_folder
+from data_contracts.support import settings
 from evals.run import main as evaluate
 from pipelines.cli import main as pipelines
-from tests.earlier_stand_ins import earlier_files
+from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited
 from tests.pipelines.building import append, build, goat_dataset, values
 from tests.support import NOWHERE, run_module

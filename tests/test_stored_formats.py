@@ -7,14 +7,14 @@ from collections import Counter
 import pytest
 
 import data_contracts
-from data_contracts import settings
-from data_contracts.lock import Pin, editing_pins, read_pins
 from data_contracts.media.audio import decode_audio
 from data_contracts.media.images import decode_image
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from data_contracts.support import settings
 from evals.compare.cli import main as compare
 from evals.report.cli import main as report
-from evals.report.runs import load_runs
 from evals.run import main as evaluate
+from evals.runner.saved_runs import load_runs
 from tests.pipelines.building import cli
 from tests.support import ROOT
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evals import adapters
+from evals import verifiers as adapters
 
 __all__ = ["Taskset", "load_environment"]
 

@@ -17,8 +17,8 @@ import soxr
 from numpy.typing import NDArray
 
 from data_contracts.errors import MediaError
-from data_contracts.files import sha256
 from data_contracts.media import mp3
+from data_contracts.support.files import sha256
 
 Samples = NDArray[np.float32]
 ClipStrategy = Literal["start", "center", "even_windows"]

@@ -9,9 +9,9 @@ from pathlib import Path
 from data_contracts.catalog import CONTRACTS, catmeows, soundwel
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.files import sha256
-from data_contracts.release import Release
-from data_contracts.rows import column_names
+from data_contracts.releases.release import Release
+from data_contracts.releases.rows import column_names
+from data_contracts.support.files import sha256
 
 # As `datasets` names its shards. Its older versions add a fingerprint.
 _SHARD = re.compile(r"data/(\w+)-[0-9]{5}-of-[0-9]{5}(-[0-9a-f]+)?\.parquet")

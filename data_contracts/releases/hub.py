@@ -8,11 +8,11 @@ from pathlib import Path
 from huggingface_hub import HfApi, RepoFile, constants, hf_hub_download, is_offline_mode, try_to_load_from_cache
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError, UsageError
-from data_contracts.files import file_digest, sha256, write_atomically
-from data_contracts.hub_calls import HubError, NotOnHub, call_hub
-from data_contracts.stored import Frozen, from_json, to_json
+from data_contracts.releases.hub_calls import HubError, NotOnHub, call_hub
+from data_contracts.support.console import say
+from data_contracts.support.files import file_digest, sha256, write_atomically
+from data_contracts.support.stored import Frozen, from_json, to_json
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 

@@ -13,8 +13,8 @@ import httpx2
 from huggingface_hub import constants, errors, get_token, hf_raise_for_status, set_client_factory
 from huggingface_hub.utils import _http, disable_progress_bars, parse_ratelimit_headers  # type: ignore[attr-defined]
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
+from data_contracts.support.console import say
 
 Answer = TypeVar("Answer")
 

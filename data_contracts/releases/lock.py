@@ -9,9 +9,9 @@ from filelock import FileLock
 from pydantic import Field, model_validator
 
 from data_contracts.contract import Name
-from data_contracts.files import write_atomically
-from data_contracts.manifest import Sha256
-from data_contracts.stored import Frozen, from_json, to_json
+from data_contracts.releases.manifest import Sha256
+from data_contracts.support.files import write_atomically
+from data_contracts.support.stored import Frozen, from_json, to_json
 
 
 class Pin(Frozen):

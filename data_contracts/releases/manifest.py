@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from data_contracts.contract import Contract, Name, Value
-from data_contracts.files import sha256
-from data_contracts.stored import Frozen, from_json, to_json
+from data_contracts.support.files import sha256
+from data_contracts.support.stored import Frozen, from_json, to_json
 
 MANIFEST_FILE = "manifest.json"
 CARD_FILE = "README.md"

@@ -4,13 +4,13 @@ import re
 from functools import cache, partial
 from pathlib import Path
 
-from data_contracts import settings
-from data_contracts.earlier import EARLIER_RELEASES, open_earlier, shards_by_split
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from data_contracts.files import file_digest, sha256
-from data_contracts.lock import Pin, read_pins
-from data_contracts.manifest import MANIFEST_FILE
-from data_contracts.release import Release, from_manifest, open_folder
+from data_contracts.releases.earlier import EARLIER_RELEASES, open_earlier, shards_by_split
+from data_contracts.releases.lock import Pin, read_pins
+from data_contracts.releases.manifest import MANIFEST_FILE
+from data_contracts.releases.release import Release, from_manifest, open_folder
+from data_contracts.support import settings
+from data_contracts.support.files import file_digest, sha256
 
 _RELEASE_ID = re.compile(r"[0-9a-f]{64}")
 DATASET_NAME = re.compile(r"\w+")
@@ -51,7 +51,7 @@ def open_pinned(name: str, revision: str | None = None, *, sample: bool = False)
 
 
 def open_on_hub(repo: str, revision: str | None) -> Release:
-    from data_contracts import hub  # slow to import
+    from data_contracts.releases import hub  # slow to import
 
     commit = hub.resolve_commit(repo, revision)
     files = hub.list_files(repo, commit)

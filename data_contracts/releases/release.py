@@ -6,9 +6,9 @@ from pathlib import Path
 
 from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, suggest
-from data_contracts.files import file_digest, sha256
-from data_contracts.manifest import MANIFEST_FILE, Manifest, parse_manifest
-from data_contracts.rows import Row, read_rows
+from data_contracts.releases.manifest import MANIFEST_FILE, Manifest, parse_manifest
+from data_contracts.releases.rows import Row, read_rows
+from data_contracts.support.files import file_digest, sha256
 
 
 @dataclass(frozen=True)

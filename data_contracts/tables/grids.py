@@ -14,7 +14,7 @@ from functools import partial
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from data_contracts.errors import OpenFarmError
-from pipelines.download.members import refuse_unsafe_zip
+from pipelines.core.member import refuse_unsafe_zip
 
 MAX_TABLE_BYTES = 50 * 2**20
 _MAX_SHEET_CELLS = 20_000_000

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, some, suggest
-from pipelines.tables.grids import MAX_TABLE_BYTES, Grid, read_grids
+from data_contracts.tables.grids import MAX_TABLE_BYTES, Grid, read_grids
 
 MAX_ROWS = 200_000
 _HEADER_WITHIN_ROWS = 50

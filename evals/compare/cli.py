@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_contracts.console import printable, run_command
+from data_contracts.support.console import printable, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:

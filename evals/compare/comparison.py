@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.stored import Frozen
+from data_contracts.support.stored import Frozen
 from evals.report.boards import data_identity
-from evals.report.runs import flat_settings, read_run, run_folder, run_names
-from evals.results import Result, RunPlan
-from evals.statistics.answers import answers_of
-from evals.statistics.intervals import MIN_EFFECTIVE_GROUPS, Interval, Jackknife
-from evals.statistics.metrics import headline_metric, measure
-from evals.summary.document import Estimate
-from evals.summary.warnings import too_few_groups
-from evals.summary.wording import METRIC_NAMES, count_groups, counted, lead_sentence
-from evals.task import TaskInfo
+from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_names
+from evals.runs.results import Result, RunPlan
+from evals.scores.answers import answers_of
+from evals.scores.intervals import MIN_EFFECTIVE_GROUPS, Interval, Jackknife
+from evals.scores.metrics import headline_metric, measure
+from evals.scores.sentences import METRIC_NAMES, count_groups, counted, lead_sentence
+from evals.scores.summary import Estimate
+from evals.scores.warnings import too_few_groups
+from evals.tasks.task import TaskInfo
 
 
 class Difference(Frozen):

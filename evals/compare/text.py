@@ -1,9 +1,9 @@
 """A comparison as text for the terminal."""
 
-from data_contracts.console import format_table
+from data_contracts.support.console import format_table
 from evals.compare.comparison import Comparison
-from evals.summary.document import Estimate
-from evals.summary.wording import METRIC_NAMES, SYNTHETIC, brief, estimate_text, with_unit
+from evals.scores.sentences import METRIC_NAMES, SYNTHETIC, brief, estimate_text, with_unit
+from evals.scores.summary import Estimate
 
 _LONGEST_HEAD = 40
 

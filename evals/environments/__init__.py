@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from data_contracts.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from evals.environments.arguments import Arguments
-    from evals.environments.sources import Sources
-    from evals.results import RunPlan
-    from evals.scoring import ScoredTask
+    from evals.runs.results import RunPlan
+    from evals.tasks.arguments import Arguments
+    from evals.tasks.datasets import Sources
+    from evals.tasks.rewards import ScoredTask
 
 __all__ = ["ENVIRONMENTS", "load_tasks", "reload_tasks"]
 
@@ -61,14 +61,14 @@ def get_environment(name: str) -> Environment:
 
 def load_tasks(environment: str, env_args: Mapping[str, Any], *, sample: bool = False) -> "list[ScoredTask]":
     """Check the arguments and open the data. This needs no key and asks no model."""
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
     return get_environment(environment).load(env_args, Sources(sample=sample))
 
 
 def reload_tasks(plan: "RunPlan") -> "list[ScoredTask]":
     """The tasks of a run, on exactly the data that it read, wherever the lock file or a branch points now."""
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
     sources = Sources(sample=plan.settings.sample, recorded={info.name: info.dataset for info in plan.tasks})
     return get_environment(plan.settings.environment).load(plan.settings.env_args, sources)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Self
 from pydantic import Field, field_validator, model_validator
 
 from data_contracts.contract import Value
-from evals.environments.arguments import Location, one_of
-from evals.environments.labelling import (
+from evals.tasks.arguments import Location, one_of
+from evals.tasks.labelling import (
     MAX_PAD_SECONDS,
     AudioDefaults,
     LabellingArgs,
@@ -14,10 +14,10 @@ from evals.environments.labelling import (
     Modality,
     Strategy,
 )
-from evals.task import Example
+from evals.tasks.task import Example
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",

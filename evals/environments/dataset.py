@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from evals.environments.arguments import Location
-from evals.environments.labelling import AudioDefaults, LabellingArgs, LabellingTask
+from evals.tasks.arguments import Location
+from evals.tasks.labelling import AudioDefaults, LabellingArgs, LabellingTask
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 
 class Args(LabellingArgs):

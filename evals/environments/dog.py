@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from evals.environments.arguments import template_check, template_field
-from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
-from evals.environments.release_task import ReleaseArgs, ReleaseTask
-from evals.parsing import TaggedReply
-from evals.task import Example
+from evals.tasks.arguments import template_check, template_field
+from evals.tasks.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
+from evals.tasks.parsing import TaggedReply
+from evals.tasks.release_task import ReleaseArgs, ReleaseTask
+from evals.tasks.task import Example
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 _NAME = "dog_pain"
 _PLACEHOLDERS = ("case_text", "format_instructions")

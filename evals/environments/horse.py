@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from data_contracts.contract import Value
-from evals.environments.arguments import one_of, template_check, template_field
-from evals.environments.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
-from evals.environments.release_task import ReleaseArgs, ReleaseTask
-from evals.parsing import TaggedReply
-from evals.task import Example, Inputs
+from evals.tasks.arguments import one_of, template_check, template_field
+from evals.tasks.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
+from evals.tasks.parsing import TaggedReply
+from evals.tasks.release_task import ReleaseArgs, ReleaseTask
+from evals.tasks.task import Example, Inputs
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 _SYNONYMS = {
     "region_score": {
@@ -97,12 +97,12 @@ class HorseTask(ReleaseTask):
         }
 
     def inputs(self, example: Example) -> Inputs:
-        from evals.environments.attachments import stored
+        from evals.tasks.attachments import stored
 
         return Inputs(image=stored(example, "image"), fields=self.fields(example))
 
     def user_content(self, example: Example) -> list[dict[str, Any]]:
-        from evals.environments.attachments import media_parts
+        from evals.tasks.attachments import media_parts
 
         return [{"type": "text", "text": self.user_text(example)}, *media_parts(self.inputs(example))]
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evals.environments.arguments import Arguments, Location
 from evals.environments.medsts_pairs import BIOSSES, LETTERS, MEDNLI, mednli_examples, split_biosses
-from evals.environments.sampling import draw
-from evals.parsing import read_boxes, split_thinking
-from evals.scoring import Reply, Score, ScoredTask
-from evals.task import DatasetRef, Example, Inputs, Message, TaskInfo
+from evals.tasks.arguments import Arguments, Location
+from evals.tasks.parsing import read_boxes, split_thinking
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.sampling import draw
+from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 _NAME = "medsts"
 _WEIGHTS = {"accuracy_reward": 0.5, "proximity_reward": 0.25, "thinking_reward": 0.2, "format_reward": 0.05}

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import sha256
-from evals.environments.text_sources import TextDataset
+from data_contracts.support.files import sha256
 from evals.environments.text_tables import Record
-from evals.task import Example
+from evals.tasks.task import Example
+from evals.tasks.text_datasets import TextDataset
 
 LETTERS = ("A", "B", "C", "D", "E")
 VALIDATION_SHARE = 0.3

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from data_contracts.contract import Value
-from data_contracts.files import sha256
-from evals.environments.arguments import Location
-from evals.environments.judging import QUOTED_TEXT_RULE, JudgeArgs, quoted
-from evals.environments.sampling import draw
-from evals.environments.text_sources import TextDataset
-from evals.parsing import GRADES, read_grade
-from evals.scoring import Reply, Score, ScoredTask
-from evals.task import Example, Inputs, Message, TaskInfo
+from data_contracts.support.files import sha256
+from evals.tasks.arguments import Location
+from evals.tasks.judging import QUOTED_TEXT_RULE, JudgeArgs, quoted
+from evals.tasks.parsing import GRADES, read_grade
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.sampling import draw
+from evals.tasks.task import Example, Inputs, Message, TaskInfo
+from evals.tasks.text_datasets import TextDataset
 
 if TYPE_CHECKING:
-    from evals.environments.sources import Sources
+    from evals.tasks.datasets import Sources
 
 _NAME = "simpleqa"
 _INDICATORS = {grade: f"{grade.lower()}_answer_reward_func" for grade in GRADES.values()}

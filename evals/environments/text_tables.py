@@ -61,7 +61,7 @@ def _text(path: Path) -> str:
 
 
 def _parquet_rows(path: Path) -> _Rows:
-    from data_contracts.rows import read_rows
+    from data_contracts.releases.rows import read_rows
 
     return ((f"Row {number}", row.values) for number, row in enumerate(read_rows([path]), 1))
 

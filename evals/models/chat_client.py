@@ -7,12 +7,12 @@ from typing import Any
 
 import openai
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
-from evals.endpoints import Endpoint, is_local
-from evals.results import Usage
-from evals.scoring import Reply
-from evals.task import Message
+from data_contracts.support.console import say
+from evals.models.endpoints import Endpoint, is_local
+from evals.runs.results import Usage
+from evals.tasks.rewards import Reply
+from evals.tasks.task import Message
 
 # Servers that know only the first name ignore the second in silence, while those that want the second say so.
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")

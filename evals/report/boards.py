@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evals.report.runs import Run
-from evals.results import ROUTING_ARGS
-from evals.summary.document import Scores, TaskSummary
-from evals.summary.wording import BASELINE_NAMES, METRIC_NAMES, brief
-from evals.task import DatasetRef, TaskInfo
+from evals.runner.saved_runs import Run
+from evals.runs.results import ROUTING_ARGS
+from evals.scores.sentences import BASELINE_NAMES, METRIC_NAMES, brief
+from evals.scores.summary import Scores, TaskSummary
+from evals.tasks.task import DatasetRef, TaskInfo
 
 # Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
 _CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")

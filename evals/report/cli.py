@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_contracts.console import printable, run_command
 from data_contracts.errors import UsageError
+from data_contracts.support.console import printable, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,8 +33,8 @@ def _report(paths: Sequence[Path], output: Path) -> int:
     if suffix not in (".html", ".htm", ".csv") or output.is_dir():
         raise UsageError(f"-o needs a file name that ends in .html or .csv, not {output}.")
     from evals.report.page import write_page
-    from evals.report.runs import load_runs
     from evals.report.spreadsheet import write_csv
+    from evals.runner.saved_runs import load_runs
 
     if suffix == ".csv":
         write_csv(output, load_runs(paths, with_data=False))

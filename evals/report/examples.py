@@ -10,12 +10,12 @@ import soundfile as sf
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.images import decode_image, encode_jpeg
-from evals.environments.sampling import in_turns
-from evals.report.runs import Run
-from evals.results import Result
-from evals.scoring import ScoredTask
-from evals.statistics.answers import is_right
-from evals.task import Example, Message, Task, TaskInfo, parts_of
+from evals.runner.saved_runs import Run
+from evals.runs.results import Result
+from evals.scores.answers import is_right
+from evals.tasks.rewards import ScoredTask
+from evals.tasks.sampling import in_turns
+from evals.tasks.task import Example, Message, Task, TaskInfo, parts_of
 
 MEDIA_BUDGET = 16_000_000
 """Bytes of the page that clips and pictures may take."""

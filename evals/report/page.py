@@ -10,11 +10,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from data_contracts.files import atomic_file
+from data_contracts.support.files import atomic_file
 from evals.report.boards import make_boards
 from evals.report.examples import browser_data
-from evals.report.runs import Run, flat_settings, run_names
-from evals.summary import wording
+from evals.runner.saved_runs import Run, flat_settings, run_names
+from evals.scores import sentences as wording
 
 _TEMPLATES = Environment(
     loader=PackageLoader("evals.report"),

@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from data_contracts.files import write_atomically
+from data_contracts.support.files import write_atomically
 from evals.report.boards import Board, make_boards
-from evals.report.runs import Run, run_names
-from evals.summary.wording import METRIC_NAMES
+from evals.runner.saved_runs import Run, run_names
+from evals.scores.sentences import METRIC_NAMES
 
 
 def write_csv(path: Path, runs: Sequence[Run]) -> None:

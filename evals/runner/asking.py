@@ -8,13 +8,13 @@ from typing import Never
 
 from tqdm import tqdm
 
-from data_contracts.console import say
 from data_contracts.errors import MediaError, OpenFarmError
-from evals.client import ChatClient, Patience, RequestError
-from evals.endpoints import Endpoint
-from evals.results import Result, RunSettings, Usage
-from evals.runner.jobs import Job
-from evals.scoring import Reply, Score
+from data_contracts.support.console import say
+from evals.models.chat_client import ChatClient, Patience, RequestError
+from evals.models.endpoints import Endpoint
+from evals.runner.rollouts import Job
+from evals.runs.results import Result, RunSettings, Usage
+from evals.tasks.rewards import Reply, Score
 
 MAX_FAILURES_IN_A_ROW = 50
 """Beyond this the server is taken to be down, rather than every other row retried in turn."""

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_contracts.files import write_atomically
-from data_contracts.stored import to_json
-from evals.baselines.beside import BASELINES_FILE, answer_beside
-from evals.run_folder import read_plan, read_results
-from evals.summary.document import Summary
-from evals.summary.scoring import summarize
-from evals.summary.table import format_summary
-from evals.summary.warnings import interval_notice
-from evals.task import Task
+from data_contracts.support.files import write_atomically
+from data_contracts.support.stored import to_json
+from evals.runs.folder import read_plan, read_results
+from evals.scores.baseline_answers import BASELINES_FILE, answer_beside
+from evals.scores.summarize import summarize
+from evals.scores.summary import Summary
+from evals.scores.table import format_summary
+from evals.scores.warnings import interval_notice
+from evals.tasks.task import Task
 
 __all__ = ["Summary", "finish_run", "format_summary", "interval_notice"]
 
@@ -23,7 +23,7 @@ def finish_run(folder: Path, tasks: Sequence[Task]) -> Summary:
     """Score what the folder holds, complete or not, and write the baselines' answers, the summary and the report."""
     # Imported here, as the report in turn imports this package.
     from evals.report.page import write_page
-    from evals.report.runs import Run
+    from evals.runner.saved_runs import Run
 
     plan, results = read_plan(folder), read_results(folder)
     baselines = answer_beside(plan, results, tasks)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from data_contracts.console import say
-from evals.endpoints import is_local
-from evals.results import RunPlan, RunSettings
-from evals.runner.jobs import Job, Selection
-from evals.summary import interval_notice
-from evals.summary.wording import counted
-from evals.task import Message, parts_of
+from data_contracts.support.console import say
+from evals.models.endpoints import is_local
+from evals.runner.finish import interval_notice
+from evals.runner.rollouts import Job, Selection
+from evals.runs.results import RunPlan, RunSettings
+from evals.scores.sentences import counted
+from evals.tasks.task import Message, parts_of
 
 
 @dataclass(frozen=True)

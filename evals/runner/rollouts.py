@@ -7,10 +7,10 @@ from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any
 
-from evals.environments.sampling import rows_in_turns, storage_order
-from evals.results import Result, RunPlan, RunSettings, Usage
-from evals.scoring import Reply, Score, ScoredTask
-from evals.task import Example
+from evals.runs.results import Result, RunPlan, RunSettings, Usage
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.sampling import rows_in_turns, storage_order
+from evals.tasks.task import Example
 
 Key = tuple[str, str, int]
 Selection = list[tuple[ScoredTask, Example]]

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError, some
-from evals.baselines.beside import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
+from data_contracts.support.console import say
 from evals.environments import reload_tasks
-from evals.results import Result, RunPlan
-from evals.run_folder import PLAN_FILE, read_plan, read_results
-from evals.summary.document import Summary
-from evals.summary.scoring import summarize
-from evals.task import Task
+from evals.runs.folder import PLAN_FILE, read_plan, read_results
+from evals.runs.results import Result, RunPlan
+from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
+from evals.scores.summarize import summarize
+from evals.scores.summary import Summary
+from evals.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def run_folder(path: Path) -> Path:
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
     if (metadata := folder / "metadata.json").is_file() and not (folder / PLAN_FILE).exists():
-        from evals.report.verifiers_runs import read_verifiers_run  # loads the model client, which is slow
+        from evals.runner.verifiers_runs import read_verifiers_run  # loads the model client, which is slow
 
         return read_verifiers_run(metadata)
     plan, results = read_plan(folder), read_results(folder)

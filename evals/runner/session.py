@@ -12,18 +12,19 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from data_contracts import settings as state
-from data_contracts.console import confirm, printable, say
 from data_contracts.errors import OpenFarmError
-from evals import baselines, run_folder
-from evals.endpoints import is_local, open_endpoint
+from data_contracts.support import settings as state
+from data_contracts.support.console import confirm, printable, say
 from evals.environments import load_tasks, reload_tasks
-from evals.results import Result, RunPlan, Usage
-from evals.runner import briefing
-from evals.runner.jobs import Job, Key, Selection, make_plan, missing_jobs, select
+from evals.models import baselines
+from evals.models.endpoints import is_local, open_endpoint
+from evals.runner import plan as briefing
+from evals.runner.finish import REPORT_FILE, SUMMARY_FILE, finish_run, format_summary
+from evals.runner.rollouts import Job, Key, Selection, make_plan, missing_jobs, select
 from evals.runner.settings import new_settings, resumed_settings
-from evals.scoring import ScoredTask
-from evals.summary import REPORT_FILE, SUMMARY_FILE, finish_run, format_summary
+from evals.runs import folder as run_folder
+from evals.runs.results import Result, RunPlan, Usage
+from evals.tasks.rewards import ScoredTask
 
 CONFIRM_ABOVE = 500
 Record = Callable[[Result], None]
@@ -92,7 +93,7 @@ def _answerer(
     if settings.base_url is None or not jobs:
         results = _baseline_results(settings.model, work.tasks, jobs)
         return lambda record: _record_all(results, record)
-    from evals.client import Patience
+    from evals.models.chat_client import Patience
     from evals.runner.asking import Connections, ask_all
 
     task = work.tasks[0]  # the tasks of an environment share their judge and their restriction

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from data_contracts import settings as state
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from evals.baselines import BASELINES
-from evals.endpoints import checked_url, default_url
+from data_contracts.support import settings as state
+from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
-from evals.results import ROUTING_ARGS, Result, RunSettings
+from evals.models.baselines import BASELINES
+from evals.models.endpoints import checked_url, default_url
+from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 
 DEFAULT_MODEL = "openai/gpt-4.1-mini"
 
@@ -85,7 +85,7 @@ def _environment(name: str, env_args: dict[str, Any], sample: bool) -> tuple[str
     if environment := find_environment(name):
         return environment.id, env_args
     from data_contracts.catalog import CONTRACTS
-    from data_contracts.lock import read_pins
+    from data_contracts.releases.lock import read_pins
 
     known = [*ENVIRONMENTS, *read_pins(state.lock_path(sample=sample)), *CONTRACTS]
     if name.partition("@")[0] not in known and "/" not in name and not (name and Path(name).is_dir()):

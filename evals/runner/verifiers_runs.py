@@ -12,12 +12,12 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
-from evals.adapters.shared import reply_of
 from evals.environments import ENVIRONMENTS, find_environment, load_tasks
-from evals.results import Result, RunPlan, RunSettings, Usage
-from evals.run_folder import RESULTS_FILE, read_lines
-from evals.runner.jobs import Job, make_plan, select
-from evals.scoring import ScoredTask
+from evals.runner.rollouts import Job, make_plan, select
+from evals.runs.folder import RESULTS_FILE, read_lines
+from evals.runs.results import Result, RunPlan, RunSettings, Usage
+from evals.tasks.rewards import ScoredTask
+from evals.verifiers.shared import reply_of
 
 
 class _Sampling(BaseModel):

@@ -9,9 +9,9 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
-from data_contracts.files import atomic_file, write_atomically
-from data_contracts.stored import from_json
-from evals.results import Result, RunPlan
+from data_contracts.support.files import atomic_file, write_atomically
+from data_contracts.support.stored import from_json
+from evals.runs.results import Result, RunPlan
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from data_contracts.stored import Frozen
-from evals.task import TaskInfo
+from data_contracts.support.stored import Frozen
+from evals.tasks.task import TaskInfo
 
 Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("error", "judge_error")

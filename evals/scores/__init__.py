@@ -1,1 +1,1 @@
-"""Metrics, and their intervals over groups of rows."""
+"""Metrics, their intervals over groups, the baselines beside them, and the summary."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from data_contracts.errors import OpenFarmError
-from evals.results import Result
-from evals.task import TaskInfo
+from evals.runs.results import Result
+from evals.tasks.task import TaskInfo
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from pydantic import Field
 
-from data_contracts import settings
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import sha256, write_atomically
-from data_contracts.stored import Frozen, from_json, to_json
-from evals.baselines import fitting
-from evals.baselines.constant import RewardTable, reward_table
-from evals.baselines.description import describe_conditions
-from evals.results import Result, RunPlan
-from evals.task import Task
+from data_contracts.support import settings
+from data_contracts.support.console import say
+from data_contracts.support.files import sha256, write_atomically
+from data_contracts.support.stored import Frozen, from_json, to_json
+from evals.models.baselines import fitting
+from evals.models.baselines.features import describe_conditions
+from evals.runs.results import Result, RunPlan
+from evals.scores.constant import RewardTable, reward_table
+from evals.tasks.task import Task
 
 BASELINES_FILE = "baselines.json"
 # Raise it with any change to what a baseline answers, so that cached answers are not used.

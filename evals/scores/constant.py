@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from evals.scoring import ScoredTask
-from evals.statistics.answers import Answers, Ints
-from evals.task import Task, TaskInfo
+from evals.scores.answers import Answers, Ints
+from evals.tasks.rewards import ScoredTask
+from evals.tasks.task import Task, TaskInfo
 
 RewardTable = list[list[float]]
 """By the position of the true label, then of the answer."""

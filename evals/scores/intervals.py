@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from evals.statistics.answers import Answers, Floats, Ints
-from evals.statistics.metrics import Metric
+from evals.scores.answers import Answers, Floats, Ints
+from evals.scores.metrics import Metric
 
 Interval = tuple[float, float]
 

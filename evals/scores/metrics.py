@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evals.statistics.answers import CORRECT, INCORRECT, NO_ANSWER, Answers, Floats, codes
+from evals.scores.answers import CORRECT, INCORRECT, NO_ANSWER, Answers, Floats, codes
 
 
 class Metric(NamedTuple):

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 
-from evals.summary.document import BaselineScores, Estimate, Part, TaskSummary
+from evals.scores.summary import BaselineScores, Estimate, Part, TaskSummary
 
 SYNTHETIC = "SYNTHETIC stand-in data: these scores say nothing about animals or models."
 

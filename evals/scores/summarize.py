@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from evals.baselines.beside import BaselineAnswers
-from evals.baselines.constant import RewardTable, constant_answers
-from evals.results import Result, RunPlan, Usage
-from evals.statistics.answers import Answers, Ints, answers_of, positions
-from evals.statistics.intervals import Jackknife
-from evals.statistics.metrics import Metric, confusion, headline_metric, measure
-from evals.summary.document import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
-from evals.summary.warnings import task_warnings
-from evals.summary.wording import BASELINE_NAMES
-from evals.task import TaskInfo
+from evals.runs.results import Result, RunPlan, Usage
+from evals.scores.answers import Answers, Ints, answers_of, positions
+from evals.scores.baseline_answers import BaselineAnswers
+from evals.scores.constant import RewardTable, constant_answers
+from evals.scores.intervals import Jackknife
+from evals.scores.metrics import Metric, confusion, headline_metric, measure
+from evals.scores.sentences import BASELINE_NAMES
+from evals.scores.summary import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
+from evals.scores.warnings import task_warnings
+from evals.tasks.task import TaskInfo
 
 MAX_PARTS = 200
 """Of more groups or facets than this, the largest are listed."""

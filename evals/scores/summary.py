@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from data_contracts.stored import Frozen
-from evals.results import RunSettings, Usage
-from evals.statistics.intervals import Interval
-from evals.task import DatasetRef
+from data_contracts.support.stored import Frozen
+from evals.runs.results import RunSettings, Usage
+from evals.scores.intervals import Interval
+from evals.tasks.task import DatasetRef
 
 COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "macro_f1")
 

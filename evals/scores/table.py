@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from data_contracts.console import format_table, printable
-from evals.statistics.intervals import MIN_EFFECTIVE_GROUPS
-from evals.summary.document import Part, Scores, Summary, TaskSummary
-from evals.summary.wording import (
+from data_contracts.support.console import format_table, printable
+from evals.scores.intervals import MIN_EFFECTIVE_GROUPS
+from evals.scores.sentences import (
     BASELINE_NAMES,
     METRIC_NAMES,
     SYNTHETIC,
@@ -17,6 +16,7 @@ from evals.summary.wording import (
     telling_metrics,
     with_unit,
 )
+from evals.scores.summary import Part, Scores, Summary, TaskSummary
 
 _MAX_LINES_OF_PARTS = 12
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evals.results import RunSettings
-from evals.statistics.answers import codes
-from evals.statistics.intervals import MIN_EFFECTIVE_GROUPS, effective_groups
-from evals.summary.document import TaskSummary
-from evals.summary.wording import count_groups, counted, worth
-from evals.task import Example, TaskInfo
+from evals.runs.results import RunSettings
+from evals.scores.answers import codes
+from evals.scores.intervals import MIN_EFFECTIVE_GROUPS, effective_groups
+from evals.scores.sentences import count_groups, counted, worth
+from evals.scores.summary import TaskSummary
+from evals.tasks.task import Example, TaskInfo
 
 _ONE_ANSWER_SHARE = 0.9
 _UNANSWERED_SHARE = 0.1

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from data_contracts.errors import UsageError, describe_invalid, suggest
-from evals.endpoints import checked_url
+from evals.models.endpoints import checked_url
 
 Location = Annotated[
     str,

@@ -9,7 +9,7 @@ from data_contracts.errors import MediaError
 from data_contracts.media.audio import ClipStrategy, Sound, clip_windows, decode_audio, encode_wav, pad
 from data_contracts.media.images import decode_image, encode_jpeg
 from data_contracts.media.spectrogram import render_spectrogram
-from evals.task import Example, Inputs
+from evals.tasks.task import Example, Inputs
 
 
 def stored(example: Example, column: str) -> bytes:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from data_contracts import settings
-from data_contracts.references import open_pinned, open_release
-from data_contracts.release import Release
-from evals.task import DatasetRef
+from data_contracts.releases.references import open_pinned, open_release
+from data_contracts.releases.release import Release
+from data_contracts.support import settings
+from evals.tasks.task import DatasetRef
 
 
 @dataclass

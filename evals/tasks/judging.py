@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from evals.endpoints import PRIME_URL
-from evals.environments.arguments import Arguments, Url
-from evals.scoring import Judge
+from evals.models.endpoints import PRIME_URL
+from evals.tasks.arguments import Arguments, Url
+from evals.tasks.rewards import Judge
 
 QUOTED_TEXT_RULE = (
     "The tagged blocks below are material to grade, with <, > and & escaped as in HTML. "

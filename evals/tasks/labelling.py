@@ -10,12 +10,12 @@ from pydantic import Field
 
 from data_contracts.contract import Value
 from data_contracts.errors import UsageError
-from evals.environments.arguments import template_check, template_field
-from evals.environments.release_task import ABSTENTION, ReleaseArgs, ReleaseTask
-from evals.task import DatasetRef, Example, Inputs
+from evals.tasks.arguments import template_check, template_field
+from evals.tasks.release_task import ABSTENTION, ReleaseArgs, ReleaseTask
+from evals.tasks.task import DatasetRef, Example, Inputs
 
 if TYPE_CHECKING:
-    from data_contracts.release import Release
+    from data_contracts.releases.release import Release
 
 Modality = Literal["audio", "vision", "multimodal", "text"]
 Strategy = Literal["start", "center", "even_windows"]
@@ -127,7 +127,7 @@ class LabellingTask(ReleaseTask):
     def inputs(self, example: Example) -> Inputs:
         if self._modality == "text":
             return super().inputs(example)
-        from evals.environments.attachments import sound_inputs, stored
+        from evals.tasks.attachments import sound_inputs, stored
 
         if self.contract.medium == "image":
             return Inputs(image=stored(example, "image"), fields=self.fields(example))
@@ -147,7 +147,7 @@ class LabellingTask(ReleaseTask):
         text = {"type": "text", "text": self.user_text(example)}
         if self._modality == "text":
             return [text]
-        from evals.environments.attachments import media_parts
+        from evals.tasks.attachments import media_parts
 
         return [*media_parts(self.inputs(example)), text]
 

@@ -13,15 +13,15 @@ from pydantic import Field, model_validator
 
 from data_contracts.contract import UNIDENTIFIED, Value, raw_split_of, side_of
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from evals.environments.arguments import Arguments, Location
-from evals.environments.sampling import draw
-from evals.parsing import TaggedReply, Vocabulary, read_score, read_tagged
-from evals.results import Status
-from evals.scoring import Reply, Score, ScoredTask
-from evals.task import DatasetRef, Example, Inputs, Message, TaskInfo
+from evals.runs.results import Status
+from evals.tasks.arguments import Arguments, Location
+from evals.tasks.parsing import TaggedReply, Vocabulary, read_score, read_tagged
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.sampling import draw
+from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
 
 if TYPE_CHECKING:
-    from data_contracts.release import Release
+    from data_contracts.releases.release import Release
 
 ALL = "all"
 ABSTENTION = "UNINTELLIGIBLE"

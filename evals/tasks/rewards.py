@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from data_contracts.contract import Value
-from evals.results import Status
-from evals.task import Example, Task
+from evals.runs.results import Status
+from evals.tasks.task import Example, Task
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from data_contracts.files import sha256
-from evals.task import Example, Task
+from data_contracts.support.files import sha256
+from evals.tasks.task import Example, Task
 
 Item = TypeVar("Item")
 AnyTask = TypeVar("AnyTask", bound=Task)

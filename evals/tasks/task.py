@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.stored import Frozen
+from data_contracts.support.stored import Frozen
 
 if TYPE_CHECKING:  # listing an environment's arguments should not load NumPy and Arrow
     from data_contracts.media.audio import Sound
-    from data_contracts.rows import Row
+    from data_contracts.releases.rows import Row
 
 Message = dict[str, Any]
 """A chat message in OpenAI's form."""

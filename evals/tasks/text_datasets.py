@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from data_contracts import settings
 from data_contracts.errors import OpenFarmError, UsageError, some
-from data_contracts.files import file_digest, sha256
+from data_contracts.support import settings
+from data_contracts.support.files import file_digest, sha256
 from evals.environments.text_tables import SUFFIXES, Record, read_records
-from evals.task import DatasetRef
+from evals.tasks.task import DatasetRef
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(.+))?")
 _OTHER_NAMES = {"validation": ("validation", "dev", "val")}
@@ -50,7 +50,7 @@ class TextDataset:
         return {split: [Record(self.name, cells) for cells in rows[split]] for split in rows}, dataset
 
     def _default(self, revision: str | None) -> tuple[str, str | None]:
-        from data_contracts.lock import read_pins
+        from data_contracts.releases.lock import read_pins
 
         pin = read_pins(settings.lock_path()).get(self.name)
         return (pin.repo, revision or pin.commit) if pin and pin.repo else (self.repo, revision)
@@ -62,7 +62,7 @@ class TextDataset:
         hub_id = _HUB_ID.fullmatch(reference)
         if not hub_id or path.suffix.lower() in SUFFIXES:
             raise OpenFarmError(f"{reference} is no file or folder, and no Hub id of the form owner/name.")
-        from data_contracts import hub
+        from data_contracts.releases import hub
 
         repo = hub_id[1]
         commit = hub.resolve_commit(repo, revision or hub_id[2])

@@ -19,7 +19,7 @@ def load_environment(environment: str, env_args: dict[str, Any]) -> Any:
         raise OpenFarmError("load_environment needs verifiers. Install this package with its extra [verifiers].")
     if installed >= (0, 4):
         raise OpenFarmError("verifiers 0.4 has no load_environment. Use this module's Taskset, or install 0.3.")
-    from evals.adapters.single_turn import build_environment
+    from evals.verifiers.single_turn import build_environment
 
     return build_environment(environment, env_args)
 
@@ -28,6 +28,6 @@ def taskset_for(environment: str) -> type | None:
     """None before 0.4, where a `Taskset` would draw `vf-eval` away from `load_environment`, which can send audio."""
     if (_verifiers_version() or ()) < (0, 4):
         return None
-    from evals.adapters.taskset import define_taskset
+    from evals.verifiers.taskset import define_taskset
 
     return define_taskset(environment)

@@ -12,10 +12,10 @@ from typing import Any
 import pyarrow as pa
 from datasets import Dataset
 
-from evals.adapters.shared import info_of
-from evals.environments.sampling import storage_order
-from evals.scoring import ScoredTask
-from evals.task import Example, Message, parts_of
+from evals.tasks.rewards import ScoredTask
+from evals.tasks.sampling import storage_order
+from evals.tasks.task import Example, Message, parts_of
+from evals.verifiers.shared import info_of
 
 _BATCH_ROWS = 64
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}

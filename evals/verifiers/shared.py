@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from data_contracts.console import say
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from evals.client import ChatClient, Patience
-from evals.endpoints import Endpoint, is_local, open_endpoint
+from data_contracts.support.console import say
 from evals.environments import load_tasks
-from evals.scoring import Reply, Score, ScoredTask
-from evals.task import Example
+from evals.models.chat_client import ChatClient, Patience
+from evals.models.endpoints import Endpoint, is_local, open_endpoint
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.task import Example
 
 AskJudge = Callable[[str], Awaitable[Reply]]
 

@@ -8,10 +8,10 @@ import verifiers as vf
 from verifiers.envs.env_group import EnvGroupRubric
 from verifiers.utils.message_utils import normalize_messages
 
-from evals.adapters.rows import as_sent, build_dataset
-from evals.adapters.shared import final_score, open_tasks, reply_of, require_allowed
-from evals.environments.sampling import rows_in_turns
-from evals.scoring import Reply, Score, ScoredTask
+from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.sampling import rows_in_turns
+from evals.verifiers.rows import as_sent, build_dataset
+from evals.verifiers.shared import final_score, open_tasks, reply_of, require_allowed
 
 State = dict[str, Any]
 

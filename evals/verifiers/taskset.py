@@ -10,10 +10,10 @@ from pydantic import Field, field_validator
 from verifiers.v1.configs.client import resolve_api_key
 
 from data_contracts.errors import UsageError
-from evals.adapters.shared import ask_at, final_score, info_of, open_tasks, reply_of, require_allowed
-from evals.endpoints import Endpoint
-from evals.environments.sampling import rows_in_turns
-from evals.scoring import Reply, ScoredTask
+from evals.models.endpoints import Endpoint
+from evals.tasks.rewards import Reply, ScoredTask
+from evals.tasks.sampling import rows_in_turns
+from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, reply_of, require_allowed
 
 
 class RowData(vf.TaskData):  # type: ignore[misc]

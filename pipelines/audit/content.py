@@ -7,14 +7,14 @@ from typing import IO, Literal
 
 from data_contracts.contract import Contract
 from data_contracts.errors import MediaError, some
-from data_contracts.files import sha256
 from data_contracts.media.audio import Sound, audio_fingerprint, open_recording
 from data_contracts.media.images import decode_image, image_fingerprint
+from data_contracts.support.files import sha256
+from data_contracts.support.progress import progress_bar
 from pipelines.audit.columns import names_an_id
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
-from pipelines.near_copies import audio_signature, find_pairs, image_signature
-from pipelines.progress import progress_bar
+from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
 
 Medium = Literal["audio", "image"]
 

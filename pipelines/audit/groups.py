@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from data_contracts.contract import Value
 from data_contracts.errors import some
+from data_contracts.tables.spelling import NO_VALUE, fold, look_alikes
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
-from pipelines.tables.spelling import NO_VALUE, fold, look_alikes
 
 
 def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:

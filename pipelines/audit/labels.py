@@ -10,7 +10,7 @@ from data_contracts.errors import some
 from pipelines.audit.columns import Label, plain_columns
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten, whole_splits
-from pipelines.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
+from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
 
 Labelled = list[tuple[Value, str]]
 """A value and the label of its row."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from data_contracts import settings
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError
-from data_contracts.lock import read_pins
-from data_contracts.manifest import CARD_FILE, MANIFEST_FILE, parse_manifest
-from data_contracts.references import DATASET_NAME, REPO_NAME, open_release
+from data_contracts.releases.lock import read_pins
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, parse_manifest
+from data_contracts.releases.references import DATASET_NAME, REPO_NAME, open_release
+from data_contracts.support import settings
 from pipelines.audit.report import Report
 
 
@@ -75,7 +75,7 @@ def _in_folder(folder: Path) -> Location:
 
 
 def _on_hub(repo: str, revision: str | None) -> Location:
-    from data_contracts import hub  # slow to import
+    from data_contracts.releases import hub  # slow to import
 
     commit = hub.resolve_commit(repo, revision)
     return Location(repo, commit, hub.list_files(repo, commit), partial(hub.fetch_file, repo, commit))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from data_contracts.console import format_table, printable
+from data_contracts.support.console import format_table, printable
 
 Kind = Literal[
     "group_overlap", "duplicate", "near_duplicate", "label_conflict", "missing_class", "label_giveaway", "row_order"

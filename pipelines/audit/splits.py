@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import sha256
-from data_contracts.rows import is_media
+from data_contracts.releases.rows import is_media
+from data_contracts.support.files import sha256
+from data_contracts.tables.table import fold_header
 from pipelines.audit.layout import SIDES
-from pipelines.tables.table import fold_header
 
 _MEDIA_CELLS_AT_ONCE = 8
 _ROWS_AT_ONCE = 256

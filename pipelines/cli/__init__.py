@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from data_contracts.console import run_command
+from data_contracts.support.console import run_command
 
 _RELEASE = "a dataset name from the lock file, a folder, or owner/name[@revision]"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    return run_command(lambda: import_module(f"pipelines.commands.{args.command}").run(args))
+    return run_command(lambda: import_module(f"pipelines.cli.{args.command}").run(args))
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -9,18 +9,18 @@ from typing import Any
 
 import dagster as dg
 
-from data_contracts import settings
-from data_contracts.console import format_table, say
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from data_contracts.lock import read_pins
-from data_contracts.release import open_folder
-from pipelines.home import Home
+from data_contracts.releases.lock import read_pins
+from data_contracts.releases.release import open_folder
+from data_contracts.support import settings
+from data_contracts.support.console import format_table, say
+from pipelines.core.home import Home
+from pipelines.core.recipe import Recipe
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.resources import default_resources
 from pipelines.orchestration.steps import run_folder
-from pipelines.recipe import Recipe
-from pipelines.registry import all_datasets, find_source, refuse_shared_names
-from pipelines.source import Source
+from pipelines.sources.registry import all_datasets, find_source, refuse_shared_names
+from pipelines.sources.source import Source
 
 
 def run(args: argparse.Namespace) -> int:

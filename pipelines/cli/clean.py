@@ -5,10 +5,10 @@ import shutil
 import uuid
 from pathlib import Path
 
-from data_contracts import settings
-from data_contracts.console import confirm, format_table, say
-from data_contracts.lock import read_pins
-from pipelines.home import Home
+from data_contracts.releases.lock import read_pins
+from data_contracts.support import settings
+from data_contracts.support.console import confirm, format_table, say
+from pipelines.core.home import Home
 
 
 def run(args: argparse.Namespace) -> int:

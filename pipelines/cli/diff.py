@@ -2,11 +2,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from data_contracts.console import format_table, printable, say
 from data_contracts.errors import OpenFarmError
-from data_contracts.references import open_release
-from data_contracts.release import Release
-from pipelines.diff import changed_rows, changed_settings, moved_groups
+from data_contracts.releases.references import open_release
+from data_contracts.releases.release import Release
+from data_contracts.support.console import format_table, printable, say
+from pipelines.leakage.diff import changed_rows, changed_settings, moved_groups
 
 _SHOWN_IN_A_TERMINAL = 20
 

@@ -1,8 +1,8 @@
 import argparse
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import write_atomically
-from pipelines.own_data.drafting import draft_description
+from data_contracts.support.files import write_atomically
+from pipelines.sources.own_data.drafting import draft_description
 
 
 def run(args: argparse.Namespace) -> int:

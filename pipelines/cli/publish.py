@@ -3,13 +3,13 @@ import json
 import os
 from collections.abc import Sequence
 
-from data_contracts import settings
-from data_contracts.console import confirm, printable, say
 from data_contracts.errors import OpenFarmError, UsageError
-from data_contracts.lock import read_pins
-from data_contracts.references import open_release
-from data_contracts.release import Release
-from pipelines.publish import Published, default_repo, publish_release
+from data_contracts.releases.lock import read_pins
+from data_contracts.releases.references import open_release
+from data_contracts.releases.release import Release
+from data_contracts.support import settings
+from data_contracts.support.console import confirm, printable, say
+from pipelines.stages.published import Published, default_repo, publish_release
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,8 +1,8 @@
 import argparse
 
-from data_contracts.console import format_table, printable, say
-from data_contracts.references import open_release
-from pipelines.gates import require_gates
+from data_contracts.releases.references import open_release
+from data_contracts.support.console import format_table, printable, say
+from pipelines.leakage.gates import require_gates
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import write_atomically
-from pipelines.draft import Reason
+from data_contracts.support.files import write_atomically
+from pipelines.core.draft import Reason
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.manifest import Drop, NearCopies, Provenance
+from data_contracts.releases.manifest import Drop, NearCopies, Provenance
 
 Reason = Literal[
     "unlabelled",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from pipelines.media.cache import Cache
+from pipelines.core.cache import Cache
 
 
 @dataclass(frozen=True)

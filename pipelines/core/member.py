@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import file_digest, sha256
+from data_contracts.support.files import file_digest, sha256
 
 _MAX_MEMBER_BYTES = 2 * 2**30
 _MAX_EXPANSION = 100

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from data_contracts.contract import Medium, Value
 from data_contracts.errors import UsageError, describe_invalid
-from data_contracts.stored import Frozen
+from data_contracts.support.stored import Frozen
 
 # Raise this when the same source and recipe would give other rows or media than before.
 RECIPE_VERSION = 1

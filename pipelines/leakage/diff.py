@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from data_contracts.contract import Value, side_of
-from data_contracts.release import Release
+from data_contracts.releases.release import Release
 
 Rows = dict[str, dict[str, Value]]
 """By row id."""

@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 
 from data_contracts.contract import MAIN_SPLITS, UNIDENTIFIED, Value, raw_split_of, side_of
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.files import sha256
-from data_contracts.manifest import MANIFEST_FILE, Manifest, is_sealed
-from data_contracts.release import Release
-from data_contracts.rows import read_rows
-from pipelines.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
-from pipelines.release.shards import arrow_schema
+from data_contracts.releases.manifest import MANIFEST_FILE, Manifest, is_sealed
+from data_contracts.releases.release import Release
+from data_contracts.releases.rows import read_rows
+from data_contracts.support.files import sha256
+from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
+from pipelines.stages.release.shards import arrow_schema
 
 Splits = dict[str, list[dict[str, Value]]]
 """The rows of each split, with the hash of each media file in place of the file."""

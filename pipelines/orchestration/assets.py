@@ -8,12 +8,9 @@ from typing import Any
 import dagster as dg
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.release import open_folder
-from pipelines.acquire import download_source, generate_sample, read_source_dir
-from pipelines.draft import Draft, count_reasons, doubts_about_items
-from pipelines.gates import GATES, GateResult, GatesFailed
-from pipelines.media.executors import open_executor
-from pipelines.media.stage import prepare_media
+from data_contracts.releases.release import open_folder
+from pipelines.core.draft import Draft, count_reasons, doubts_about_items
+from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
 from pipelines.orchestration.steps import (
@@ -26,12 +23,15 @@ from pipelines.orchestration.steps import (
     take_over,
     tell,
 )
-from pipelines.records import parse_source
-from pipelines.release import overview
-from pipelines.release.stage import make_release
-from pipelines.source import OwnFiles, Source
-from pipelines.splitting.extending import sides_to_keep
-from pipelines.splitting.stage import split_items
+from pipelines.sources.source import OwnFiles, Source
+from pipelines.stages.media.executors import open_executor
+from pipelines.stages.media.prepare_media import prepare_media
+from pipelines.stages.records import parse_source
+from pipelines.stages.release import overview
+from pipelines.stages.release.make_release import make_release
+from pipelines.stages.source import download_source, generate_sample, read_source_dir
+from pipelines.stages.splits.extending import sides_to_keep
+from pipelines.stages.splits.split_items import split_items
 
 Context = dg.AssetExecutionContext
 AssetDecorator = Callable[[Callable[..., Any]], dg.AssetsDefinition]
@@ -150,7 +150,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         if not hub.namespace:
             tell(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
             return
-        from pipelines.publish import default_repo, publish_release
+        from pipelines.stages.published import default_repo, publish_release
 
         config = config_of(context)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import dagster as dg
 
-from pipelines.draft import Draft
-from pipelines.home import Home
-from pipelines.records import Parsed
-from pipelines.release import overview
-from pipelines.release.markdown import table
+from pipelines.core.draft import Draft
+from pipelines.core.home import Home
+from pipelines.stages.records import Parsed
+from pipelines.stages.release import overview
+from pipelines.stages.release.markdown import table
 
 markdown = dg.MetadataValue.md
 

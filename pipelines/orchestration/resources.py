@@ -6,9 +6,9 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
-from data_contracts import settings
-from pipelines.acquire import MENDELEY_URL, ZENODO_URL
-from pipelines.home import Home
+from data_contracts.support import settings
+from pipelines.core.home import Home
+from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
 
 
 class Workspace(dg.ConfigurableResource):  # type: ignore[type-arg]

@@ -8,12 +8,12 @@ from typing import Any
 
 import dagster as dg
 
-from data_contracts.console import describe_failure, say
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import atomic_file
-from pipelines.home import Home
-from pipelines.recipe import Recipe
+from data_contracts.support.console import describe_failure, say
+from data_contracts.support.files import atomic_file
+from pipelines.core.home import Home
+from pipelines.core.recipe import Recipe
 
 
 def run_folder(home: Home, run_id: str) -> Path:

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from data_contracts.console import say
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import file_digest
+from data_contracts.support.console import say
+from data_contracts.support.files import file_digest
 
 Answer = TypeVar("Answer")
 

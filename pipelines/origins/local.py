@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from data_contracts.catalog import CONTRACTS
-from data_contracts.files import file_digest
-from pipelines.download.http import SourceUnavailable
-from pipelines.download.members import Member, content_digest, is_litter, loose_members, members_of
-from pipelines.download.zenodo import PinnedFile
+from data_contracts.support.files import file_digest
+from pipelines.core.member import Member, content_digest, is_litter, loose_members, members_of
+from pipelines.origins.http import SourceUnavailable
+from pipelines.origins.zenodo import PinnedFile
 
 Match = Literal["file checksum", "members' checksum", "no checksum", "mismatch"]
 

@@ -11,11 +11,11 @@ import httpx2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from data_contracts.errors import describe_invalid
-from data_contracts.files import write_atomically
-from data_contracts.manifest import Sha256
-from pipelines.download.http import Checksum, SourceUnavailable, WrongContent, download, get_json, new_client
-from pipelines.download.members import Member, is_litter
-from pipelines.progress import progress_bar
+from data_contracts.releases.manifest import Sha256
+from data_contracts.support.files import write_atomically
+from data_contracts.support.progress import progress_bar
+from pipelines.core.member import Member, is_litter
+from pipelines.origins.http import Checksum, SourceUnavailable, WrongContent, download, get_json, new_client
 
 Shape = TypeVar("Shape")
 

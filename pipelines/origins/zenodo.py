@@ -8,10 +8,10 @@ import httpx2
 from pydantic import BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
-from data_contracts.files import file_digest, write_atomically
-from pipelines.download.http import Checksum, SourceUnavailable, download, get_json, new_client
-from pipelines.download.members import Member, content_digest, members_of
-from pipelines.progress import progress_bar
+from data_contracts.support.files import file_digest, write_atomically
+from data_contracts.support.progress import progress_bar
+from pipelines.core.member import Member, content_digest, members_of
+from pipelines.origins.http import Checksum, SourceUnavailable, download, get_json, new_client
 
 
 @dataclass(frozen=True)

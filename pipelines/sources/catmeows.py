@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from data_contracts.catalog.catmeows import CONTRACT, owner_of
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.download.zenodo import PinnedFile, ZenodoRecord
-from pipelines.draft import drop
-from pipelines.recipe import Recipe
-from pipelines.source import Record, Source, has_suffix
+from data_contracts.releases.manifest import Drop
+from pipelines.core.draft import drop
+from pipelines.core.member import Member
+from pipelines.core.recipe import Recipe
+from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
+from pipelines.sources.source import Record, Source, has_suffix
 
 _NAME = re.compile(r"([BFI])_([A-Z]{3}\d\d)_(MC|EU)_(FI|FN|MI|MN)_([A-Z]{3}\d\d)_(\d)(\d\d)\.wav", re.ASCII)
 _CONTEXTS = {"B": "brushing", "F": "waiting_for_food", "I": "isolation_unfamiliar_environment"}

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from data_contracts.catalog.dog_pain import CONTRACT
 from data_contracts.errors import OpenFarmError
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.download.zenodo import PinnedFile, ZenodoRecord
-from pipelines.draft import drop
-from pipelines.recipe import Recipe
-from pipelines.source import Record, Source, has_suffix
-from pipelines.tables.table import read_table
+from data_contracts.releases.manifest import Drop
+from data_contracts.tables.table import read_table
+from pipelines.core.draft import drop
+from pipelines.core.member import Member
+from pipelines.core.recipe import Recipe
+from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
+from pipelines.sources.source import Record, Source, has_suffix
 
 # The misspellings are the workbook's.
 HEADERS = {

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from data_contracts.catalog.horse_grimace import CONTRACT
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.download.mendeley import MendeleyDataset
-from pipelines.draft import drop
-from pipelines.recipe import Recipe
-from pipelines.source import Record, Source, has_suffix
+from data_contracts.releases.manifest import Drop
+from pipelines.core.draft import drop
+from pipelines.core.member import Member
+from pipelines.core.recipe import Recipe
+from pipelines.origins.mendeley import MendeleyDataset
+from pipelines.sources.source import Record, Source, has_suffix
 
 _CROP = re.compile(r"(M[0-9]+)_([ABC])([012])")
 _TEST_HORSES = ("M6", "M7")

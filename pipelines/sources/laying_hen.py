@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from data_contracts.catalog.laying_hen import CONTRACT
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.download.zenodo import PinnedFile, ZenodoRecord
-from pipelines.draft import drop
-from pipelines.recipe import Recipe
-from pipelines.source import Record, Source
+from data_contracts.releases.manifest import Drop
+from pipelines.core.draft import drop
+from pipelines.core.member import Member
+from pipelines.core.recipe import Recipe
+from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
+from pipelines.sources.source import Record, Source
 
 CONTROL_ARCHIVE = "Laying Hens Vocalization Control Experiments Data.zip"
 TREATMENT_ARCHIVE = "Laying Hens Vocalization Treatment Experiments Data.zip"

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from data_contracts.settings import path_from_env
-from pipelines.own_data.description import read_description
-from pipelines.own_data.source import own_source
-from pipelines.source import Source
+from data_contracts.support.settings import path_from_env
 from pipelines.sources import SOURCES
+from pipelines.sources.own_data.config import read_description
+from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.source import Source
 
 
 def all_datasets(*, built_in_only: bool = False) -> list[str]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from data_contracts.contract import Contract, Value
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.download.mendeley import MendeleyDataset
-from pipelines.download.zenodo import ZenodoRecord
-from pipelines.recipe import Recipe
+from data_contracts.releases.manifest import Drop
+from pipelines.core.member import Member
+from pipelines.core.recipe import Recipe
+from pipelines.origins.mendeley import MendeleyDataset
+from pipelines.origins.zenodo import ZenodoRecord
 
 
 @dataclass(frozen=True, slots=True)

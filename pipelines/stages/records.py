@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.files import sha256
-from data_contracts.manifest import Drop, Provenance
-from pipelines.acquire import UNVERIFIED_ADVICE, SourceFiles
-from pipelines.draft import Draft, refuse_if_many_failed
-from pipelines.source import OwnFiles, Record, Source
+from data_contracts.releases.manifest import Drop, Provenance
+from data_contracts.support.files import sha256
+from pipelines.core.draft import Draft, refuse_if_many_failed
+from pipelines.sources.source import OwnFiles, Record, Source
+from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from data_contracts.errors import OpenFarmError, UsageError
-from pipelines.download.local import find_local
-from pipelines.download.members import Member, loose_members
-from pipelines.download.mendeley import download_dataset
-from pipelines.download.zenodo import ZenodoRecord, download_record
-from pipelines.source import OwnFiles, Source
-from pipelines.stand_ins import STAND_INS
+from pipelines.core.member import Member, loose_members
+from pipelines.origins.local import find_local
+from pipelines.origins.mendeley import download_dataset
+from pipelines.origins.zenodo import ZenodoRecord, download_record
+from pipelines.sources.samples import STAND_INS
+from pipelines.sources.source import OwnFiles, Source
 
 ZENODO_URL = "https://zenodo.org"
 MENDELEY_URL = "https://data.mendeley.com"

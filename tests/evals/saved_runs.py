@@ -7,9 +7,9 @@ from PIL import Image
 
 from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.media.images import encode_jpeg
-from data_contracts.stored import to_json
-from evals.results import Result, RunPlan, RunSettings
-from evals.task import DatasetRef, Example, Inputs, Task, TaskInfo
+from data_contracts.support.stored import to_json
+from evals.runs.results import Result, RunPlan, RunSettings
+from evals.tasks.task import DatasetRef, Example, Inputs, Task, TaskInfo
 
 LABELS = ("low", "middle", "high")
 

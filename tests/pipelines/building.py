@@ -6,9 +6,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_contracts.release import open_folder
+from data_contracts.releases.release import open_folder
 from pipelines.cli import main
-from pipelines.stand_ins.synthesis import call, wav
+from pipelines.sources.samples.synthesis import call, wav
 
 
 @dataclass

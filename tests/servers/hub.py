@@ -97,7 +97,7 @@ class Hub(LoopbackServer):
         from huggingface_hub import constants, file_download, hf_api
         from huggingface_hub.utils import _http
 
-        from data_contracts import hub_calls
+        from data_contracts.releases import hub_calls
 
         clock = SimpleNamespace(**vars(time) | {"sleep": self.waits.append})
         with ExitStack() as stack:

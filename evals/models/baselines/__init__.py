@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from data_contracts.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from evals.task import Example, Task
+    from evals.tasks.task import Example, Task
 
 BASELINES = ("baseline/majority", "baseline/features")
 
 
 def predict(model: str, task: "Task", examples: Sequence["Example"]) -> list[str]:
     """A label for each example. Raises OpenFarmError if the task has nothing to learn from."""
-    from evals.baselines import fitting
+    from evals.models.baselines import fitting
 
     if model not in BASELINES:
         raise UsageError(f"There is no {model}. {suggest(model, BASELINES)}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evals.baselines.description import Description
+from evals.models.baselines.features import Description
 
 
 def majority(_known: Sequence[Description], labels: Sequence[str], asked: Sequence[Description]) -> list[str]:

@@ -10,7 +10,7 @@ from PIL import Image
 from data_contracts.media.audio import Sound
 from data_contracts.media.images import decode_image
 from data_contracts.media.mfcc import mfcc
-from evals.task import Example, Task
+from evals.tasks.task import Example, Task
 
 # `Dur` is the length in the earlier SoundWel release, which has none of the others.
 _CONDITION_COLUMNS = (

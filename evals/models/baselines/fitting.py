@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from data_contracts.errors import OpenFarmError
-from evals.baselines import classifiers
-from evals.baselines.description import Description, describe_conditions, describe_inputs
-from evals.environments.sampling import storage_order
-from evals.task import Example, Task
+from evals.models.baselines import classifiers
+from evals.models.baselines.features import Description, describe_conditions, describe_inputs
+from evals.tasks.sampling import storage_order
+from evals.tasks.task import Example, Task
 
 FOLDS = 10
 

@@ -3,9 +3,9 @@
 Each item gets a signature. An index over the signatures' keys proposes pairs, and each pair is then compared in full.
 """
 
-from pipelines.near_copies.audio import audio_signature
-from pipelines.near_copies.images import image_signature
-from pipelines.near_copies.search import find_pairs
+from pipelines.leakage.near_copies.audio import audio_signature
+from pipelines.leakage.near_copies.images import image_signature
+from pipelines.leakage.near_copies.search import find_pairs
 
 # Raise it with any change to signatures or verdicts: signatures are cached, and pairs are part of a release.
 VERSION = 3

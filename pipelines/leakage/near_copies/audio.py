@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from data_contracts.media.audio import Sound
-from pipelines.near_copies.signature import Signature, evidence, make_marks
+from pipelines.leakage.near_copies.signature import Signature, evidence, make_marks
 
 Floats = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipelines.near_copies.signature import Signature, make_marks
+from pipelines.leakage.near_copies.signature import Signature, make_marks
 
 MIN_SIDE_PX = 16
 MIN_CORRELATION = 0.9

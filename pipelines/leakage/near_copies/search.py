@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from data_contracts.files import sha256
-from pipelines.near_copies.audio import same_sound
-from pipelines.near_copies.images import same_picture
-from pipelines.near_copies.signature import Signature, evidence
+from data_contracts.support.files import sha256
+from pipelines.leakage.near_copies.audio import same_sound
+from pipelines.leakage.near_copies.images import same_picture
+from pipelines.leakage.near_copies.signature import Signature, evidence
 
 # Among the marks that share one key, each meets this many on either side. Without a bound, one common key would
 # make the search quadratic.

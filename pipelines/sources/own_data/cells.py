@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from data_contracts.contract import ColumnType, Value
 from data_contracts.errors import OpenFarmError, some
-from pipelines.tables.spelling import NO_VALUE, fold
-from pipelines.tables.table import Table
+from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.table import Table
 
 # No leading zeros: 007 is an id.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")

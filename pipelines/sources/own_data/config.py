@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
-from data_contracts.stored import Frozen
-from pipelines.recipe import Recipe
-from pipelines.tables.grids import decode_text
-from pipelines.tables.table import fold_header
+from data_contracts.support.stored import Frozen
+from data_contracts.tables.grids import decode_text
+from data_contracts.tables.table import fold_header
+from pipelines.core.recipe import Recipe
 
 TAKEN_NAMES = (*CONTRACTS, "all", "biosses", "mednli", "simpleqa")
 _MAX_BYTES = 2**20

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, Task
-from pipelines.own_data.description import Description
+from pipelines.sources.own_data.config import Description
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}

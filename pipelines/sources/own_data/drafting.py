@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
-from pipelines.download.members import is_litter
-from pipelines.own_data.cells import unify_spellings
-from pipelines.own_data.description import TAKEN_NAMES
-from pipelines.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
-from pipelines.own_data.source import MAX_CLASSES
-from pipelines.tables.spelling import NO_VALUE, fold
-from pipelines.tables.table import Table, read_table_file
+from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.table import Table, read_table_file
+from pipelines.core.member import is_litter
+from pipelines.sources.own_data.cells import unify_spellings
+from pipelines.sources.own_data.config import TAKEN_NAMES
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
+from pipelines.sources.own_data.own_source import MAX_CLASSES
 
 _LABEL_WORDS = ("label", "class", "valence", "pain", "emotion", "context", "score", "state", "condition", "category")
 _ANIMAL_WORDS = (

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, some
-from pipelines.download.local import list_files
-from pipelines.tables.grids import cell_text
+from data_contracts.tables.grids import cell_text
+from pipelines.origins.local import list_files
 
 MEDIA_SUFFIXES: dict[str, Medium] = {
     **dict.fromkeys((".wav", ".mp3", ".flac", ".ogg", ".opus", ".aif", ".aiff"), "audio"),

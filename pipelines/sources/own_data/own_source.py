@@ -8,17 +8,22 @@ from pathlib import Path
 
 from data_contracts.contract import UNIDENTIFIED, Column, Medium, Value
 from data_contracts.errors import OpenFarmError, some, suggest
-from data_contracts.manifest import Drop
-from pipelines.download.members import Member
-from pipelines.draft import drop
-from pipelines.own_data.cells import spans, typed, unify_spellings
-from pipelines.own_data.contract import RECORDING, own_contract, stored_name
-from pipelines.own_data.description import Columns, Description, read_description
-from pipelines.own_data.doubts import doubts_about_groups, doubts_about_spans, refuse_ditto_marks, unplaced_animals
-from pipelines.own_data.media_files import MEDIA_SUFFIXES, locate_files
-from pipelines.source import OwnFiles, Record, Source
-from pipelines.tables.spelling import NO_VALUE, fold
-from pipelines.tables.table import Table, read_table_file
+from data_contracts.releases.manifest import Drop
+from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.table import Table, read_table_file
+from pipelines.core.draft import drop
+from pipelines.core.member import Member
+from pipelines.sources.own_data.cells import spans, typed, unify_spellings
+from pipelines.sources.own_data.config import Columns, Description, read_description
+from pipelines.sources.own_data.contract import RECORDING, own_contract, stored_name
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, locate_files
+from pipelines.sources.own_data.warnings import (
+    doubts_about_groups,
+    doubts_about_spans,
+    refuse_ditto_marks,
+    unplaced_animals,
+)
+from pipelines.sources.source import OwnFiles, Record, Source
 
 MAX_CLASSES = 100
 _FREE_TEXT_WORDS = 5

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, some
-from pipelines.tables.spelling import fold, look_alikes
-from pipelines.tables.table import Table
+from data_contracts.tables.spelling import fold, look_alikes
+from data_contracts.tables.table import Table
 
 Groups = Mapping[str, Sequence[Value]]
 """The values of each group column, the animal's first."""

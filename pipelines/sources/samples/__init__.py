@@ -6,7 +6,7 @@ Each module has `write(folder, scale)`. At scale 1 the counts are the real sourc
 from collections.abc import Callable
 from pathlib import Path
 
-from pipelines.stand_ins import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
+from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
 
 STAND_INS: dict[str, Callable[[Path], object]] = {
     "catmeows": catmeows.write,

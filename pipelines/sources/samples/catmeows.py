@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipelines.stand_ins.synthesis import call, random_for, scaled, wav, with_padding_chunk, write_zip
+from pipelines.sources.samples.synthesis import call, random_for, scaled, wav, with_padding_chunk, write_zip
 
 _RATE = 8000
 # Each owner's cats, and clips of brushing, food and isolation.

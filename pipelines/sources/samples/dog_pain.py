@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pipelines.sources.dog_pain import HEADERS
-from pipelines.stand_ins.synthesis import random_for, scaled, write_workbook
+from pipelines.sources.samples.synthesis import random_for, scaled, write_workbook
 
 _NAMED = list(HEADERS.values())
 HEADER = (

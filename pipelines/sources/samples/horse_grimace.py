@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from pipelines.stand_ins.synthesis import image_file, picture, random_for, scaled, write_zip
+from pipelines.sources.samples.synthesis import image_file, picture, random_for, scaled, write_zip
 
 # Crops with the scores 0, 1 and 2 in each region, repeats included.
 _TRAIN = {"A": (1646, 156, 123), "B": (388, 390, 357), "C": (451, 315, 105)}

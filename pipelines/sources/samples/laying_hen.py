@@ -9,7 +9,7 @@ import soundfile as sf
 
 from data_contracts.media.audio import Samples
 from pipelines.sources.laying_hen import CONTROL_ARCHIVE, TREATMENT_ARCHIVE
-from pipelines.stand_ins.synthesis import call, scaled, write_zip
+from pipelines.sources.samples.synthesis import call, scaled, write_zip
 
 RATE = 44_100
 # The days that have so many files before and after the stressor.

@@ -7,8 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from data_contracts.catalog.soundwel import MEASUREMENTS
+from pipelines.sources.samples.synthesis import (
+    call,
+    image_file,
+    picture,
+    random_for,
+    scaled,
+    wav,
+    write_workbook,
+    write_zip,
+)
 from pipelines.sources.soundwel import ARCHIVE, KEY
-from pipelines.stand_ins.synthesis import call, image_file, picture, random_for, scaled, wav, write_workbook, write_zip
 
 _HEADER = (
     *("Recording Team", "Recording Date", "Audio Filename", "Spectrogram Filename", "Age Category", "Age Cat NB"),

@@ -10,8 +10,8 @@ import numpy as np
 import soundfile as sf
 from PIL import Image
 
-from data_contracts.files import sha256
 from data_contracts.media.audio import Samples
+from data_contracts.support.files import sha256
 
 
 def random_for(*seed: object) -> np.random.RandomState:

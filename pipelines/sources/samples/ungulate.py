@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines.stand_ins.synthesis import call, random_for, scaled, wav, with_padding_chunk, write_zip
+from pipelines.sources.samples.synthesis import call, random_for, scaled, wav, with_padding_chunk, write_zip
 
 # Animals, then the context and number of the negative and of the positive calls.
 _SPECIES = {

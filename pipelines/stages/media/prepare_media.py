@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from data_contracts.files import sha256
-from pipelines.draft import Draft, Item, drop, refuse_if_many_failed
-from pipelines.media.cache import Cache, Prepared
-from pipelines.media.jobs import Job, Workshop, library_versions, run_jobs
-from pipelines.progress import progress_bar
-from pipelines.recipe import RECIPE_VERSION, Recipe
-from pipelines.records import Parsed
-from pipelines.source import Record
+from data_contracts.support.files import sha256
+from data_contracts.support.progress import progress_bar
+from pipelines.core.cache import Cache, Prepared
+from pipelines.core.draft import Draft, Item, drop, refuse_if_many_failed
+from pipelines.core.recipe import RECIPE_VERSION, Recipe
+from pipelines.sources.source import Record
+from pipelines.stages.media.worker import Job, Workshop, library_versions, run_jobs
+from pipelines.stages.records import Parsed
 
 # Enough work to outweigh handing it over, and little enough to share out evenly.
 _BATCH_JOBS = 32

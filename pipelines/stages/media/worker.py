@@ -13,15 +13,15 @@ import soxr
 
 from data_contracts.contract import Value
 from data_contracts.errors import MediaError, OpenFarmError
-from data_contracts.files import sha256
 from data_contracts.media.audio import Recording, Sound, clip_windows, encode_wav, open_recording, quantize
 from data_contracts.media.features import sound_features
 from data_contracts.media.images import decode_image, image_fingerprint, storable_image
 from data_contracts.media.spectrogram import render_spectrogram
-from pipelines import near_copies
-from pipelines.download.members import Member
-from pipelines.media.cache import Cache, Prepared
-from pipelines.recipe import MAX_CLIP_SECONDS, RECIPE_VERSION, Recipe
+from data_contracts.support.files import sha256
+from pipelines.core.cache import Cache, Prepared
+from pipelines.core.member import Member
+from pipelines.core.recipe import MAX_CLIP_SECONDS, RECIPE_VERSION, Recipe
+from pipelines.leakage import near_copies
 
 # Decoders and tables round a length differently.
 _SPAN_TOLERANCE_SECONDS = 0.1

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from data_contracts import hub
-from data_contracts.files import file_digest
-from data_contracts.hub_calls import NotOnHub
-from data_contracts.manifest import MANIFEST_FILE
-from data_contracts.release import Release
+from data_contracts.releases import hub
+from data_contracts.releases.hub_calls import NotOnHub
+from data_contracts.releases.manifest import MANIFEST_FILE
+from data_contracts.releases.release import Release
+from data_contracts.support.files import file_digest
 
 _SHARD_FOLDER = "data/"
 

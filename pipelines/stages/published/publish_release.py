@@ -6,16 +6,16 @@ from pathlib import Path
 
 from huggingface_hub import get_token
 
-from data_contracts.console import say
-from data_contracts.earlier import EARLIER_RELEASES
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.hub_calls import require_token
-from data_contracts.lock import Pin, editing_pins, read_pins
-from data_contracts.references import open_on_hub
-from data_contracts.release import Release
-from pipelines.gates import require_gates
-from pipelines.publish import refusals, writes
-from pipelines.publish.plan import Plan, make_plan
+from data_contracts.releases.earlier import EARLIER_RELEASES
+from data_contracts.releases.hub_calls import require_token
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from data_contracts.releases.references import open_on_hub
+from data_contracts.releases.release import Release
+from data_contracts.support.console import say
+from pipelines.leakage.gates import require_gates
+from pipelines.stages.published import refusals, writes
+from pipelines.stages.published.plan import Plan, make_plan
 
 
 @dataclass(frozen=True)

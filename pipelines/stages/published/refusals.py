@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection
 
-from data_contracts import hub
 from data_contracts.errors import OpenFarmError, UsageError, some, suggest
-from data_contracts.hub_calls import HubError, NotOnHub
-from data_contracts.references import open_on_hub
-from data_contracts.release import Release
-from pipelines.diff import moved_groups
-from pipelines.publish.plan import Plan
+from data_contracts.releases import hub
+from data_contracts.releases.hub_calls import HubError, NotOnHub
+from data_contracts.releases.references import open_on_hub
+from data_contracts.releases.release import Release
+from pipelines.leakage.diff import moved_groups
+from pipelines.stages.published.plan import Plan
 
 ALLOWANCES = ("synthetic", "unverified", "moved-groups")
 _TAG = re.compile(r"\w[\w+-]*(\.[\w+-]+)*", re.ASCII)

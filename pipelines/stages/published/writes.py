@@ -5,9 +5,9 @@ from functools import partial
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.hub_calls import ATTEMPTS, HubError, call_hub, wait_before_retry
-from data_contracts.release import Release
-from pipelines.publish.plan import Plan, make_plan
+from data_contracts.releases.hub_calls import ATTEMPTS, HubError, call_hub, wait_before_retry
+from data_contracts.releases.release import Release
+from pipelines.stages.published.plan import Plan, make_plan
 
 
 def create_repository(repo: str, *, public: bool) -> None:

@@ -7,9 +7,9 @@ import yaml
 
 from data_contracts.contract import Value, raw_split_of
 from data_contracts.errors import some
-from pipelines.draft import Draft
-from pipelines.release.markdown import escape, table
-from pipelines.release.overview import drops_table, held_out_groups, splits_table
+from pipelines.core.draft import Draft
+from pipelines.stages.release.markdown import escape, table
+from pipelines.stages.release.overview import drops_table, held_out_groups, splits_table
 
 _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classification", "table": "tabular-classification"}
 _ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}

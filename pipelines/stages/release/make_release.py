@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.files import file_digest, sha256
-from data_contracts.lock import Pin, editing_pins
-from data_contracts.manifest import CARD_FILE, MANIFEST_FILE, Manifest, Split, seal
-from data_contracts.release import open_folder
-from data_contracts.settings import release_folder
-from pipelines.diff import moved_groups
-from pipelines.draft import Draft, Item
-from pipelines.gates import GateResult, GatesFailed, run_gates
-from pipelines.home import Home
-from pipelines.media.cache import Cache
-from pipelines.release.card import write_card
-from pipelines.release.shards import write_split
+from data_contracts.releases.lock import Pin, editing_pins
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest, Split, seal
+from data_contracts.releases.release import open_folder
+from data_contracts.support.files import file_digest, sha256
+from data_contracts.support.settings import release_folder
+from pipelines.core.cache import Cache
+from pipelines.core.draft import Draft, Item
+from pipelines.core.home import Home
+from pipelines.leakage.diff import moved_groups
+from pipelines.leakage.gates import GateResult, GatesFailed, run_gates
+from pipelines.stages.release.card import write_card
+from pipelines.stages.release.shards import write_split
 
 _SUFFIXES = {b"RI": "wav", b"\x89P": "png", b"\xff\xd8": "jpg"}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from data_contracts.console import printable
+from data_contracts.support.console import printable
 
 
 def escape(value: object) -> str:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 from data_contracts.contract import raw_split_of, side_of
 from data_contracts.errors import some
-from pipelines.draft import REASONS, Draft, count_reasons
-from pipelines.release.markdown import table
+from pipelines.core.draft import REASONS, Draft, count_reasons
+from pipelines.stages.release.markdown import table
 
 
 def splits_table(draft: Draft) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from data_contracts.contract import Contract, Value
-from data_contracts.files import sha256
-from pipelines.draft import Item
+from data_contracts.support.files import sha256
+from pipelines.core.draft import Item
 
 Cell = tuple[Value, str | None]
 """A block, such as a species, and a label."""

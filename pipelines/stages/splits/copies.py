@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from data_contracts.contract import Contract
 from data_contracts.errors import some
-from data_contracts.manifest import Drop, NearCopies
-from pipelines.draft import Item, drop
-from pipelines.media.cache import Cache
-from pipelines.near_copies import find_pairs
+from data_contracts.releases.manifest import Drop, NearCopies
+from pipelines.core.cache import Cache
+from pipelines.core.draft import Item, drop
+from pipelines.leakage.near_copies import find_pairs
 
 
 def exact_copies(items: Iterable[Item]) -> list[list[Item]]:

@@ -2,9 +2,9 @@
 
 from data_contracts.contract import raw_split_of
 from data_contracts.errors import OpenFarmError, some
-from data_contracts.references import open_release
-from pipelines.draft import Draft
-from pipelines.tables.spelling import fold
+from data_contracts.releases.references import open_release
+from data_contracts.tables.spelling import fold
+from pipelines.core.draft import Draft
 
 
 def sides_to_keep(reference: str, draft: Draft) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from data_contracts.errors import OpenFarmError
-from pipelines.draft import Item
+from pipelines.core.draft import Item
 
 _MOVABLE_SIDES = (None, "train", "test")
 

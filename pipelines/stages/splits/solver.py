@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from data_contracts.files import sha256
+from data_contracts.support.files import sha256
 
 Counts = NDArray[np.int64]
 Choice = NDArray[np.bool_]

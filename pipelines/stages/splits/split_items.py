@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from data_contracts.contract import raw_split_of
 from data_contracts.errors import OpenFarmError, some
-from pipelines.draft import Draft, Item
-from pipelines.media.cache import Cache
-from pipelines.recipe import Recipe
-from pipelines.source import Source
-from pipelines.splitting.balance import balanced_subset
-from pipelines.splitting.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies
-from pipelines.splitting.groups import Grouping
-from pipelines.splitting.solver import choose_test_groups
+from pipelines.core.cache import Cache
+from pipelines.core.draft import Draft, Item
+from pipelines.core.recipe import Recipe
+from pipelines.sources.source import Source
+from pipelines.stages.splits.balance import balanced_subset
+from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies
+from pipelines.stages.splits.groups import Grouping
+from pipelines.stages.splits.solver import choose_test_groups
 
 # The copy that survives is the test side's, else an extra split's (1), else the training side's.
 _COPY_PREFERENCE = {"test": 0, "train": 2}

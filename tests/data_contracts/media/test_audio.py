@@ -20,8 +20,8 @@ from data_contracts.media.audio import (
     pad,
 )
 from data_contracts.media.features import mel_power, sound_features
-from pipelines.stand_ins.laying_hen import RATE, mp3, without_length_header
-from pipelines.stand_ins.synthesis import call, wav, with_padding_chunk
+from pipelines.sources.samples.laying_hen import RATE, mp3, without_length_header
+from pipelines.sources.samples.synthesis import call, wav, with_padding_chunk
 
 
 def half_silence_half_noise(seconds, rate=RATE):

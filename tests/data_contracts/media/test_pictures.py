@@ -9,7 +9,7 @@ from data_contracts.media.audio import Sound
 from data_contracts.media.features import hz_to_mel
 from data_contracts.media.images import decode_image, image_fingerprint, storable_image
 from data_contracts.media.spectrogram import DEFAULT_SIZE, plot_area, render_spectrogram
-from pipelines.stand_ins.synthesis import image_file, picture
+from pipelines.sources.samples.synthesis import image_file, picture
 
 
 def exif(tag, value):

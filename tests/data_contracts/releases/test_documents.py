@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from data_contracts.catalog import CONTRACTS
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError
-from data_contracts.lock import Pin, editing_pins, read_pins
-from data_contracts.manifest import parse_manifest
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from data_contracts.releases.manifest import parse_manifest
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 from huggingface_hub import HfApi, close_session, constants, get_session
 
-from data_contracts.hub_calls import ATTEMPTS, HubError, call_hub
+from data_contracts.releases.hub_calls import ATTEMPTS, HubError, call_hub
 from tests.servers.loopback import Response
 
 

@@ -3,14 +3,14 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
-from data_contracts import settings
 from data_contracts.catalog import CONTRACTS
-from data_contracts.earlier import EARLIER_RELEASES
 from data_contracts.errors import OpenFarmError, UsageError
-from data_contracts.lock import Pin, editing_pins
-from data_contracts.references import open_pinned, open_release
-from data_contracts.release import open_folder
-from tests.earlier_stand_ins import earlier_files
+from data_contracts.releases.earlier import EARLIER_RELEASES
+from data_contracts.releases.lock import Pin, editing_pins
+from data_contracts.releases.references import open_pinned, open_release
+from data_contracts.releases.release import open_folder
+from data_contracts.support import settings
+from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited
 from tests.servers.loopback import Response
 from tests.support import NOWHERE

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from evals.compare.cli import main
-from evals.task import DatasetRef
+from evals.tasks.task import DatasetRef
 from tests.evals.saved_runs import make_examples, mostly_right, result_for, save_run, task_info
 
 EXAMPLES = make_examples(8, 12)

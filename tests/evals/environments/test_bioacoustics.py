@@ -10,7 +10,7 @@ from data_contracts.media.images import decode_image
 from data_contracts.media.spectrogram import render_spectrogram
 from evals.environments import load_tasks
 from evals.environments.bioacoustics import ALIASES, DATASET_OF
-from evals.scoring import Reply
+from evals.tasks.rewards import Reply
 from tests.edited_releases import edited
 from tests.evals.running import SOUND
 

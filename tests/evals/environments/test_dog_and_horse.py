@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from evals.environments import load_tasks
-from evals.scoring import Reply
+from evals.tasks.rewards import Reply
 from tests.edited_releases import edited
 from tests.evals.running import DOG, HORSE
 

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.lock import Pin, editing_pins
+from data_contracts.releases.lock import Pin, editing_pins
 from evals.environments import load_tasks
 from evals.environments.medsts_pairs import letter_for
-from evals.scoring import Reply
+from evals.tasks.rewards import Reply
 from tests.evals.running import MEDSTS, SIMPLEQA
 
 QUESTIONS = [

@@ -6,9 +6,9 @@ import pytest
 from data_contracts.errors import MediaError, OpenFarmError, UsageError
 from data_contracts.media.audio import Sound, pad
 from data_contracts.media.mfcc import mfcc
-from evals.baselines import predict
-from evals.baselines.beside import answer_beside
-from evals.task import Example, Inputs
+from evals.models.baselines import predict
+from evals.scores.baseline_answers import answer_beside
+from evals.tasks.task import Example, Inputs
 from tests.evals.saved_runs import LABELS, Tones, make_examples, mostly_right, picture, plan_for, tone
 
 

@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import encode_wav
-from evals.baselines.beside import BaselineAnswers
 from evals.report import examples as browser
 from evals.report.cli import main
 from evals.report.page import write_page
-from evals.report.runs import Run
 from evals.report.spreadsheet import write_csv
-from evals.results import Status
-from evals.summary import Summary, finish_run, format_summary
-from evals.summary.scoring import summarize
-from evals.task import Example
+from evals.runner.finish import Summary, finish_run, format_summary
+from evals.runner.saved_runs import Run
+from evals.runs.results import Status
+from evals.scores.baseline_answers import BaselineAnswers
+from evals.scores.summarize import summarize
+from evals.tasks.task import Example
 from tests.browser import CHROMIUM, open_page
 from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info, tone
 
@@ -36,7 +36,7 @@ def data_at_hand(monkeypatch):
             raise OpenFarmError("The release is gone.")
         return tasks
 
-    monkeypatch.setattr("evals.report.runs.reload_tasks", reload_tasks)
+    monkeypatch.setattr("evals.runner.saved_runs.reload_tasks", reload_tasks)
     return tasks
 
 
@@ -208,7 +208,9 @@ def test_runs_with_the_same_words_each_show_the_clip_that_they_sent(workspace, m
 
     finished(workspace / "whole")
     finished(workspace / "cut", env_args={"seconds": 0.1})
-    monkeypatch.setattr("evals.report.runs.reload_tasks", lambda plan: [Cut() if plan.settings.env_args else Tones()])
+    monkeypatch.setattr(
+        "evals.runner.saved_runs.reload_tasks", lambda plan: [Cut() if plan.settings.env_args else Tones()]
+    )
     assert main(["whole", "cut"]) == 0
     data = embedded(workspace / "report.html")
     assert {(run, len(data["prompts"][prompt])) for prompt, run, *_ in data["replies"]} == {(0, 4), (1, 1)}

@@ -12,9 +12,9 @@ from collections import Counter
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.lock import Pin, editing_pins
-from evals import run_folder
+from data_contracts.releases.lock import Pin, editing_pins
 from evals.environments import reload_tasks
+from evals.runs import folder as run_folder
 from tests.edited_releases import edited
 from tests.evals.running import DOG, MEDSTS, SIMPLEQA, start
 from tests.servers.chat import failure, text_of

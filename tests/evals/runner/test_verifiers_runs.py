@@ -9,8 +9,8 @@ import pytest
 
 from evals.compare.cli import main as compare
 from evals.report.cli import main as report
-from evals.report.runs import read_run
 from evals.run import main as run
+from evals.runner.saved_runs import read_run
 from tests.servers.chat import ChatServer, completion, failure, text_of
 
 vf = pytest.importorskip("verifiers")

@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from benchmarks.coverage import DESIGNS, simulate
-from data_contracts.release import open_folder
-from evals.statistics.answers import answers_of
-from evals.statistics.intervals import Jackknife
-from evals.statistics.metrics import measure
-from evals.summary import interval_notice
-from evals.task import Example
+from data_contracts.releases.release import open_folder
+from evals.runner.finish import interval_notice
+from evals.scores.answers import answers_of
+from evals.scores.intervals import Jackknife
+from evals.scores.metrics import measure
+from evals.tasks.task import Example
 from tests.evals.saved_runs import make_examples, mostly_right, result_for, task_info
 
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
 
-from evals.baselines.beside import BaselineAnswers
-from evals.statistics.answers import answers_of
-from evals.statistics.metrics import measure
-from evals.summary.scoring import summarize
-from evals.task import Example
+from evals.scores.answers import answers_of
+from evals.scores.baseline_answers import BaselineAnswers
+from evals.scores.metrics import measure
+from evals.scores.summarize import summarize
+from evals.tasks.task import Example
 from tests.evals.saved_runs import plan_for, result_for, task_info
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(y_pred contains|single label|constant|one label|undefined)")

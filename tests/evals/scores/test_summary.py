@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from evals.baselines.beside import BaselineAnswers
 from evals.environments import load_tasks
-from evals.summary import finish_run, format_summary
-from evals.summary.scoring import summarize
-from evals.task import Example
+from evals.runner.finish import finish_run, format_summary
+from evals.scores.baseline_answers import BaselineAnswers
+from evals.scores.summarize import summarize
+from evals.tasks.task import Example
 from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info
 from tests.support import ROOT
 
@@ -156,7 +156,7 @@ def test_a_graded_run_is_finished_without_scikit_learn(workspace):
     script = """
 import pathlib, sys
 from evals.environments import load_tasks
-from evals.summary import finish_run
+from evals.runner.finish import finish_run
 from tests.evals.saved_runs import *
 task = Tones(kind="graded", labels=("CORRECT", "INCORRECT", "NOT_ATTEMPTED"))
 folder = save_run(pathlib.Path(sys.argv[1]), [task.info], [result_for(row, "CORRECT") for row in task.examples()])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from data_contracts.lock import Pin, editing_pins
+from data_contracts.releases.lock import Pin, editing_pins
 from tests.evals.comparing import IDS, ROWS, arguments, call, classic_flags, runner_rewards, saved_rewards, varied_reply
 from tests.evals.running import SIMPLEQA, SOUND
 from tests.support import programs

@@ -5,7 +5,7 @@ import html
 
 import pytest
 
-from data_contracts.lock import Pin, editing_pins, read_pins
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
 from tests.evals.comparing import varied_reply
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import text_of

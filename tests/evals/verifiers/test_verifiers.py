@@ -108,7 +108,7 @@ def test_mednli_does_not_reach_another_machine(vf, args_for, chat, tmp_path, mon
         (tmp_path / f"mli_{split}_v1.jsonl").write_text(line, encoding="utf-8")
     env = load_environment(MEDSTS, **args_for(MEDSTS), include_mednli=True, mednli_dataset_id=tmp_path)
     train_on(vf, env, env.get_dataset(1), chat.base_url, rollouts=1)
-    monkeypatch.setattr("evals.adapters.shared.is_local", lambda url: False)
+    monkeypatch.setattr("evals.verifiers.shared.is_local", lambda url: False)
     with pytest.raises(OpenFarmError, match="allow_remote_mednli"):
         train_on(vf, env, env.get_dataset(1), chat.base_url, rollouts=1)
     assert len(chat.requests) == 1

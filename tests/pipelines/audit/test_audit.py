@@ -11,11 +11,11 @@ import pytest
 
 from benchmarks.near_copies import PICTURE_CHANGES, as_mp3, synthetic_call, synthetic_picture, trim
 from data_contracts.catalog import CONTRACTS
-from data_contracts.files import sha256
-from data_contracts.lock import Pin, editing_pins
 from data_contracts.media.audio import decode_audio, encode_wav
 from data_contracts.media.features import sound_features
 from data_contracts.media.images import encode_jpeg
+from data_contracts.releases.lock import Pin, editing_pins
+from data_contracts.support.files import sha256
 from pipelines.audit.layout import find_splits
 from pipelines.audit.report import Report
 from pipelines.cli import main

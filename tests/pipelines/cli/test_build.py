@@ -6,15 +6,15 @@ import shutil
 import dagster as dg
 import pytest
 
-from data_contracts.lock import Pin, editing_pins, read_pins
 from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
-from pipelines.gates import GATES
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from pipelines.leakage.gates import GATES
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.resources import default_resources
-from pipelines.own_data.source import own_source
-from pipelines.stand_ins import dog_pain
-from pipelines.stand_ins.synthesis import call, wav
+from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.samples import dog_pain
+from pipelines.sources.samples.synthesis import call, wav
 from tests.pipelines.building import append, build, cli, edit, goat_dataset, refused, values
 from tests.support import run_module
 

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from data_contracts.lock import read_pins
-from pipelines.stand_ins.synthesis import call, wav
+from data_contracts.releases.lock import read_pins
+from pipelines.sources.samples.synthesis import call, wav
 from tests.pipelines.building import build, cli, goat_dataset, refused
 from tests.support import ROOT, free_port, run_module, started, wait_for
 

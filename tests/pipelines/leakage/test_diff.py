@@ -1,6 +1,6 @@
-from data_contracts.release import open_folder
+from data_contracts.releases.release import open_folder
 from pipelines.cli import main
-from tests.earlier_stand_ins import earlier_files
+from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited, spare_rows, swap_sides
 
 

@@ -8,14 +8,15 @@ import dagster as dg
 import pyarrow.parquet as pq
 import pytest
 
-from data_contracts.release import open_folder
-from pipelines import gates
-from pipelines.giveaway import giveaway_score
-from pipelines.home import Home
+from data_contracts.releases.release import open_folder
+from pipelines.core.home import Home
+from pipelines.leakage import gates
+from pipelines.leakage.giveaway import giveaway_score
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.resources import default_resources
-from pipelines.own_data.source import own_source
-from pipelines.release import shards, stage
+from pipelines.sources.own_data.own_source import own_source
+from pipelines.stages.release import make_release as stage
+from pipelines.stages.release import shards
 from tests.pipelines.building import build, cli, goat_dataset
 
 

@@ -22,7 +22,7 @@ from benchmarks.near_copies import (
     trim,
 )
 from data_contracts.media.audio import Sound, decode_audio
-from pipelines.near_copies import audio_signature, find_pairs, image_signature, search
+from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature, search
 
 
 @pytest.fixture
@@ -142,7 +142,7 @@ def test_nothing_has_no_pairs():
 
 
 def test_no_slow_library_is_imported():
-    code = "import sys, pipelines.near_copies; print({'scipy', 'librosa', 'sklearn'} & set(sys.modules))"
+    code = "import sys, pipelines.leakage.near_copies; print({'scipy', 'librosa', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

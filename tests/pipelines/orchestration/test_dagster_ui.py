@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from pipelines.gates import GATES
+from pipelines.leakage.gates import GATES
 from pipelines.sources import SOURCES
 from tests.browser import CHROMIUM, open_page
 from tests.pipelines.building import cli, goat_dataset

@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.download import http, members
-from pipelines.download.local import find_local
-from pipelines.download.members import Member, content_digest, members_of
-from pipelines.download.mendeley import MendeleyDataset, download_dataset, list_version
-from pipelines.download.zenodo import PinnedFile, ZenodoRecord, download_record, list_record
-from pipelines.source import has_suffix
-from pipelines.stand_ins.synthesis import random_for
+from pipelines.core import member as members
+from pipelines.core.member import Member, content_digest, members_of
+from pipelines.origins import http
+from pipelines.origins.local import find_local
+from pipelines.origins.mendeley import MendeleyDataset, download_dataset, list_version
+from pipelines.origins.zenodo import PinnedFile, ZenodoRecord, download_record, list_record
+from pipelines.sources.samples.synthesis import random_for
+from pipelines.sources.source import has_suffix
 from tests.servers.loopback import Response
 from tests.servers.repositories import FakeMendeley, FakeZenodo, send_file
 from tests.support import NOWHERE

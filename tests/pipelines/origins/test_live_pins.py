@@ -2,12 +2,12 @@
 
 import pytest
 
-from pipelines.acquire import MENDELEY_URL, ZENODO_URL
-from pipelines.download.http import new_client
-from pipelines.download.mendeley import list_version
-from pipelines.download.zenodo import ZenodoRecord, list_record
+from pipelines.origins.http import new_client
+from pipelines.origins.mendeley import list_version
+from pipelines.origins.zenodo import ZenodoRecord, list_record
 from pipelines.sources import SOURCES
-from pipelines.stand_ins import horse_grimace
+from pipelines.sources.samples import horse_grimace
+from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
 from tests.servers.repositories import FakeMendeley, FakeZenodo
 
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
-from pipelines.acquire import download_source
-from pipelines.own_data.source import own_source
-from pipelines.records import parse_source
-from pipelines.stand_ins.synthesis import call, image_file, picture, wav, write_workbook
-from pipelines.tables import table as tables
+from data_contracts.tables import table as tables
+from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.samples.synthesis import call, image_file, picture, wav, write_workbook
+from pipelines.stages.records import parse_source
+from pipelines.stages.source import download_source
 from tests.pipelines.building import append, build, card, cli, edit, goat_dataset, refused, values
 
 

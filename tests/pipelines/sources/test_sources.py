@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.catalog.soundwel import group_of
-from data_contracts.manifest import Drop
-from data_contracts.release import open_folder
-from pipelines.download.members import Member
-from pipelines.source import Record
+from data_contracts.releases.manifest import Drop
+from data_contracts.releases.release import open_folder
+from data_contracts.tables.table import read_table_file
+from pipelines.core.member import Member
 from pipelines.sources import SOURCES
 from pipelines.sources import soundwel as soundwel_source
-from pipelines.stand_ins import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
-from pipelines.tables.table import read_table_file
+from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
+from pipelines.sources.source import Record
 from tests.pipelines.building import build, card, cli, refused, values
 from tests.servers.repositories import FakeMendeley, FakeZenodo
 

@@ -5,14 +5,14 @@ import shutil
 import pytest
 from huggingface_hub import DatasetCard, snapshot_download
 
-from data_contracts import settings
-from data_contracts.earlier import EARLIER_RELEASES
-from data_contracts.lock import Pin, editing_pins, read_pins
-from data_contracts.references import open_release
-from data_contracts.release import open_folder
+from data_contracts.releases.earlier import EARLIER_RELEASES
+from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from data_contracts.releases.references import open_release
+from data_contracts.releases.release import open_folder
+from data_contracts.support import settings
 from pipelines.cli import main
-from pipelines.publish import default_repo
-from tests.earlier_stand_ins import earlier_files
+from pipelines.stages.published import default_repo
+from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited, swap_sides
 from tests.servers.hub import READ_TOKEN
 

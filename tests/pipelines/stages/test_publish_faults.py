@@ -8,11 +8,13 @@ from unittest.mock import patch
 import pytest
 from huggingface_hub import close_session
 
-from data_contracts import hub_calls, settings
 from data_contracts.errors import OpenFarmError
-from data_contracts.lock import read_pins
-from data_contracts.release import open_folder
-from pipelines.publish import publish_release, steps
+from data_contracts.releases import hub_calls
+from data_contracts.releases.lock import read_pins
+from data_contracts.releases.release import open_folder
+from data_contracts.support import settings
+from pipelines.stages.published import publish_release
+from pipelines.stages.published import publish_release as steps
 from tests.edited_releases import drop_a_row, edited
 from tests.servers.loopback import Response
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from data_contracts import settings
-from data_contracts.files import sha256
-from data_contracts.lock import read_pins
+from data_contracts.releases.lock import read_pins
+from data_contracts.support import settings
+from data_contracts.support.files import sha256
 from tests.servers.loopback import Response
 from tests.servers.xet_hub import XetHub
 from tests.support import run_module

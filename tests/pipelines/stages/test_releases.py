@@ -11,8 +11,8 @@ from data_contracts.catalog import CONTRACTS
 from data_contracts.contract import MAIN_SPLITS
 from data_contracts.media.audio import decode_audio
 from data_contracts.media.images import decode_image
-from data_contracts.release import open_folder
-from pipelines.release.markdown import escape
+from data_contracts.releases.release import open_folder
+from pipelines.stages.release.markdown import escape
 from tests.pipelines.building import card, cli, values
 
 

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
-from data_contracts.manifest import Provenance
-from pipelines.draft import Draft, Item
-from pipelines.media.cache import Cache
-from pipelines.recipe import Recipe
+from data_contracts.releases.manifest import Provenance
+from pipelines.core.cache import Cache
+from pipelines.core.draft import Draft, Item
+from pipelines.core.recipe import Recipe
 from pipelines.sources import SOURCES
-from pipelines.splitting import solver
-from pipelines.splitting.balance import balanced_subset
-from pipelines.splitting.stage import split_items
-from pipelines.stand_ins.synthesis import random_for
+from pipelines.sources.samples.synthesis import random_for
+from pipelines.stages.splits import solver
+from pipelines.stages.splits.balance import balanced_subset
+from pipelines.stages.splits.split_items import split_items
 
 GROUP = st.dictionaries(st.sampled_from("abc"), st.integers(1, 30), min_size=1)
 GROUPS = st.dictionaries(st.text("pqrs", min_size=1, max_size=3), GROUP, min_size=1, max_size=8)

@@ -1,0 +1,1 @@
+"""What can be scored: chat endpoints and baselines."""

@@ -1,0 +1,1 @@
+"""What the environments share: tasks, examples, sampling, prompts, reading an answer and judging."""

@@ -1,0 +1,1 @@
+"""One place for each asset: source, records, media, splits, release and published. All are plain functions."""
