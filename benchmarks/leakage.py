@@ -17,13 +17,13 @@ from data_contracts.media.audio import decode_audio
 from data_contracts.releases.references import open_release
 from data_contracts.support.console import run_command
 from evals.models.baselines.classifiers import logistic_regression
-from evals.models.baselines.features import Description, sound_statistics
+from evals.models.baselines.features import FeatureSet, sound_statistics
 
 FOLDS = 10
 HELD_OUT = {"Random clips": "id", "Whole cats": "cat_id", "Whole owners": "owner_id"}
 
 
-def cross_validate(clips: Sequence[Description], labels: Sequence[str], groups: Sequence[str], seed: int) -> float:
+def cross_validate(clips: Sequence[FeatureSet], labels: Sequence[str], groups: Sequence[str], seed: int) -> float:
     """The balanced accuracy of all the folds' answers together, as one fold may lack a class."""
     answers = np.empty(len(clips), object)
     for known, asked in GroupKFold(FOLDS, shuffle=True, random_state=seed).split(answers, groups=groups):
@@ -38,7 +38,7 @@ def measure_leakage(reference: str, repeats: int) -> dict[str, list[float]]:
     if release.synthetic or release.contract.name != "catmeows":
         raise OpenFarmError(f"{reference} is not the real CatMeows. Run `python -m pipelines build catmeows`.")
     rows = release.rows("train_raw") + release.rows("test_raw")
-    clips = [Description(sound_statistics(decode_audio(row.media("audio") or b""))) for row in rows]
+    clips = [FeatureSet(sound_statistics(decode_audio(row.media("audio") or b""))) for row in rows]
     labels = [str(row.values["context"]) for row in rows]
     return {
         name: [

@@ -21,7 +21,8 @@ import psutil
 
 from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.support.stored import to_json
-from evals.runner.finish import finish_run
+from evals.report.page import write_run_page
+from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
 from evals.tasks.task import DatasetRef, Example, Inputs, Message, Task, TaskInfo
 
@@ -80,9 +81,13 @@ def save_run(folder: Path, task: Noise) -> None:
                 file.write(result.model_dump_json() + "\n")
 
 
+def _finish(folder: Path, tasks: list[Noise]) -> None:
+    write_run_page(finish_run(folder, tasks))
+
+
 def make_report(folder: Path, task: Noise) -> tuple[float, int]:
     """The seconds and peak bytes of a new process that fits the baselines and writes the summary and the page."""
-    process = multiprocessing.get_context("spawn").Process(target=finish_run, args=(folder, [task]))
+    process = multiprocessing.get_context("spawn").Process(target=_finish, args=(folder, [task]))
     start, peak = time.perf_counter(), 0
     process.start()
     while process.is_alive():

@@ -42,7 +42,7 @@ class Column(Frozen):
     free_text: bool = Field(default=False, description="May name people: to be read before going public")
 
 
-class Task(Frozen):
+class TaskSpec(Frozen):
     name: Name
     label_column: str
     labels: tuple[str, ...] = Field(description="The answers that a model chooses from")
@@ -75,7 +75,7 @@ class Contract(Frozen):
     group_unit: str = Field(description="What one group is, as a noun")
     held_out: str = Field(description="What the test side shares with the training side, and what it does not")
     columns: tuple[Column, ...]
-    tasks: tuple[Task, ...] = Field(min_length=1, description="The first has the main label")
+    tasks: tuple[TaskSpec, ...] = Field(min_length=1, description="The first has the main label")
     balance_within: str | None = Field(
         default=None, description="The main label is balanced inside each value of this column"
     )
@@ -109,14 +109,14 @@ class Contract(Frozen):
         return self
 
     @property
-    def main_task(self) -> Task:
+    def main_task(self) -> TaskSpec:
         return self.tasks[0]
 
     @property
     def media_columns(self) -> list[str]:
         return [column.name for column in self.columns if column.role == "media"]
 
-    def shown_columns(self, task: Task, *, on_request: bool = False) -> list[Column]:
+    def shown_columns(self, task: TaskSpec, *, on_request: bool = False) -> list[Column]:
         """The only columns that may reach a model, in prompt order."""
         return [
             column

@@ -28,7 +28,7 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_folded.values())}."
 
 
-def some(names: Iterable[object], limit: int = 8) -> str:
+def list_some(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, and how many more there are."""
     texts = [str(name) for name in names]
     more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
@@ -42,4 +42,4 @@ def describe_invalid(error: "ValidationError") -> str:
         place = ".".join(str(part) for part in finding["loc"])
         message = finding["msg"].removeprefix("Value error, ")
         findings.append(f"{place}: {message}" if place else message)
-    return some(findings, limit=4)
+    return list_some(findings, limit=4)

@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_number(float, 0.1), default=600, metavar="S", help="seconds for a reply (default: 600)")
     add("-o", "--output", type=_folder, metavar="DIR", help="the run's folder (default: a new one under the home)")
     add("--resume", type=_folder, metavar="DIR", help="ask for what this run lacks; takes a larger -n or -r")
-    add("--sample", action="store_true", help="use the synthetic stand-in data")
+    add("--sample", action="store_true", help="use the synthetic sample")
     add("--dry-run", action="store_true", help="show the first prompt and the number of requests, and send none")
     add("--yes", action="store_true", help="allow more than 500 requests to a remote endpoint")
     return parser
@@ -96,9 +96,10 @@ def _describe(environment: Environment) -> str:
 
 
 def _run(flags: argparse.Namespace) -> int:
+    from evals.report.page import write_run_page
     from evals.runner.session import run
 
-    return run(flags)
+    return run(flags, write_run_page)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""`make run`: build CatMeows and score the baselines on it; on a synthetic stand-in if the clips cannot be had."""
+"""`make run`: build CatMeows and score the baselines on it; on a synthetic sample if the clips cannot be had."""
 
 import os
 import subprocess
@@ -34,7 +34,7 @@ def main() -> int:
     sample = [] if real_clips_are_at_hand() else ["--sample"]
     if sample:
         say(
-            "\nThe real CatMeows clips cannot be had, so this run uses a SYNTHETIC stand-in.\nFor the real thing, "
+            "\nThe real CatMeows clips cannot be had, so this run uses a SYNTHETIC sample.\nFor the real thing, "
             "save dataset.zip from https://doi.org/10.5281/zenodo.4008297 in a folder DIR, "
             "and run: OPENFARM_SOURCE_DIR=DIR make run\n"
         )

@@ -33,10 +33,13 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Keep the user's Hugging Face token and cache out of reach."""
+    """Keep the user's Hugging Face token and caches out of reach."""
     folder = tempfile.TemporaryDirectory(prefix="openfarm-hf-", ignore_cleanup_errors=True)
     config.add_cleanup(folder.cleanup)
     os.environ["HF_HOME"] = folder.name
+    # Set by the first process, so that pytest-xdist's workers share the filter banks and schemas.
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        os.environ["XDG_CACHE_HOME"] = folder.name
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Synthetic stand-ins for the earlier OpenFARM datasets: a sample release's rows under their columns and splits."""
+"""Synthetic samples for the earlier OpenFARM datasets: a sample release's rows under their columns and splits."""
 
 import io
 

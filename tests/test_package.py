@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -11,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, programs
+from tests.pipelines.building import append
+from tests.support import ROOT, programs, run_module
 
 PACKAGES = ("data_contracts", "pipelines", "evals")
 MODULES = ("openfarm_bioacustics", "openfarm_dog_pain_triage", "openfarm_horse_grimace", "OpenMed_MedSTS", "simpleqa")
@@ -37,6 +39,9 @@ def test_an_install_builds_catmeows_and_scores_it(install, real_data, workspace)
     except pytest.skip.Exception:
         source, sample = [], ["--sample"]
     python("-m", "pipelines", "build", "catmeows", *source, *sample)
+    opened = f"from data_contracts import open_release as o; import sys; r = o('catmeows', sample={bool(sample)})"
+    shown = "len(r.to_pandas('train_raw')) == len(r.rows('train_raw')), r.to_dataset('test')[0]['audio']['bytes'][:4]"
+    assert python("-c", f"{opened}; print({shown}, 'torch' in sys.modules)").split() == ["True", "b'RIFF'", "False"]
     python("-m", "evals.run", "catmeows", "-m", "baseline/features", "-o", "run", *sample)
     summary = json.loads((workspace / "run" / "summary.json").read_bytes())
     assert summary["tasks"]["catmeows_context"]["balanced_accuracy"] > 0.4
@@ -62,3 +67,27 @@ def test_what_is_declared_is_what_is_imported(project, packages):
     extras = [need for extra, needs in project["optional-dependencies"].items() if extra != "dev" for need in needs]
     declared = {re.match(r"([\w-]+)>=", need)[1] for need in [*project["dependencies"], *extras]}
     assert declared - {"dagster-webserver"} == {name.lower().replace("_", "-") for name in used}
+
+
+@pytest.mark.parametrize(
+    ("lower", "higher"),
+    [
+        ("pipelines/core/recipe.py", "pipelines.stages.records"),
+        ("evals/tasks/task.py", "evals.scores.metrics"),
+        ("data_contracts/tables/table.py", "data_contracts.releases.rows"),
+    ],
+)
+def test_a_layer_may_not_import_one_above_it(lower, higher, workspace):
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, workspace / package, ignore=shutil.ignore_patterns("__pycache__"))
+    append(workspace / lower, f"import {higher}")
+    lint = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--config", ROOT / "pyproject.toml"]
+    done = subprocess.run(lint, capture_output=True, encoding="utf-8")
+    assert done.returncode == 1 and f"the layers of {lower.partition('/')[0]} BROKEN" in done.stdout
+
+
+def test_help_loads_no_heavy_package():
+    heavy = {"dagster", "datasets", "librosa", "numpy", "openai", "pandas", "pyarrow", "sklearn", "torch"}
+    for module in ("pipelines", "evals.run", "evals.report", "evals.compare"):
+        imports = run_module(module, "--help", PYTHONPROFILEIMPORTTIME=1).stderr
+        assert "argparse" in imports and not heavy & set(imports.split())

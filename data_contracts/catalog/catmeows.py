@@ -1,5 +1,5 @@
 from data_contracts.columns import ROW_COLUMNS, SOUND_FEATURES, audio_columns, audit
-from data_contracts.contract import Column, Contract, Credit, Task
+from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 
 def owner_of(owner_id: str) -> str:
@@ -28,7 +28,7 @@ CONTRACT = Contract(
         audit("vocalization_counter", "The call's number in that round"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="catmeows_context",
             label_column="context",
             labels=("brushing", "isolation_unfamiliar_environment", "waiting_for_food"),

@@ -1,5 +1,5 @@
 from data_contracts.columns import ROW_COLUMNS, audit
-from data_contracts.contract import Column, Contract, Credit, Task
+from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 CONTRACT = Contract(
     name="dog_pain",
@@ -40,7 +40,7 @@ CONTRACT = Contract(
         audit("pain_binary", "The label in other words"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="dog_pain",
             label_column="aww_category",
             labels=("Negative_Nociceptive", "Neutral_Resting"),

@@ -1,5 +1,5 @@
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audit
-from data_contracts.contract import Column, Contract, Credit, Task
+from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 CONTRACT = Contract(
     name="horse_grimace",
@@ -24,7 +24,7 @@ CONTRACT = Contract(
         audit("source_sha256", "Hash of the source file"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="region_score",
             label_column="pain_score",
             labels=("0", "1", "2"),
@@ -32,7 +32,7 @@ CONTRACT = Contract(
             question="How strongly does this part of the horse's face show the cues of the Horse Grimace Scale?",
             meanings={"0": "cue not present", "1": "cue moderately present", "2": "cue obviously present"},
         ),
-        Task(
+        TaskSpec(
             name="binary_pain",
             label_column="binary_pain_label",
             labels=("0", "1"),

@@ -1,5 +1,5 @@
 from data_contracts.columns import ROW_COLUMNS, audio_columns, audit
-from data_contracts.contract import Column, Contract, Credit, Task
+from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 CONTRACT = Contract(
     name="laying_hen",
@@ -24,7 +24,7 @@ CONTRACT = Contract(
         audit("clip_index", "Which part of the recording; 1 where it has no parts", "int"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="laying_hen_stress_context",
             label_column="stress_context",
             labels=("poststress_control", "prestress_control", "poststress_treatment", "prestress_treatment"),
@@ -36,7 +36,7 @@ CONTRACT = Contract(
                 "prestress_treatment": "a treated cage, before the stressor",
             },
         ),
-        Task(
+        TaskSpec(
             name="laying_hen_stress_binary",
             label_column="stress_binary",
             labels=("stress_response", "not_stress_response"),

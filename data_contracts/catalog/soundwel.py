@@ -1,7 +1,7 @@
 import re
 
 from data_contracts.columns import ROW_COLUMNS, audio_columns, audit
-from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Task
+from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, TaskSpec
 
 MEASUREMENTS = {
     "Dur": "Duration in seconds",
@@ -67,20 +67,20 @@ CONTRACT = Contract(
         audit("Call Type (Freq)", "The finer call type"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="soundwel_valence",
             label_column="Valence",
             labels=("Positive", "Negative"),
             stored_as={"Pos": "Positive", "Neg": "Negative"},
             question="Was the pig in a situation of positive or of negative valence when it called?",
         ),
-        Task(
+        TaskSpec(
             name="soundwel_context",
             label_column="Context Category",
             labels=CONTEXTS,
             question="In which situation did the pig make this call?",
         ),
-        Task(
+        TaskSpec(
             name="soundwel_call_type",
             label_column="Type",
             labels=("HF", "LF"),
@@ -88,7 +88,7 @@ CONTRACT = Contract(
             meanings={"HF": "high frequency, such as a squeal or scream", "LF": "low frequency, such as a grunt"},
             withheld=("F0Mean", "Fpeak", "Q25", "Q50", "Q75", "DFMin"),
         ),
-        Task(
+        TaskSpec(
             name="soundwel_age",
             label_column="Age Category",
             labels=("Piglet", "Weaner", "GrFinishing"),

@@ -1,5 +1,5 @@
 from data_contracts.columns import ROW_COLUMNS, SOUND_FEATURES, audio_columns, audit
-from data_contracts.contract import Column, Contract, Credit, Task
+from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 PIG_FAMILY = "pig_family_heldout"
 
@@ -24,7 +24,7 @@ CONTRACT = Contract(
         audit("soundwel_overlap_risk", "likely (pig), weak (wild boar) or no_overlap"),
     ),
     tasks=(
-        Task(
+        TaskSpec(
             name="ungulate_valence",
             label_column="valence",
             labels=("Positive", "Negative"),

@@ -1,20 +1,20 @@
-"""Measurements of a sound, in NumPy alone: librosa compiles for half a minute on first use."""
+"""Measurements of a sound. librosa makes the filters, and NumPy applies them: librosa's own transforms compile for
+half a minute on first use.
+"""
 
 import math
+import warnings
 from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from data_contracts.media.audio import Sound
+from data_contracts.support.library_cache import computed_once
 
 Floats = NDArray[np.float64]
 
-# Slaney's mel scale: linear up to 1 kHz, logarithmic above.
-_HZ_PER_MEL = 200 / 3
-_KNEE_MEL = 15.0
-_LOG_STEP = math.log(6.4) / 27
 _SAMPLES_PER_BLOCK = 2**15
 
 
@@ -35,13 +35,16 @@ def sound_features(sound: Sound) -> dict[str, float]:
     }
 
 
-def hz_to_mel(hz: ArrayLike) -> Floats:
-    linear = np.asarray(hz, dtype=np.float64) / _HZ_PER_MEL
-    return np.where(linear < _KNEE_MEL, linear, _KNEE_MEL + np.log(np.maximum(linear / _KNEE_MEL, 1)) / _LOG_STEP)
+@lru_cache(maxsize=16)
+def mel_edges(bands: int, max_hz: float) -> Floats:
+    """In hertz: 0, the centre of each band, and `max_hz`."""
 
+    def compute() -> bytes:
+        import librosa
 
-def mel_to_hz(mel: Floats) -> Floats:
-    return _HZ_PER_MEL * np.where(mel < _KNEE_MEL, mel, _KNEE_MEL * np.exp(_LOG_STEP * (mel - _KNEE_MEL)))
+        return librosa.mel_frequencies(bands + 2, fmax=max_hz).tobytes()
+
+    return np.frombuffer(computed_once("librosa", f"mel edges {bands} {max_hz}", compute))
 
 
 def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float) -> Floats:
@@ -63,10 +66,15 @@ def _filter_bank(
     rate: int, window: int, bands: int, max_hz: float
 ) -> tuple[Floats, NDArray[np.intp], Floats, NDArray[np.intp]]:
     """The Hann taper, and the triangles as runs of bins and weights with the start of each band's run."""
-    edges = mel_to_hz(np.linspace(0, hz_to_mel(max_hz), bands + 2))[:, None]
-    low, peak, high = edges[:-2], edges[1:-1], edges[2:]
-    hz = np.fft.rfftfreq(window, 1 / rate)
-    triangles = np.maximum(0, np.minimum((hz - low) / (peak - low), (high - hz) / (high - peak))) * 2 / (high - low)
+
+    def compute() -> bytes:
+        import librosa
+
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the bands above half the rate
+            return librosa.filters.mel(sr=rate, n_fft=window, n_mels=bands, fmax=max_hz, dtype=np.float64).tobytes()
+
+    triangles = np.frombuffer(computed_once("librosa", f"mel {rate} {window} {bands} {max_hz}", compute))
+    triangles = triangles.reshape(bands, -1)
     used = triangles > 0
     used[:, 0] = True  # at weight 0, so that no run is empty
     band, bins = np.nonzero(used)

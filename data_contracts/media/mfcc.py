@@ -2,6 +2,7 @@
 
 import numpy as np
 import soxr
+from scipy.fft import dct
 
 from data_contracts.media.audio import Sound
 from data_contracts.media.features import Floats, mel_power
@@ -20,9 +21,6 @@ def mfcc(sound: Sound, count: int = 20) -> Floats:
         sound = Sound(soxr.resample(sound.samples, sound.rate, _RATE), _RATE)
     power = mel_power(sound, window=512, hop=256, bands=_BANDS, max_hz=_RATE / 2)
     decibels = 10 * np.log10(np.maximum(power, 1e-10))
-    # An orthonormal cosine transform.
-    basis = np.sqrt(2 / _BANDS) * np.cos(np.pi / _BANDS * np.outer(np.arange(count), np.arange(_BANDS) + 0.5))
-    basis[0] /= np.sqrt(2)
-    # Not a matrix product, whose threads cost more than they save at this size.
-    coefficients: Floats = np.einsum("cb,bf->cf", basis, np.maximum(decibels, decibels.max() - _RANGE_DB))
+    # The transform that librosa calls. Importing `librosa.feature` for it would compile for half a minute.
+    coefficients: Floats = dct(np.maximum(decibels, decibels.max() - _RANGE_DB), axis=0, norm="ortho")[:count]
     return coefficients

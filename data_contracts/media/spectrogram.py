@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from data_contracts.media.audio import Sound
-from data_contracts.media.features import Floats, hz_to_mel, mel_power, mel_to_hz
+from data_contracts.media.features import Floats, mel_edges, mel_power
 
 Pixels = NDArray[np.uint8]
 
@@ -56,7 +56,7 @@ def render_spectrogram(sound: Sound, max_hz: int, size: tuple[int, int] = DEFAUL
 def _levels(sound: Sound, max_hz: int, box: Box) -> Pixels:
     width, height = box.right - box.left, box.bottom - box.top
     # The shortest window that still puts a bin inside the narrowest band.
-    narrowest_hz = float(mel_to_hz(2 * hz_to_mel(max_hz) / (_BANDS + 1)))
+    narrowest_hz = mel_edges(_BANDS, max_hz)[2]
     window = 2 ** max(4, math.ceil(math.log2(sound.rate / narrowest_hz)))
     power = mel_power(sound, window=window, hop=window // 4, bands=_BANDS, max_hz=max_hz)
     if power.shape[1] > width:
@@ -78,7 +78,7 @@ def _frame(size: tuple[int, int], max_hz: int) -> Pixels:
     above = -height
     for hz in [max_hz, *(hz for hz in 62.5 * 2.0 ** np.arange(12, -1, -1) if hz < max_hz), 0]:
         # Band centres are evenly spaced in mels, with half a band beyond the first and last.
-        place = np.clip((hz_to_mel(hz) / hz_to_mel(max_hz) * (_BANDS + 1) - 0.5) / _BANDS, 0, 1)
+        place = np.clip((np.interp(hz, mel_edges(_BANDS, max_hz), np.arange(_BANDS + 2)) - 0.5) / _BANDS, 0, 1)
         y = box.bottom - 1 - round(float(place) * (height - 1))
         if y - above >= 16 and (hz == 0 or box.bottom - y > 16):
             canvas[y, box.left - _TICK : box.left] = _INK

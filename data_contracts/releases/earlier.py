@@ -8,7 +8,7 @@ from pathlib import Path
 
 from data_contracts.catalog import CONTRACTS, catmeows, soundwel
 from data_contracts.contract import Value
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.release import Release
 from data_contracts.releases.rows import column_names
 from data_contracts.support.files import sha256
@@ -114,7 +114,9 @@ def open_earlier(
         return None
     for split, shards in splits.items():
         if not all(f"-of-{len(shards):05}" in shard for shard in shards):
-            raise OpenFarmError(f"{location} has too few or too many shards of {split}: {some(shards)}. Get it again.")
+            raise OpenFarmError(
+                f"{location} has too few or too many shards of {split}: {list_some(shards)}. Get it again."
+            )
     warning = (
         f"{location} is the earlier OpenFARM project's {name}, which has passed no leakage gates. "
         f"{EARLIER_RELEASES[name].leaks} For a release that has, run `python -m pipelines build {name}`."

@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 ATTEMPTS = 3
 _LONGEST_WAIT_S = 300  # the Hub counts requests in windows of five minutes
 # The Hub gives a commit 60 s. With the library's default of 10 s for reading, this waits a little longer than that.
-_WRITE_PATIENCE = 7
+_WRITE_TIMEOUT_FACTOR = 7
 _LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
 _GET_ACCESS = "Check the token: publishing needs one with write access to that owner's datasets."
 
@@ -154,10 +154,15 @@ def _time_limits() -> Iterator[None]:
         _calls_in_progress.pop()
 
 
+def current_client_factory() -> Callable[[], httpx2.Client]:
+    """By a private name: the library has a setter but no getter, and the user's own factory may set a proxy."""
+    return _http._GLOBAL_CLIENT_FACTORY
+
+
 @cache
 def _hook_into_clients() -> None:
     """Hook the factory and not one client, since the library makes a new client after each failure to connect."""
-    make_client = _http._GLOBAL_CLIENT_FACTORY  # it has no getter, and the user's own may set a proxy
+    make_client = current_client_factory()
 
     def make_limited_client() -> httpx2.Client:
         client = make_client()
@@ -171,8 +176,8 @@ def _hook_into_clients() -> None:
 def _limit_silence(request: httpx2.Request) -> None:
     """The library sets no time-out on listings, uploads or commits, and most of those calls accept none."""
     if _calls_in_progress and request.extensions.get("timeout", {}).get("read") is None:
-        patience = 1 if request.method in ("GET", "HEAD") else _WRITE_PATIENCE
-        request.extensions["timeout"] = httpx2.Timeout(constants.HF_HUB_DOWNLOAD_TIMEOUT * patience).as_dict()
+        factor = 1 if request.method in ("GET", "HEAD") else _WRITE_TIMEOUT_FACTOR
+        request.extensions["timeout"] = httpx2.Timeout(constants.HF_HUB_DOWNLOAD_TIMEOUT * factor).as_dict()
 
 
 def _refuse_long_wait(response: httpx2.Response) -> None:

@@ -22,7 +22,7 @@ class Drop(Frozen):
     detail: str = ""
 
 
-class Split(Frozen):
+class SplitInfo(Frozen):
     rows: int
     files: tuple[ReleasePath, ...]
 
@@ -53,7 +53,7 @@ class Manifest(Frozen):
     rows_in: int
     dropped: tuple[Drop, ...]
     near_copies: NearCopies
-    splits: dict[Name, Split]
+    splits: dict[Name, SplitInfo]
     files: dict[ReleasePath, Sha256]
     checksum: str = Field(default="", description="Hash of this file with the checksum left empty")
 

@@ -1,39 +1,82 @@
-"""From what a user typed to a release. A reference that cannot be honoured is an error, never a fallback."""
+"""From what a user typed to a dataset's files. A reference that cannot be honoured is an error, never a fallback."""
 
 import re
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.releases.earlier import EARLIER_RELEASES, open_earlier, shards_by_split
-from data_contracts.releases.lock import Pin, read_pins
+from data_contracts.releases.lock import read_pins
 from data_contracts.releases.manifest import MANIFEST_FILE
-from data_contracts.releases.release import Release, from_manifest, open_folder
+from data_contracts.releases.release import Release, from_manifest
 from data_contracts.support import settings
 from data_contracts.support.files import file_digest, sha256
 
 _RELEASE_ID = re.compile(r"[0-9a-f]{64}")
-DATASET_NAME = re.compile(r"\w+")
-REPO_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_DATASET_NAME = re.compile(r"\w+")
+_REPO_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
-def open_release(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Release:
-    """Open a dataset name from the lock file, a folder, or `owner/name`. Names may end in `@revision`."""
+@dataclass(frozen=True)
+class Location:
+    """Where a dataset's files are. They need not be a release."""
+
+    name: str
+    """A Hub repository, or else the absolute path of a folder or of one file."""
+    commit: str | None = None
+    """The repository's full commit hash."""
+    pinned_release: str | None = None
+    """The release id that the lock file or the reference promises."""
+
+    @cached_property
+    def files(self) -> list[str]:
+        if self.commit:
+            from data_contracts.releases import hub  # slow to import
+
+            return hub.list_files(self.name, self.commit)
+        if (root := Path(self.name)).is_file():
+            return [root.name]
+        paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+        # Hidden files are caches, or the `._` companions that macOS adds.
+        return sorted(path.as_posix() for path in paths if not any(part.startswith(".") for part in path.parts))
+
+    def fetch(self, file: str) -> Path:
+        if self.commit:
+            from data_contracts.releases import hub
+
+            return hub.fetch_file(self.name, self.commit, file)
+        return Path(self.name) if Path(self.name).is_file() else Path(self.name, file)
+
+
+def resolve(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Location:
+    """Find a dataset name in the lock file, a folder or file, or `owner/name`. Names may end in `@revision`."""
     text = str(reference)
     name, at, attached = text.partition("@")
-    is_name = isinstance(reference, str) and DATASET_NAME.fullmatch(name)
-    folder = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
+    is_name = isinstance(reference, str) and _DATASET_NAME.fullmatch(name)
+    path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     # A pinned name wins over a folder of that name, which is more likely to hold the dataset's source files.
-    if text and folder.is_dir() and not (is_name and name in read_pins(settings.lock_path(sample=sample))):
-        return _open_local(folder.absolute(), revision)
-    if isinstance(reference, Path) or not (is_name or REPO_NAME.fullmatch(name)):
+    if text and path.exists() and not (is_name and name in read_pins(settings.lock_path(sample=sample))):
+        return Location(str(path.absolute()))
+    if isinstance(reference, Path) or not (is_name or _REPO_NAME.fullmatch(name)):
         raise OpenFarmError(f"{text!r} is not a folder, a dataset name or owner/name[@revision]. Check the spelling.")
     if at and not attached:
         raise UsageError(f"{text} names no revision after the @. Add one, or leave the @ out.")
     if attached and revision and attached != revision:
         raise UsageError(f"{text} names one revision, and {revision} is another. Give only one.")
     revision = revision or attached or None
-    return _open_locked(name, revision, sample) if is_name else open_on_hub(name, revision)
+    return _in_lock_file(name, revision, sample) if is_name else _on_hub(name, revision)
+
+
+def open_release(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Release:
+    """Open a dataset name from the lock file, a folder, or `owner/name`. Names may end in `@revision`."""
+    location = resolve(reference, revision, sample=sample)
+    release = _open(location)
+    if revision and not (location.commit or location.pinned_release) and revision != release.revision:
+        raise OpenFarmError(
+            f"{location.name} holds the revision {release.revision}, not {revision}. Name another folder."
+        )
+    return release
 
 
 def open_pinned(name: str, revision: str | None = None, *, sample: bool = False) -> Release:
@@ -47,31 +90,29 @@ def open_pinned(name: str, revision: str | None = None, *, sample: bool = False)
                 f"{error}\nThat earlier release is the default because there is no {settings.lock_path()}. "
                 f"{_how_to_pin(name, sample)}"
             ) from error
-    return _open_locked(name, revision, sample)
+    return _open(_in_lock_file(name, revision, sample))
 
 
 def open_on_hub(repo: str, revision: str | None) -> Release:
-    from data_contracts.releases import hub  # slow to import
-
-    commit = hub.resolve_commit(repo, revision)
-    files = hub.list_files(repo, commit)
-    fetch = cache(partial(hub.fetch_file, repo, commit))
-    if MANIFEST_FILE in files:
-        return from_manifest(repo, commit, fetch)
-    if earlier := open_earlier(repo, commit, shards_by_split(files), fetch):
-        return earlier
-    raise _not_a_release(f"{repo}@{commit}")
+    return _open(_on_hub(repo, revision))
 
 
-def _open_locked(name: str, revision: str | None, sample: bool) -> Release:
+def _on_hub(repo: str, revision: str | None) -> Location:
+    from data_contracts.releases import hub
+
+    return Location(repo, hub.resolve_commit(repo, revision))
+
+
+def _in_lock_file(name: str, revision: str | None, sample: bool) -> Location:
     lock = settings.lock_path(sample=sample)
     pins = read_pins(lock)
     pin = pins.get(name)
     if revision and _RELEASE_ID.fullmatch(revision):
         # A release id names the same bytes wherever they lie, and the home is nearest.
-        if pin and pin.repo and pin.release == revision and not _built_folder(name, revision).is_dir():
-            return _open_published(name, pin, lock)
-        return _open_built(name, revision, sample)
+        is_here = settings.release_folder(settings.home(), name, revision).is_dir()
+        if is_here or not (pin and pin.release == revision):
+            return _in_home(name, revision, sample)
+        revision = None
     if pin is None:
         if pins and name not in EARLIER_RELEASES:
             raise OpenFarmError(f"{lock} pins no dataset {name!r}. {suggest(name, pins)}")
@@ -84,57 +125,46 @@ def _open_locked(name: str, revision: str | None, sample: bool) -> Release:
     if revision and revision != pin.commit:
         if pin.repo is None:
             raise OpenFarmError(f"{name} is not published, so it has no revision {revision}. Leave the revision out.")
-        return open_on_hub(pin.repo, revision)
-    return _open_published(name, pin, lock) if pin.repo else _open_built(name, str(pin.release), sample)
+        return _on_hub(pin.repo, revision)
+    if pin.repo:
+        return replace(_on_hub(pin.repo, pin.commit), pinned_release=pin.release)
+    return _in_home(name, str(pin.release), sample)
 
 
-def _open_published(name: str, pin: Pin, lock: Path) -> Release:
-    release = open_on_hub(str(pin.repo), pin.commit)
-    if pin.release not in (None, release.release_id):
-        raise OpenFarmError(
-            f"{lock} pins {name} to the release {pin.release}, but {pin.repo}@{pin.commit} holds "
-            f"{release.release_id or 'no manifest'}. Restore the lock file from version control, or publish again."
-        )
-    return release
-
-
-def _built_folder(name: str, release_id: str) -> Path:
-    return settings.release_folder(settings.home(), name, release_id)
-
-
-def _open_built(name: str, release_id: str, sample: bool) -> Release:
-    folder = _built_folder(name, release_id)
+def _in_home(name: str, release_id: str, sample: bool) -> Location:
+    folder = settings.release_folder(settings.home(), name, release_id)
     if not folder.is_dir():
         build = f"python -m pipelines build {name}{' --sample' if sample else ''}"
         raise OpenFarmError(
             f"The release {release_id} of {name} is not in {settings.home()}. Check OPENFARM_HOME, or run `{build}`. "
             "If it was built on another machine, publish it there and copy the lock file again."
         )
-    release = open_folder(folder)
-    if release.release_id != release_id:
-        raise OpenFarmError(f"{folder / MANIFEST_FILE} was changed or damaged. Build the release again.")
-    return release
+    return Location(str(folder), pinned_release=release_id)
 
 
-def _open_local(folder: Path, revision: str | None) -> Release:
-    if (folder / MANIFEST_FILE).is_file():
-        release = open_folder(folder)
+def _open(location: Location) -> Release:
+    where = f"{location.name}@{location.commit}" if location.commit else location.name
+    release: Release | None
+    fetch = cache(location.fetch)
+    if MANIFEST_FILE in location.files:
+        release = from_manifest(location.name, location.commit, fetch)
     else:
-        splits = shards_by_split(path.relative_to(folder).as_posix() for path in folder.glob("data/*.parquet"))
-        digests = "".join(f"{file_digest(folder / name)} {name}\n" for names in splits.values() for name in names)
-        if (earlier := open_earlier(str(folder), sha256(digests), splits, folder.joinpath)) is None:
-            raise _not_a_release(folder)
-        release = earlier
-    if revision and revision != release.revision:
-        raise OpenFarmError(f"{folder} holds the revision {release.revision}, not {revision}. Name another folder.")
+        splits = shards_by_split(location.files)
+        digests = (f"{file_digest(fetch(name))} {name}\n" for names in splits.values() for name in names)
+        release = open_earlier(location.name, location.commit or sha256("".join(digests)), splits, fetch)
+    if release is None:
+        raise OpenFarmError(
+            f"{where} is not a release: it has no {MANIFEST_FILE}, nor the columns of an earlier OpenFARM dataset. "
+            "Name what `build` or `publish` printed."
+        )
+    if location.pinned_release not in (None, release.release_id):
+        raise OpenFarmError(
+            f"The pin names {location.pinned_release}, but {where} holds {release.release_id or 'no manifest'}. "
+            "Restore the lock file from version control, or publish again."
+            if location.commit
+            else f"{fetch(MANIFEST_FILE)} was changed or damaged. Build the release again."
+        )
     return release
-
-
-def _not_a_release(where: object) -> OpenFarmError:
-    return OpenFarmError(
-        f"{where} is not a release: it has no {MANIFEST_FILE}, nor the columns of an earlier OpenFARM dataset. "
-        "Name what `build` or `publish` printed."
-    )
 
 
 def _how_to_pin(name: str, sample: bool) -> str:

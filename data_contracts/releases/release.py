@@ -1,14 +1,20 @@
 """A release, wherever it lies. Each file is checked against the manifest before it is read."""
 
+import glob
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, suggest
 from data_contracts.releases.manifest import MANIFEST_FILE, Manifest, parse_manifest
 from data_contracts.releases.rows import Row, read_rows
 from data_contracts.support.files import file_digest, sha256
+
+if TYPE_CHECKING:
+    import datasets
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -46,13 +52,34 @@ class Release:
         return path
 
     def rows(self, split: str) -> list[Row]:
-        if split not in self.splits:
-            raise OpenFarmError(f"{self.location} has no split {split!r}. {suggest(split, self.splits)}")
-        rows = list(read_rows([self.checked_file(name) for name in self.splits[split]]))
+        rows = list(read_rows(self._shards(split)))
         if self.derive is not None:
             for row in rows:
                 row.values.update(self.derive(row.values))
         return rows
+
+    def to_pandas(self, split: str) -> "pandas.DataFrame":
+        """Every column but the media."""
+        import pandas
+
+        return pandas.DataFrame([row.values for row in self.rows(split)])
+
+    def to_dataset(self, split: str) -> "datasets.Dataset":
+        """Every column. Sounds stay WAV files, as `{bytes, path}`: decoding them would need torch."""
+        import datasets
+
+        dataset = datasets.Dataset.from_parquet([glob.escape(str(path)) for path in self._shards(split)], split=split)
+        if "audio" in dataset.features:
+            dataset = dataset.cast_column("audio", datasets.Audio(decode=False))
+        if self.derive is not None:
+            for name, values in self.to_pandas(split).drop(columns=dataset.column_names, errors="ignore").items():
+                dataset = dataset.add_column(name, values.tolist())
+        return dataset
+
+    def _shards(self, split: str) -> list[Path]:
+        if split not in self.splits:
+            raise OpenFarmError(f"{self.location} has no split {split!r}. {suggest(split, self.splits)}")
+        return [self.checked_file(name) for name in self.splits[split]]
 
 
 def from_manifest(location: str, commit: str | None, fetch: Callable[[str], Path]) -> Release:
@@ -61,7 +88,7 @@ def from_manifest(location: str, commit: str | None, fetch: Callable[[str], Path
     release_id = sha256(data)
     warnings = []
     if manifest.source.synthetic:
-        warnings.append(f"{manifest.contract.name} is SYNTHETIC stand-in data. Scores on it say nothing about animals.")
+        warnings.append(f"{manifest.contract.name} is SYNTHETIC sample data. Scores on it say nothing about animals.")
     elif not manifest.source.verified:
         warnings.append(f"{manifest.contract.name} was built from unverified source files.")
     return Release(

@@ -1,7 +1,5 @@
 """What every command shares: tables, messages and exit statuses."""
 
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -37,8 +35,6 @@ def run_command(command: Callable[[], int]) -> int:
     """Run a command and return its exit status. Expected failures print a message and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Or the interpreter spends half a second, on its way out, collecting the libraries' objects.
-    atexit.register(gc.freeze)
     try:
         return command()
     except (OpenFarmError, OSError) as error:

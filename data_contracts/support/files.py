@@ -1,12 +1,19 @@
-"""Hashing, and writing files so that a reader sees all of one or none of it."""
+"""Hashing, decoding and checking files, and writing them so that a reader sees all of one or none of it."""
 
 import hashlib
 import os
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from data_contracts.errors import OpenFarmError
+
+_MAX_MEMBER_BYTES = 2 * 2**30
+_MAX_EXPANSION = 100
+_ALWAYS_ALLOWED_BYTES = 256 * 2**20
 
 
 def sha256(data: bytes | str) -> str:
@@ -16,6 +23,30 @@ def sha256(data: bytes | str) -> str:
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
+
+
+def decode_text(data: bytes, where: object) -> tuple[str, str | None]:
+    """The text, with one kind of line end, and a warning if its encoding is a guess."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]).best()
+    if match is None:
+        raise OpenFarmError(f"{where} is not text in a known encoding. Save the file as UTF-8.")
+    warning = f"{where} is not UTF-8, and was read as Windows-1252. Check its accents."
+    return str(match).replace("\r\n", "\n").replace("\r", "\n"), warning if match.encoding == "cp1252" else None
+
+
+def refuse_unsafe_zip(where: object, infos: list[zipfile.ZipInfo], packed_bytes: int) -> None:
+    """`zipfile` reads no further than a deflated member's declared size, so bounding the declarations is enough."""
+    for info in infos:
+        if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise OpenFarmError(f"{info.filename} in {where} is encrypted or unusually packed. Unpack it yourself.")
+        if info.file_size > _MAX_MEMBER_BYTES:
+            raise OpenFarmError(
+                f"{info.filename} in {where} unpacks to over 2 GiB. If that is right, unpack it yourself."
+            )
+    if sum(info.file_size for info in infos) > max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * packed_bytes):
+        raise OpenFarmError(f"{where} unpacks to over {_MAX_EXPANSION} times its size. Check where it came from.")
 
 
 @contextmanager

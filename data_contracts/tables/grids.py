@@ -1,66 +1,49 @@
 """From a file's bytes to grids of text: one for each sheet, or for each separator that a text file might use."""
 
-import csv
 import datetime
 import io
+import json
 import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from typing import Any
 
 from data_contracts.errors import OpenFarmError
-from pipelines.core.member import refuse_unsafe_zip
+from data_contracts.support.files import decode_text, refuse_unsafe_zip
 
-MAX_TABLE_BYTES = 50 * 2**20
-_MAX_SHEET_CELLS = 20_000_000
+_MAX_CELLS = 20_000_000
+_CELLS_AT_ONCE = 50_000
 _SEPARATORS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x00\x1a"))
-_BYTE_ORDER_MARKS = (
-    (b"\xff\xfe\0\0", "utf-32"),
-    (b"\0\0\xfe\xff", "utf-32"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-)
+
+Line = tuple[int, list[str]]
+"""A row that is not blank, with its number as an editor shows it."""
 
 
 @dataclass(frozen=True)
 class Grid:
     sheet: str | None
-    lines: Iterator[tuple[int, list[str]]]
-    """Each row that is not blank, with its number as an editor shows it."""
-    note: str | None = None
+    lines: Iterator[Line]
+    warning: str | None = None
     merged: Sequence[tuple[int, int, int]] = ()
     """The first line, last line and column index of each cell that is merged downwards."""
 
 
-def read_grids(data: bytes, where: object) -> list[Grid]:
+def read_grids(data: bytes, where: str, verbatim: bool) -> list[Grid]:
+    """`verbatim` is for prose, whose cells keep their spacing and may span many lines."""
+    to_text = (lambda cell: cell.strip() if isinstance(cell, str) else cell_text(cell)) if verbatim else cell_text
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _sheets(data, where)
-    text, note = decode_text(data, where)
-    return [Grid(None, _delimited(text, separator, where), note) for separator in _SEPARATORS]
-
-
-def decode_text(data: bytes, where: object) -> tuple[str, str | None]:
-    """The text, and a note if its encoding had to be guessed."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        return data.decode(encoding), None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    # Some UTF-8 beside the stray bytes means two encodings in one file, which no guess can read.
-    if encoding == "utf-8-sig" and data.decode(errors="ignore").isascii() and b"\0" not in data:
-        try:
-            return data.decode("cp1252"), f"{where} is not UTF-8, and was read as Windows-1252. Check its accents."
-        except UnicodeDecodeError:
-            pass
-    raise OpenFarmError(f"{where}, line {line}: the text is in an unknown encoding. Save the file as UTF-8.")
+    if where.lower().endswith((".parquet", ".jsonl")):
+        frame = _parquet(data, where) if where.lower().endswith(".parquet") else _json_lines(data, where)
+        cells = [frame.columns, *frame.astype(object).fillna("").itertuples(index=False)]
+        return [Grid(None, _lines(cells, to_text, first=0))]
+    text, warning = decode_text(data, where)
+    return [Grid(None, _delimited(text, separator, where, to_text), warning) for separator in _SEPARATORS]
 
 
 def cell_text(cell: object) -> str:
@@ -71,48 +54,84 @@ def cell_text(cell: object) -> str:
         return str(int(cell))
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
-    text = str(cell)
+    # Without its days, as pandas would write them.
+    text = str(datetime.timedelta(seconds=cell.total_seconds()) if isinstance(cell, datetime.timedelta) else cell)
     return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text)).translate(_INVISIBLE).split())
 
 
-def _delimited(text: str, separator: str, where: object) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    start = 1
+def _lines(rows: Iterable[Iterable[object]], to_text: Callable[[object], str], first: int) -> Iterator[Line]:
+    return ((number, cells) for number, row in enumerate(rows, first) if any(cells := [*map(to_text, row)]))
+
+
+def _delimited(text: str, separator: str, where: str, to_text: Callable[[object], str]) -> Iterator[Line]:
+    import pandas
+
+    # pandas must be told the width, as a title may be narrower than the table and a faulty row wider.
+    lines = re.sub(rf'(?<![^\n {separator}])"[^"]*"', "", text).split("\n")
+    width = 1 + max(line.count(separator) for line in lines)
+    _refuse_too_many_cells(where, len(lines), width)
+    options: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+    file, number = io.StringIO(text.replace("\0", "")), 1
+    unclosed = 'a quote (") opens and takes in later rows. Check its quotes: close or remove it.'
     try:
-        for row in reader:
-            # A quote that never closes would silently swallow the rows after it.
-            swallowed = [line for cell in row for line in cell.split("\n")[1:]]
-            if any(line.count(separator) >= max(2, len(row) - 1) for line in swallowed[:-1] or swallowed):
-                raise OpenFarmError(
-                    f'{where}, line {start}: a quote (") opens and takes in later rows. Close or remove it.'
-                )
-            if any(cells := [cell_text(cell) for cell in row]):
-                yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise OpenFarmError(f"{where}, line {start}: {error}. Look for a quote that is never closed.") from error
+        chunks = pandas.read_csv(
+            file, sep=separator, names=range(width), chunksize=_CELLS_AT_ONCE // width + 1, **options
+        )
+        for row in (row for chunk in chunks for row in chunk.to_numpy().tolist()):
+            later_lines = [line for cell in row for line in cell.split("\n")[1:]]
+            # A stray quote that another one closes would silently swallow the rows between them.
+            if later_lines and to_text is cell_text:
+                least = max(2, max(index for index, cell in enumerate(row) if cell))
+                if any(line.count(separator) >= least for line in later_lines[:-1] or later_lines):
+                    raise OpenFarmError(f"{where}, line {number}: {unclosed}")
+            yield from _lines([row], to_text, number)
+            number += 1 + len(later_lines)
+    except pandas.errors.ParserError as error:
+        opened = re.search(r"inside string starting at row (\d+)", str(error))
+        fault = f"line {int(opened[1]) + 1}: {unclosed}" if opened else f"{str(error).strip()}. Check its quotes."
+        raise OpenFarmError(f"{where}, {fault}") from error
 
 
-def _sheets(data: bytes, where: object) -> list[Grid]:
+def _parquet(data: bytes, where: str) -> Any:
+    import pandas
+
+    try:
+        return pandas.read_parquet(io.BytesIO(data), dtype_backend="pyarrow")
+    except (ValueError, OSError) as error:
+        raise OpenFarmError(f"{where} cannot be read as Parquet ({error}). Save or fetch it again.") from error
+
+
+def _json_lines(data: bytes, where: str) -> Any:
+    import pandas
+
+    rows = []
+    for number, line in enumerate(decode_text(data, where)[0].split("\n"), 1):
+        try:  # line by line, as `read_json` would not say which is at fault
+            rows.append({**json.loads(line.strip() or "{}")})
+        except (ValueError, TypeError, RecursionError):
+            raise OpenFarmError(f"Line {number} of {where} is not a JSON object. Mend it, or fetch it again.") from None
+    return pandas.DataFrame(rows, dtype=object)
+
+
+def _sheets(data: bytes, where: str) -> list[Grid]:
+    import pandas
+    from python_calamine import CalamineError, SheetVisibleEnum
+
+    def grid(name: str) -> Grid:
+        rows = pandas.read_excel(workbook, name, header=None, dtype=object, na_filter=False).to_numpy()
+        ranges = workbook.book.get_sheet_by_name(name).merged_cell_ranges or ()
+        merged = [(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
+        return Grid(name, _lines(rows, cell_text, first=1), merged=merged)
+
     try:
         if data.startswith(b"PK"):
             _refuse_huge_workbook(data, where)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: workbook.get_sheet_by_name(name) for name in visible}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        with pandas.ExcelFile(io.BytesIO(data), engine="calamine") as workbook:
+            return [
+                grid(sheet.name) for sheet in workbook.book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+            ]
+    except (CalamineError, ValueError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise OpenFarmError(f"{where} cannot be read as a workbook ({error}). Save it again as xlsx or CSV.") from error
-
-    def lines(name: str) -> Iterator[tuple[int, list[str]]]:
-        for number, row in enumerate(sheets[name].to_python(skip_empty_area=False), 1):
-            if any(cells := [cell_text(cell) for cell in row]):
-                yield number, cells
-
-    def merged(name: str) -> list[tuple[int, int, int]]:
-        ranges = sheets[name].merged_cell_ranges or ()
-        return [(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
-
-    return [Grid(name, lines(name), merged=merged(name)) for name in sheets]
 
 
 def _refuse_huge_workbook(data: bytes, where: object) -> None:
@@ -125,8 +144,12 @@ def _refuse_huge_workbook(data: bytes, where: object) -> None:
                 columns.add(cell[1])
                 rows = max(rows, int(cell[2]))
             width = max((sum((c - 64) * 26**i for i, c in enumerate(reversed(key))) for key in columns), default=0)
-            if rows * width > _MAX_SHEET_CELLS:
-                raise OpenFarmError(
-                    f"A sheet of {where} spans {rows:,} rows by {width:,} columns, over the limit of "
-                    f"{_MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table."
-                )
+            _refuse_too_many_cells(f"A sheet of {where}", rows, width)
+
+
+def _refuse_too_many_cells(what: str, rows: int, width: int) -> None:
+    if rows * width > _MAX_CELLS:
+        raise OpenFarmError(
+            f"{what} spans {rows:,} rows by {width:,} columns, over the limit of {_MAX_CELLS:,} cells. "
+            "Delete any stray cell far from the table."
+        )

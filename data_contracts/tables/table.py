@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from data_contracts.errors import OpenFarmError, some, suggest
-from data_contracts.tables.grids import MAX_TABLE_BYTES, Grid, read_grids
+from data_contracts.errors import OpenFarmError, list_some, suggest
+from data_contracts.tables.grids import Grid, Line, read_grids
 
+MAX_TABLE_BYTES = 50 * 2**20
 MAX_ROWS = 200_000
 _HEADER_WITHIN_ROWS = 50
-
-Line = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class Table:
     header: list[str]
     rows: list[TableRow]
     sheet: str | None
-    note: str | None
+    warning: str | None
 
     def positions(self, column: str) -> list[int]:
         return [index for index, name in enumerate(self.header) if fold_header(name) == fold_header(column)]
@@ -45,19 +44,28 @@ def fold_header(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold()).removeprefix("#")
 
 
-def read_table_file(path: Path, required: Sequence[str] = (), sheet: str | None = None) -> Table:
+def read_table_file(
+    path: Path,
+    required: Sequence[str] = (),
+    sheet: str | None = None,
+    *,
+    verbatim: bool = False,
+    max_bytes: int = MAX_TABLE_BYTES,
+) -> Table:
     if not path.is_file():
         raise OpenFarmError(f"There is no table at {path}. Check the path.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise OpenFarmError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB. Remove the columns not needed.")
-    return read_table(path.read_bytes(), str(path), required, sheet)
+    if path.stat().st_size > max_bytes:
+        raise OpenFarmError(f"{path} is over the limit of {max_bytes >> 20} MiB. Remove the columns not needed.")
+    return read_table(path.read_bytes(), str(path), required, sheet, verbatim=verbatim)
 
 
-def read_table(data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None) -> Table:
+def read_table(
+    data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None, *, verbatim: bool = False
+) -> Table:
     """The header is the first row that has the `required` names, or, with none, the first that is as wide as most."""
-    grids, note = read_grids(data, where), None
+    grids, warning = read_grids(data, where, verbatim), None
     if sheet is not None and any(grid.sheet for grid in grids):
-        grids, note = _only_sheet(sheet, grids, required, where)
+        grids, warning = _only_sheet(sheet, grids, required, where)
 
     candidates, errors = [], []
     for grid in grids:
@@ -74,22 +82,25 @@ def read_table(data: bytes, where: str, required: Sequence[str] = (), sheet: str
 
     score, index, grid, top = max(candidates, key=lambda candidate: candidate[0])
     header = top[index][1]
+    # With the right separator, a faulty quote can hide the header.
+    if errors and (score[0] < len(required) or score[1] < 2):
+        raise errors[0][1]
     if missing := [name for name in required if fold_header(name) not in map(fold_header, header)]:
         advice = suggest(missing[0], filter(None, header))
-        raise OpenFarmError(f"{where} has no column {some(map(repr, missing))} in its header. {advice}")
+        raise OpenFarmError(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
     rivals = [other.sheet for other_score, _, other, _ in candidates if other.sheet and other_score[0] == score[0]]
     if required and len(rivals) > 1:
         raise OpenFarmError(
-            f'The sheets {some(rivals)} of {where} all have these columns. Name one with sheet = "...".'
+            f'The sheets {list_some(rivals)} of {where} all have these columns. Name one with sheet = "...".'
         )
     for failed, failure in errors:
         if failed is grid:
             raise failure
-    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, note or grid.note)
+    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, warning or grid.warning)
 
 
 def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:
-    """With a note, if other sheets look like more of the same table."""
+    """With a warning, if other sheets look like more of the same table."""
     named = [grid for grid in grids if fold_header(grid.sheet or "") == fold_header(sheet)]
     if not named:
         raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, [str(grid.sheet) for grid in grids])}")
@@ -100,8 +111,8 @@ def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: s
         if wanted and grid not in named
         if any(wanted <= set(map(fold_header, cells)) for _, cells in islice(grid.lines, _HEADER_WITHIN_ROWS))
     ]
-    note = f"Only the sheet {sheet} is read, though {some(alike)} has these columns too. To use all, join them in one."
-    return named, note if alike else None
+    warning = f"Only the sheet {sheet} is read, though {list_some(alike)} has these columns too. Join them to use all."
+    return named, warning if alike else None
 
 
 def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
@@ -119,7 +130,7 @@ def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> 
     for number, cells in chain(first, grid.lines):
         if any(cells[len(header) :]):
             raise OpenFarmError(
-                f"{where}, line {number}: there are more cells than the header's {len(header)}. "
+                f"{where}, line {number}: there are more cells than the header has names. "
                 "Put quotes around any cell that holds the separator."
             )
         cells = cells[: len(header)] + [""] * (len(header) - len(cells))

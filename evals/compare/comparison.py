@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.stored import Frozen
-from evals.report.boards import data_identity
 from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
@@ -78,11 +77,11 @@ def compare_runs(first_path: Path, second_path: Path) -> Comparison:
 def _mismatches(first: RunPlan, second: RunPlan) -> Iterator[str]:
     ours, theirs = ({info.name: info for info in plan.tasks} for plan in (first, second))
     if ours.keys() != theirs.keys():
-        yield f"they scored different tasks ({some(ours)} against {some(theirs)})"
+        yield f"they scored different tasks ({list_some(ours)} against {list_some(theirs)})"
         return
     for name, own in ours.items():
         other = theirs[name]
-        if data_identity(own.dataset) != data_identity(other.dataset):
+        if own.dataset.identity != other.dataset.identity:
             revisions = " against ".join(f"{info.dataset.id}@{info.dataset.revision[:12]}" for info in (own, other))
             yield f"{name} was read at different revisions ({revisions})"
         if own.split != other.split:
@@ -105,7 +104,9 @@ def _compare_task(info: TaskInfo, first: _Side, second: _Side) -> TaskComparison
             "or run both with the same seed and number of rows."
         )
     if changed := sorted(row for row in common if rows[0][row] != rows[1][row]):
-        raise OpenFarmError(f"The runs disagree on the group or true label of {some(changed)}. Run one of them again.")
+        raise OpenFarmError(
+            f"The runs disagree on the group or true label of {list_some(changed)}. Run one of them again."
+        )
     shared = [[result for result in results if result.id in common] for results in scored]
     answers = [answers_of(info, results) for results in shared]
     jackknife = Jackknife(answers[0])

@@ -1,6 +1,6 @@
 """The environments. Each is a module with its `Args`, and a `load` that returns its tasks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 from data_contracts.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from evals.runs.results import RunPlan
     from evals.tasks.arguments import Arguments
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
     from evals.tasks.rewards import ScoredTask
-
-__all__ = ["ENVIRONMENTS", "load_tasks", "reload_tasks"]
+    from evals.tasks.task import TaskInfo
 
 ANY_DATASET = "openfarm-dataset"
 
@@ -29,8 +27,8 @@ class Environment:
         arguments: type[Arguments] = import_module(f"{__name__}.{self.module}").Args
         return arguments
 
-    def load(self, env_args: Mapping[str, Any], sources: "Sources") -> "list[ScoredTask]":
-        return list(import_module(f"{__name__}.{self.module}").load(self.arguments.check(env_args), sources))
+    def load(self, env_args: Mapping[str, Any], opener: "DatasetOpener") -> "list[ScoredTask]":
+        return list(import_module(f"{__name__}.{self.module}").load(self.arguments.check(env_args), opener))
 
 
 ENVIRONMENTS = {
@@ -59,16 +57,11 @@ def get_environment(name: str) -> Environment:
     raise UsageError(f"There is no environment {name!r}. {suggest(name, ENVIRONMENTS)}")
 
 
-def load_tasks(environment: str, env_args: Mapping[str, Any], *, sample: bool = False) -> "list[ScoredTask]":
-    """Check the arguments and open the data. This needs no key and asks no model."""
-    from evals.tasks.datasets import Sources
+def load_tasks(
+    environment: str, env_args: Mapping[str, Any], *, sample: bool = False, recorded: "Sequence[TaskInfo]" = ()
+) -> "list[ScoredTask]":
+    """Check the arguments and open the data, or exactly the data that a run `recorded`. This asks no model."""
+    from evals.tasks.datasets import DatasetOpener
 
-    return get_environment(environment).load(env_args, Sources(sample=sample))
-
-
-def reload_tasks(plan: "RunPlan") -> "list[ScoredTask]":
-    """The tasks of a run, on exactly the data that it read, wherever the lock file or a branch points now."""
-    from evals.tasks.datasets import Sources
-
-    sources = Sources(sample=plan.settings.sample, recorded={info.name: info.dataset for info in plan.tasks})
-    return get_environment(plan.settings.environment).load(plan.settings.env_args, sources)
+    opener = DatasetOpener(sample, {info.name: info.dataset for info in recorded})
+    return get_environment(environment).load(env_args, opener)

@@ -17,7 +17,7 @@ from evals.tasks.labelling import (
 from evals.tasks.task import Example
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",
@@ -93,11 +93,11 @@ class BioacousticsTask(LabellingTask):
         return super().extra_info(example) | {"openfarm_bioacoustic_task": self.info.name}
 
 
-def load(args: Args, sources: "Sources") -> list[BioacousticsTask]:
+def load(args: Args, opener: "DatasetOpener") -> list[BioacousticsTask]:
     tasks = []
     for name in [args.task] if isinstance(args.task, str) else args.task:
         default = DATASET_OF[name]
-        release, dataset = sources.release(name, default, args.dataset_id or args.dataset_name, args.dataset_revision)
+        release, dataset = opener.release(name, default, args.dataset_id or args.dataset_name, args.dataset_revision)
         if default == "laying_hen" and args.modality == "text" and _HEN_TEXT_WARNING not in dataset.warnings:
             dataset = dataset.model_copy(update={"warnings": (*dataset.warnings, _HEN_TEXT_WARNING)})
         tasks.append(BioacousticsTask(name, release, dataset, args, _AUDIO.get(default, AudioDefaults()), _SYNONYMS))

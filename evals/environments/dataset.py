@@ -8,7 +8,7 @@ from evals.tasks.arguments import Location
 from evals.tasks.labelling import AudioDefaults, LabellingArgs, LabellingTask
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 
 class Args(LabellingArgs):
@@ -18,10 +18,10 @@ class Args(LabellingArgs):
     )
 
 
-def load(args: Args, sources: "Sources") -> list[LabellingTask]:
+def load(args: Args, opener: "DatasetOpener") -> list[LabellingTask]:
     # The tasks of a run share one release, so the record of any of them finds it again.
-    any_task = next(iter(sources.recorded), "")
-    release, dataset = sources.release(any_task, args.dataset_id, args.dataset_id, args.dataset_revision)
+    any_task = next(iter(opener.recorded), "")
+    release, dataset = opener.release(any_task, args.dataset_id, args.dataset_id, args.dataset_revision)
     known = [task.name for task in release.contract.tasks]
     asked = [args.task] if isinstance(args.task, str) else args.task
     names = known if asked == ["all"] else dict.fromkeys(asked or known[:1])

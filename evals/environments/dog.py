@@ -11,7 +11,7 @@ from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 from evals.tasks.task import Example
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "dog_pain"
 _PLACEHOLDERS = ("case_text", "format_instructions")
@@ -33,10 +33,10 @@ class DogTask(ReleaseTask):
     user_template = "Record:\n{case_text}\n\n{format_instructions}"
     judge_metric = "hybrid_judge_reward"
 
-    def __init__(self, args: Args, sources: "Sources") -> None:
-        release, dataset = sources.release(_NAME, _NAME, args.dataset_id, args.dataset_revision)
+    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+        release, dataset = opener.release(_NAME, _NAME, args.dataset_id, args.dataset_revision)
         super().__init__(_NAME, release, dataset, args, template=args.user_prompt_override, budget=args.max_examples)
-        self.shown_columns = self.contract.shown_columns(self.question, on_request=args.include_extended_surgery_fields)
+        self.shown_columns = self.contract.shown_columns(self.spec, on_request=args.include_extended_surgery_fields)
         self.judge = args.judge if args.require_explanation else None
         self.weights = {"accuracy_reward": args.accuracy_reward_weight, "format_reward": args.format_reward_weight}
         if self.judge:
@@ -45,7 +45,7 @@ class DogTask(ReleaseTask):
     def placeholders(self, example: Example) -> dict[str, str]:
         return {
             "case_text": self.field_lines(example),
-            "format_instructions": f"{self.question.question}\n\n{self.format_instructions}",
+            "format_instructions": f"{self.spec.question}\n\n{self.format_instructions}",
         }
 
     def judge_prompt(self, example: Example, reply: TaggedReply) -> str:
@@ -63,5 +63,5 @@ class DogTask(ReleaseTask):
         )
 
 
-def load(args: Args, sources: "Sources") -> list[DogTask]:
-    return [DogTask(args, sources)]
+def load(args: Args, opener: "DatasetOpener") -> list[DogTask]:
+    return [DogTask(args, opener)]

@@ -13,7 +13,7 @@ from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 from evals.tasks.task import Example, Inputs
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 _SYNONYMS = {
     "region_score": {
@@ -68,12 +68,12 @@ class HorseTask(ReleaseTask):
     user_template = "{task_instruction}\n{region_context}\nAllowed answers:\n{option_text}\n\n{format_instructions}"
     judge_metric = "judge_reward"
 
-    def __init__(self, args: Args, sources: "Sources") -> None:
+    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
         if args.require_reasoning is not None:
             args = args.model_copy(update={"require_explanation": args.require_reasoning})
         super().__init__(
             args.task,
-            *sources.release(args.task, "horse_grimace", args.dataset_id, args.dataset_revision),
+            *opener.release(args.task, "horse_grimace", args.dataset_id, args.dataset_revision),
             args,
             template=args.user_prompt_override,
             budget=args.max_examples if args.max_examples_per_task is None else args.max_examples_per_task,
@@ -90,7 +90,7 @@ class HorseTask(ReleaseTask):
     def placeholders(self, example: Example) -> dict[str, str]:
         region = _REGIONS.get(str(self.fields(example).get("face_region")))
         return {
-            "task_instruction": self.question.question,
+            "task_instruction": self.spec.question,
             "region_context": f"The picture shows {region}.\n" if region else "",
             "option_text": self.option_lines,
             "format_instructions": self.reply_format,
@@ -107,7 +107,7 @@ class HorseTask(ReleaseTask):
         return [{"type": "text", "text": self.user_text(example)}, *media_parts(self.inputs(example))]
 
     def extra_info(self, example: Example) -> dict[str, Value]:
-        return {"target_description": self.question.meanings.get(example.target)}
+        return {"target_description": self.spec.meanings.get(example.target)}
 
     def judge_prompt(self, example: Example, reply: TaggedReply) -> str:
         return "\n\n".join(
@@ -116,7 +116,7 @@ class HorseTask(ReleaseTask):
                 "picture nor the score that it gave. This is your reference:",
                 self._cheatsheet,
                 QUOTED_TEXT_RULE,
-                quoted("task", f"{self.info.name}: {self.question.question}\n{self.option_lines}"),
+                quoted("task", f"{self.info.name}: {self.spec.question}\n{self.option_lines}"),
                 quoted("region", str(example.info.get("face_region"))),
                 quoted("true_score", example.target),
                 quoted("model_explanation", reply.explanation),
@@ -127,5 +127,5 @@ class HorseTask(ReleaseTask):
         )
 
 
-def load(args: Args, sources: "Sources") -> list[HorseTask]:
-    return [HorseTask(args, sources)]
+def load(args: Args, opener: "DatasetOpener") -> list[HorseTask]:
+    return [HorseTask(args, opener)]

@@ -14,7 +14,7 @@ from evals.tasks.sampling import draw
 from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "medsts"
 _WEIGHTS = {"accuracy_reward": 0.5, "proximity_reward": 0.25, "thinking_reward": 0.2, "format_reward": 0.05}
@@ -62,8 +62,8 @@ class Args(Arguments):
 class MedStsTask(ScoredTask):
     weights = _WEIGHTS
 
-    def __init__(self, args: Args, sources: "Sources") -> None:
-        splits, dataset = _read_pairs(args, sources)
+    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+        splits, dataset = _read_pairs(args, opener)
         if args.test_split == "all":
             splits = {"train": [], "validation": splits["train"] + splits["validation"]}
         self._args, self._training_pool = args, splits["train"]
@@ -126,16 +126,14 @@ class MedStsTask(ScoredTask):
         return Score("ok", boxes[0], metrics)
 
 
-def _read_pairs(args: Args, sources: "Sources") -> tuple[dict[str, list[Example]], DatasetRef]:
-    recorded = sources.recorded.get(_NAME)
+def _read_pairs(args: Args, opener: "DatasetOpener") -> tuple[dict[str, list[Example]], DatasetRef]:
+    recorded = opener.recorded.get(_NAME)
     earlier = recorded.parts if recorded and recorded.parts else (recorded, None)
-    records, biosses = BIOSSES.read(args.dataset_id, args.dataset_revision, sample=sources.sample, recorded=earlier[0])
-    splits = split_biosses(records["train"])
+    rows, biosses = BIOSSES.read(args.dataset_id, args.dataset_revision, sample=opener.sample, recorded=earlier[0])
+    splits = split_biosses(rows["train"])
     if not args.include_mednli:
         return splits, biosses
-    records, mednli = MEDNLI.read(
-        args.mednli_dataset_id, args.mednli_revision, sample=sources.sample, recorded=earlier[1]
-    )
+    rows, mednli = MEDNLI.read(args.mednli_dataset_id, args.mednli_revision, sample=opener.sample, recorded=earlier[1])
     both = DatasetRef(
         id=f"{biosses.id} + {mednli.id}",
         revision=f"{biosses.revision}+{mednli.revision}",
@@ -143,8 +141,8 @@ def _read_pairs(args: Args, sources: "Sources") -> tuple[dict[str, list[Example]
         warnings=biosses.warnings + mednli.warnings,
         parts=(biosses, mednli),
     )
-    return {split: splits[split] + mednli_examples(records[split]) for split in splits}, both
+    return {split: splits[split] + mednli_examples(rows[split]) for split in splits}, both
 
 
-def load(args: Args, sources: "Sources") -> list[MedStsTask]:
-    return [MedStsTask(args, sources)]
+def load(args: Args, opener: "DatasetOpener") -> list[MedStsTask]:
+    return [MedStsTask(args, opener)]

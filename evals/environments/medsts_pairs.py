@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import sha256
-from evals.environments.text_tables import Record
 from evals.tasks.task import Example
-from evals.tasks.text_datasets import TextDataset
+from evals.tasks.text_datasets import TextDataset, TextRow
 
 LETTERS = ("A", "B", "C", "D", "E")
 VALIDATION_SHARE = 0.3
@@ -48,12 +47,12 @@ def letter_for(score: float) -> str:
     return LETTERS[math.floor(score + 0.5) if score < 2 else math.ceil(score - 0.5)]
 
 
-def split_biosses(records: list[Record]) -> dict[str, list[Example]]:
+def split_biosses(rows: list[TextRow]) -> dict[str, list[Example]]:
     """Pairs that share a sentence stay together. The split is fixed: no seed or row order moves it."""
-    group_of = _linked_sentences(records)
+    group_of = _linked_sentences(rows)
     groups: dict[str, dict[str, Example]] = defaultdict(dict)
-    for record in records:
-        example = _example(record, "biosses", _rating(record), group_of[_folded(record.cells["sentence1"])])
+    for row in rows:
+        example = _example(row, "biosses", _rating(row), group_of[_folded(row.cells["sentence1"])])
         groups[example.group_id][example.id] = example
     splits: dict[str, list[Example]] = {"train": [], "validation": []}
     wanted = VALIDATION_SHARE * sum(map(len, groups.values()))
@@ -62,41 +61,41 @@ def split_biosses(records: list[Record]) -> dict[str, list[Example]]:
     return splits
 
 
-def mednli_examples(records: Iterable[Record]) -> list[Example]:
+def mednli_examples(rows: Iterable[TextRow]) -> list[Example]:
     examples = {}
-    for record in records:
-        label = record.cells["gold_label"].lower()
+    for row in rows:
+        label = row.cells["gold_label"].lower()
         if label not in _MEDNLI_SCORES:
-            raise OpenFarmError(f"{record.where} has the gold_label {label!r}, not one of {', '.join(_MEDNLI_SCORES)}.")
-        example = _example(record, "mednli", _MEDNLI_SCORES[label], _folded(record.cells["sentence1"]))
+            raise OpenFarmError(f"{row.where} has the gold_label {label!r}, not one of {', '.join(_MEDNLI_SCORES)}.")
+        example = _example(row, "mednli", _MEDNLI_SCORES[label], _folded(row.cells["sentence1"]))
         examples[example.id] = example
     return list(examples.values())
 
 
-def _rating(record: Record) -> float:
-    text = record.cells["score"]
+def _rating(row: TextRow) -> float:
+    text = row.cells["score"]
     try:
         # Rounded, as a 32-bit 2.2 arrives as 2.2000000477.
         score = round(float(text.replace(",", ".")), 4)
     except ValueError:
         score = math.nan
     if not 0 <= score <= 4:
-        raise OpenFarmError(f"{record.where} has the score {text!r}. It must be a number from 0 to 4.")
+        raise OpenFarmError(f"{row.where} has the score {text!r}. It must be a number from 0 to 4.")
     return score
 
 
-def _example(record: Record, source: str, score: float, group: str) -> Example:
-    first, second = record.cells["sentence1"], record.cells["sentence2"]
+def _example(row: TextRow, source: str, score: float, group: str) -> Example:
+    first, second = row.cells["sentence1"], row.cells["sentence2"]
     info: dict[str, Value] = {"sentence1": first, "sentence2": second, "score": score, "source": source}
     id = sha256(f"{first}\n{second}\n{score}")[:16]
     return Example(id, f"{source}-{sha256(group)[:12]}", letter_for(score), info, facet=source, target_value=score)
 
 
-def _linked_sentences(records: Iterable[Record]) -> dict[str, str]:
+def _linked_sentences(rows: Iterable[TextRow]) -> dict[str, str]:
     """For each sentence, the first in sort order of all that a chain of pairs joins it to."""
     partners = defaultdict(set)
-    for record in records:
-        first, second = _folded(record.cells["sentence1"]), _folded(record.cells["sentence2"])
+    for row in rows:
+        first, second = _folded(row.cells["sentence1"]), _folded(row.cells["sentence2"])
         partners[first].add(second)
         partners[second].add(first)
     group_of: dict[str, str] = {}

@@ -17,7 +17,7 @@ from evals.tasks.task import Example, Inputs, Message, TaskInfo
 from evals.tasks.text_datasets import TextDataset
 
 if TYPE_CHECKING:
-    from evals.tasks.datasets import Sources
+    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "simpleqa"
 _INDICATORS = {grade: f"{grade.lower()}_answer_reward_func" for grade in GRADES.values()}
@@ -53,11 +53,11 @@ class Args(JudgeArgs):
 
 
 class SimpleQaTask(ScoredTask):
-    def __init__(self, args: Args, sources: "Sources") -> None:
-        records, dataset = SIMPLEQA.read(
-            args.dataset_id, args.dataset_revision, sample=sources.sample, recorded=sources.recorded.get(_NAME)
+    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+        rows, dataset = SIMPLEQA.read(
+            args.dataset_id, args.dataset_revision, sample=opener.sample, recorded=opener.recorded.get(_NAME)
         )
-        examples = {example.id: example for example in (_example(record.cells) for record in records["test"])}
+        examples = {example.id: example for example in (_example(row.cells) for row in rows["test"])}
         self._examples = draw(examples.values(), args.seed)
         self.judge = args.external_judge
         self.weights = {name: float(grade == "CORRECT") for grade, name in _INDICATORS.items()}
@@ -118,5 +118,5 @@ def _example(cells: dict[str, str]) -> Example:
     return Example(id, id, cells["answer"], info | {"problem": cells["problem"]}, facet=found.get("topic"))
 
 
-def load(args: Args, sources: "Sources") -> list[SimpleQaTask]:
-    return [SimpleQaTask(args, sources)]
+def load(args: Args, opener: "DatasetOpener") -> list[SimpleQaTask]:
+    return [SimpleQaTask(args, opener)]

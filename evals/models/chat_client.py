@@ -29,7 +29,7 @@ class RequestError(OpenFarmError):
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     retries: int = 3
     timeout_seconds: float = 600
 
@@ -37,7 +37,7 @@ class Patience:
 class ChatClient:
     """One model at one endpoint."""
 
-    def __init__(self, endpoint: Endpoint, model: str, patience: Patience) -> None:
+    def __init__(self, endpoint: Endpoint, model: str, retry_policy: RetryPolicy) -> None:
         self.endpoint, self.model = endpoint, model
         self.has_answered = False
         self._cap_name = _CAP_NAMES[0]
@@ -45,8 +45,8 @@ class ChatClient:
         self._client = openai.AsyncOpenAI(
             base_url=endpoint.url,
             api_key=endpoint.key or "none",
-            max_retries=patience.retries,
-            timeout=openai.Timeout(patience.timeout_seconds, connect=min(10, patience.timeout_seconds)),
+            max_retries=retry_policy.retries,
+            timeout=openai.Timeout(retry_policy.timeout_seconds, connect=min(10, retry_policy.timeout_seconds)),
             # A proxy or a redirect would take a prompt to a machine that the user did not name.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local(endpoint.url), follow_redirects=False),
         )

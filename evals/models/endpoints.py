@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from data_contracts.errors import OpenFarmError, UsageError
+from evals.tasks.arguments import PRIME_URL
 
-PRIME_URL = "https://api.pinference.ai/api/v1"
 OPENAI_URL = "https://api.openai.com/v1"
 
 
@@ -33,20 +33,6 @@ class Endpoint:
 
 def default_url() -> str:
     return os.environ.get("OPENAI_BASE_URL") or PRIME_URL
-
-
-def checked_url(url: str) -> str:
-    """The URL as a run records it. The message never repeats it, as it may hold a key."""
-    try:
-        parts = urlsplit(url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or any(char.isspace() or not char.isprintable() for char in url.strip()):
-        raise UsageError("An endpoint is an http or https URL, such as http://127.0.0.1:8000/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise UsageError("An endpoint's URL is saved with the run, so it takes no password or query. Use a key.")
-    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
 
 
 def is_local(url: str) -> bool:

@@ -8,7 +8,7 @@ from evals.runner.saved_runs import Run
 from evals.runs.results import ROUTING_ARGS
 from evals.scores.sentences import BASELINE_NAMES, METRIC_NAMES, brief
 from evals.scores.summary import Scores, TaskSummary
-from evals.tasks.task import DatasetRef, TaskInfo
+from evals.tasks.task import TaskInfo
 
 # Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
 _CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")
@@ -88,17 +88,12 @@ class Board:
         return {warning: names if len(names) < len(self.entries) else [] for warning, names in about.items()}
 
 
-def data_identity(dataset: DatasetRef) -> str:
-    """The same for a local release and its published copy."""
-    return dataset.release or dataset.revision
-
-
 def make_boards(runs: Sequence[Run], names: Sequence[str]) -> list[Board]:
     infos: dict[tuple[str, str, str], TaskInfo] = {}
     entries = defaultdict(list)
     for index, (run, name) in enumerate(zip(runs, names, strict=True)):
         for info in run.plan.tasks:
-            key = (info.name, data_identity(info.dataset), info.split)
+            key = (info.name, info.dataset.identity, info.split)
             infos.setdefault(key, info)
             ids = frozenset(result.id for result in run.results if result.task == info.name and result.scored)
             entries[key].append(Entry(name, run, index, run.summary.tasks[info.name], ids))

@@ -14,7 +14,7 @@ from evals.runner.saved_runs import Run
 from evals.runs.results import Result
 from evals.scores.answers import is_right
 from evals.tasks.rewards import ScoredTask
-from evals.tasks.sampling import in_turns
+from evals.tasks.sampling import interleave
 from evals.tasks.task import Example, Message, Task, TaskInfo, parts_of
 
 MEDIA_BUDGET = 16_000_000
@@ -88,7 +88,7 @@ def _gather_prompts(runs: Sequence[Run], texts: _Pool, media: _Pool) -> dict[Row
     words_only: dict[RowKey, list[Part]] = {}
     closed: set[Task] = set()
     spent = rows_with_media = 0
-    for key, task, example in in_turns(queues):
+    for key, task, example in interleave(queues):
         if key in prompts:
             continue
         parts = [] if task in closed else _readable_parts(task, example)

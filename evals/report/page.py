@@ -14,7 +14,8 @@ from data_contracts.support.files import atomic_file
 from evals.report.boards import make_boards
 from evals.report.examples import browser_data
 from evals.runner.saved_runs import Run, flat_settings, run_names
-from evals.scores import sentences as wording
+from evals.runs.folder import REPORT_FILE
+from evals.scores import sentences
 
 _TEMPLATES = Environment(
     loader=PackageLoader("evals.report"),
@@ -23,7 +24,11 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"wording": wording, "flat_settings": flat_settings}
+_TEMPLATES.globals |= {"sentences": sentences, "flat_settings": flat_settings}
+
+
+def write_run_page(run: Run) -> None:
+    write_page(run.folder / REPORT_FILE, [run])
 
 
 def write_page(path: Path, runs: Sequence[Run]) -> None:

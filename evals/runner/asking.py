@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.support.console import say
-from evals.models.chat_client import ChatClient, Patience, RequestError
+from evals.models.chat_client import ChatClient, RequestError, RetryPolicy
 from evals.models.endpoints import Endpoint
-from evals.runner.rollouts import Job
+from evals.runner.rollouts import Rollout
 from evals.runs.results import Result, RunSettings, Usage
 from evals.tasks.rewards import Reply, Score
 
@@ -27,21 +27,21 @@ class Connections:
     """None if there is no judge, or if the model judges itself."""
     judge_model: str
     concurrency: int
-    patience: Patience
+    retry_policy: RetryPolicy
 
 
 def ask_all(
-    jobs: Sequence[Job], settings: RunSettings, connections: Connections, record: Callable[[Result], None]
+    rollouts: Sequence[Rollout], settings: RunSettings, connections: Connections, record: Callable[[Result], None]
 ) -> None:
     async def run() -> None:
         async with AsyncExitStack() as stack:
-            model = judge = ChatClient(connections.model, settings.model, connections.patience)
+            model = judge = ChatClient(connections.model, settings.model, connections.retry_policy)
             stack.push_async_callback(model.close)
             if connections.judge:
-                judge = ChatClient(connections.judge, connections.judge_model, connections.patience)
+                judge = ChatClient(connections.judge, connections.judge_model, connections.retry_policy)
                 stack.push_async_callback(judge.close)
-            progress = stack.enter_context(tqdm(total=len(jobs), unit="reply", disable=None))
-            await _Asker(settings, model, judge, record, progress).run(jobs, connections.concurrency)
+            progress = stack.enter_context(tqdm(total=len(rollouts), unit="reply", disable=None))
+            await _Asker(settings, model, judge, record, progress).run(rollouts, connections.concurrency)
 
     asyncio.run(run())
 
@@ -60,60 +60,62 @@ class _Asker:
         self._tokens_in = self._tokens_out = self._failed = self._failed_in_a_row = self._done = self._total = 0
         self._stop: str | None = None
 
-    async def run(self, jobs: Sequence[Job], concurrency: int) -> None:
-        self._total = len(jobs)
+    async def run(self, rollouts: Sequence[Rollout], concurrency: int) -> None:
+        self._total = len(rollouts)
         # The first goes alone, so that a wrong key, model or modality costs one request.
-        await self._work(iter(jobs[:1]))
-        waiting = iter(jobs[1:])
+        await self._work(iter(rollouts[:1]))
+        waiting = iter(rollouts[1:])
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(min(concurrency, len(jobs))):
+                for _ in range(min(concurrency, len(rollouts))):
                     group.create_task(self._work(waiting))
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         if self._stop:
             raise OpenFarmError(self._stop)
 
-    async def _work(self, waiting: Iterator[Job]) -> None:
+    async def _work(self, waiting: Iterator[Rollout]) -> None:
         # After a fatal error the requests in flight are let finish, as they are paid for.
-        while not self._stop and (job := next(waiting, None)):
-            result = await self._do(job)
+        while not self._stop and (rollout := next(waiting, None)):
+            result = await self._do(rollout)
             self._record(result)
             self._count(result)
 
-    async def _do(self, job: Job) -> Result:
-        if job.has_reply and job.earlier:
-            reply, usage = Reply(job.earlier.completion or "", job.earlier.reasoning), job.earlier.usage
+    async def _do(self, rollout: Rollout) -> Result:
+        if rollout.has_reply and rollout.earlier:
+            reply, usage = Reply(rollout.earlier.completion or "", rollout.earlier.reasoning), rollout.earlier.usage
         else:
             try:
                 reply, usage = await self._model.ask(
-                    job.task.messages(job.example),
+                    rollout.task.messages(rollout.example),
                     max_tokens=self._settings.max_tokens,
                     temperature=self._settings.temperature,
                 )
             except MediaError as error:
-                return job.result(status="error", error=f"The media of row {job.example.id} is unusable: {error}")
+                return rollout.result(
+                    status="error", error=f"The media of row {rollout.example.id} is unusable: {error}"
+                )
             except RequestError as error:
                 self._stop_if_fatal(error, "Check -m, -b and -k, and that the model takes this kind of input.")
-                return job.result(status="error", error=str(error))
+                return rollout.result(status="error", error=str(error))
             self._spend(usage)
-        score = job.task.score(job.example, reply)
-        result = job.answered(reply, usage, score)
+        score = rollout.task.score(rollout.example, reply)
+        result = rollout.answered(reply, usage, score)
         if result.scored:
             return result
         self._record(result)
-        return await self._judged(job, reply, usage, score)
+        return await self._judged(rollout, reply, usage, score)
 
-    async def _judged(self, job: Job, reply: Reply, usage: Usage, score: Score) -> Result:
+    async def _judged(self, rollout: Rollout, reply: Reply, usage: Usage, score: Score) -> Result:
         try:
             verdict, judge_usage = await self._judge.ask([{"role": "user", "content": score.judge_prompt}])
         except RequestError as error:
             self._stop_if_fatal(error, "That is the judge. Check judge_model, judge_base_url and judge_api_key_var.")
-            return job.answered(reply, usage, score, error=f"The judge failed: {error}")
+            return rollout.answered(reply, usage, score, error=f"The judge failed: {error}")
         self._spend(judge_usage)
-        final = job.task.judged(score, verdict)
+        final = rollout.task.judged(score, verdict)
         error_text = None if final else f"The judge's verdict cannot be read. It ends: {verdict.text[-80:]!r}"
-        return job.answered(
+        return rollout.answered(
             reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error_text
         )
 

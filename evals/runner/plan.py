@@ -1,14 +1,14 @@
-"""What a run says before its first request."""
+"""What a run is about to do: its requests, counted and announced, or shown in a dry run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_contracts.support.console import say
 from evals.models.endpoints import is_local
-from evals.runner.finish import interval_notice
-from evals.runner.rollouts import Job, Selection
+from evals.runner.rollouts import Rollout, Selection
 from evals.runs.results import RunPlan, RunSettings
 from evals.scores.sentences import counted
+from evals.scores.warnings import interval_notice
 from evals.tasks.task import Message, parts_of
 
 
@@ -19,16 +19,16 @@ class Requests:
     description: str
 
 
-def count_requests(settings: RunSettings, jobs: Sequence[Job]) -> Requests:
+def count_requests(settings: RunSettings, rollouts: Sequence[Rollout]) -> Requests:
     if settings.base_url is None:
-        return Requests(0, f"0 requests: {settings.model} gives its {len(jobs):,} answers without a server")
-    replies = sum(not job.has_reply for job in jobs)
+        return Requests(0, f"0 requests: {settings.model} gives its {len(rollouts):,} answers without a server")
+    replies = sum(not rollout.has_reply for rollout in rollouts)
     remote = 0 if is_local(settings.base_url) else replies
     description = f"{counted(replies, 'request')} to {settings.model} at {settings.base_url}"
-    if jobs and (judge := jobs[0].task.judge):
+    if rollouts and (judge := rollouts[0].task.judge):
         url = judge.base_url if judge.model else settings.base_url
-        remote += 0 if is_local(url) else len(jobs)
-        description += f", and up to {len(jobs):,} to the judge {judge.model or settings.model} at {url}"
+        remote += 0 if is_local(url) else len(rollouts)
+        description += f", and up to {len(rollouts):,} to the judge {judge.model or settings.model} at {url}"
     return Requests(remote, description)
 
 
@@ -46,8 +46,8 @@ def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
             say(notice)
 
 
-def dry_run(jobs: Sequence[Job], requests: Requests) -> str:
-    messages = jobs[0].task.messages(jobs[0].example) if jobs else []
+def dry_run(rollouts: Sequence[Rollout], requests: Requests) -> str:
+    messages = rollouts[0].task.messages(rollouts[0].example) if rollouts else []
     return "\n\n".join([*map(_readable, messages), f"Dry run: nothing was sent of {requests.description}."])
 
 

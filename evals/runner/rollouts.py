@@ -9,7 +9,7 @@ from typing import Any
 
 from evals.runs.results import Result, RunPlan, RunSettings, Usage
 from evals.tasks.rewards import Reply, Score, ScoredTask
-from evals.tasks.sampling import rows_in_turns, storage_order
+from evals.tasks.sampling import interleave_rows, storage_order
 from evals.tasks.task import Example
 
 Key = tuple[str, str, int]
@@ -20,10 +20,10 @@ _PROBE = Reply("<explanation>.</explanation><answer>.</answer>")
 
 
 @dataclass(frozen=True)
-class Job:
+class Rollout:
     task: ScoredTask
     example: Example
-    rollout: int
+    number: int
     earlier: Result | None = None
     """The unscored result of an earlier attempt."""
 
@@ -37,7 +37,7 @@ class Job:
             task=self.task.info.name,
             id=example.id,
             group_id=example.group_id,
-            rollout=self.rollout,
+            rollout=self.number,
             target=example.target,
             facet=example.facet,
             target_value=example.target_value,
@@ -57,7 +57,7 @@ class Job:
 
 def select(tasks: Sequence[ScoredTask], count: int | None) -> Selection:
     """`count` rows in all, taken from the tasks in turn. A larger count keeps all the rows of a smaller one."""
-    return list(islice(rows_in_turns(tasks), count))
+    return list(islice(interleave_rows(tasks), count))
 
 
 def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Selection) -> RunPlan:
@@ -70,16 +70,16 @@ def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Sel
     )
 
 
-def missing_jobs(selection: Selection, rollouts: int, results: Mapping[Key, Result]) -> list[Job]:
-    jobs = [
-        Job(task, example, rollout, results.get((task.info.name, example.id, rollout)))
+def missing_rollouts(selection: Selection, per_row: int, results: Mapping[Key, Result]) -> list[Rollout]:
+    rollouts = [
+        Rollout(task, example, number, results.get((task.info.name, example.id, number)))
         for task, example in selection
-        for rollout in range(rollouts)
+        for number in range(per_row)
     ]
     # Rows that failed before go last, so that one which the server always refuses cannot hold up the rest.
     return sorted(
-        (job for job in jobs if job.earlier is None or not job.earlier.scored),
-        key=lambda job: (job.earlier is not None, storage_order(job.example)),
+        (rollout for rollout in rollouts if rollout.earlier is None or not rollout.earlier.scored),
+        key=lambda rollout: (rollout.earlier is not None, storage_order(rollout.example)),
     )
 
 

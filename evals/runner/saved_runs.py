@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
-from evals.environments import reload_tasks
-from evals.runs.folder import PLAN_FILE, read_plan, read_results
+from data_contracts.support.files import write_atomically
+from data_contracts.support.stored import to_json
+from evals.environments import load_tasks
+from evals.runner.verifiers_runs import read_verifiers_run
+from evals.runs.folder import PLAN_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan
-from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, answer_beside, read_answers
+from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines, read_answers
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
+from evals.tasks.rewards import ScoredTask
 from evals.tasks.task import Task
 
 
@@ -36,13 +40,11 @@ def run_folder(path: Path) -> Path:
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
     if (metadata := folder / "metadata.json").is_file() and not (folder / PLAN_FILE).exists():
-        from evals.runner.verifiers_runs import read_verifiers_run  # loads the model client, which is slow
-
         return read_verifiers_run(metadata)
     plan, results = read_plan(folder), read_results(folder)
     if strangers := {result.task for result in results} - {info.name for info in plan.tasks}:
         raise OpenFarmError(
-            f"{folder} holds results of {some(sorted(strangers))}, which its run did not ask for. "
+            f"{folder} holds results of {list_some(sorted(strangers))}, which its run did not ask for. "
             "Keep each run's results in its own folder, and name all the folders."
         )
     return plan, results
@@ -64,9 +66,25 @@ def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
                 loaded[key] = _tasks_at_hand(folder, plan)
             tasks = loaded[key]
         if refit and tasks:
-            baselines = answer_beside(plan, results, tasks)
+            baselines = fit_baselines(plan, results, tasks)
         runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks))
     return runs
+
+
+def finish_run(folder: Path, tasks: Sequence[Task]) -> Run:
+    """Score what the folder holds, complete or not, and write the baselines' answers and the summary."""
+    plan, results = read_plan(folder), read_results(folder)
+    baselines = fit_baselines(plan, results, tasks)
+    write_atomically(folder / BASELINES_FILE, to_json(baselines))
+    summary = summarize(plan, results, baselines)
+    write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=1) + "\n")
+    return Run(folder, plan, results, summary, tasks)
+
+
+def reload_tasks(plan: RunPlan) -> list[ScoredTask]:
+    return load_tasks(
+        plan.settings.environment, plan.settings.env_args, sample=plan.settings.sample, recorded=plan.tasks
+    )
 
 
 def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:
@@ -93,13 +111,13 @@ def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
             for other in plans.values()
             if other.settings.model == plan.settings.model and other.rows.keys() & plan.rows.keys()
         ]
-        telling = [
+        differing = [
             name
             for name, value in own.items()
             if value is not None and len(str(value)) <= 20 and any(other.get(name) != value for other in alike)
         ][:3]
-        details = [f"{name.removeprefix('env_args.')}={own[name]}" for name in telling]
-        if sum(all(other.get(name) == own[name] for name in telling) for other in alike) > 1:
+        details = [f"{name.removeprefix('env_args.')}={own[name]}" for name in differing]
+        if sum(all(other.get(name) == own[name] for name in differing) for other in alike) > 1:
             details.append(folder.name if folders[folder.name] == 1 else str(folder))
         names.append(plan.settings.model + (f" ({', '.join(details)})" if details else ""))
     return names

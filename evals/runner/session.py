@@ -15,59 +15,61 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
-from evals.environments import load_tasks, reload_tasks
+from evals.environments import load_tasks
 from evals.models import baselines
 from evals.models.endpoints import is_local, open_endpoint
-from evals.runner import plan as briefing
-from evals.runner.finish import REPORT_FILE, SUMMARY_FILE, finish_run, format_summary
-from evals.runner.rollouts import Job, Key, Selection, make_plan, missing_jobs, select
+from evals.runner.plan import Requests, announce, count_requests, dry_run
+from evals.runner.rollouts import Key, Rollout, Selection, make_plan, missing_rollouts, select
+from evals.runner.saved_runs import Run, finish_run, reload_tasks
 from evals.runner.settings import new_settings, resumed_settings
 from evals.runs import folder as run_folder
+from evals.runs.folder import REPORT_FILE, SUMMARY_FILE
 from evals.runs.results import Result, RunPlan, Usage
+from evals.scores.table import format_summary
 from evals.tasks.rewards import ScoredTask
 
 CONFIRM_ABOVE = 500
-Record = Callable[[Result], None]
+OnResult = Callable[[Result], None]
 
 
 @dataclass(frozen=True)
-class Work:
+class PlannedRun:
     plan: RunPlan
     tasks: Sequence[ScoredTask]
     selection: Selection
     results: dict[Key, Result]
 
 
-def run(flags: Namespace) -> int:
+def run(flags: Namespace, write_report: Callable[[Run], None]) -> int:
     with ExitStack() as stack:
         if flags.resume:
             run_folder.read_plan(flags.resume)  # says so if it is no run, before anything is put there
-            stack.enter_context(run_folder.holding(flags.resume))
-        work = _resumed_work(flags) if flags.resume else _new_work(flags)
-        jobs = missing_jobs(work.selection, work.plan.settings.rollouts, work.results)
-        requests = briefing.count_requests(work.plan.settings, jobs)
-        briefing.announce(work.plan, work.selection, requests)
+            stack.enter_context(run_folder.locked(flags.resume))
+        planned = _plan_resumed(flags) if flags.resume else _plan_new(flags)
+        rollouts = missing_rollouts(planned.selection, planned.plan.settings.rollouts, planned.results)
+        requests = count_requests(planned.plan.settings, rollouts)
+        announce(planned.plan, planned.selection, requests)
         if flags.dry_run:
-            print(printable(briefing.dry_run(jobs, requests)))
+            print(printable(dry_run(rollouts, requests)))
             return 0
         if flags.output and not flags.resume:
             _require_unused(flags.output)
-        answer = _answerer(flags, work, jobs, requests)
-        folder: Path = (flags.resume or flags.output or _fresh_folder(work.plan)).absolute()
+        answer = _answerer(flags, planned, rollouts, requests)
+        folder: Path = (flags.resume or flags.output or _fresh_folder(planned.plan)).absolute()
         if not flags.resume:
-            stack.enter_context(run_folder.holding(folder))
+            stack.enter_context(run_folder.locked(folder))
             _require_unused(folder)  # again, now that no other run can be about to use it
-        return _carry_out(flags, folder, work, answer)
+        return _execute(flags, folder, planned, answer, write_report)
 
 
-def _new_work(flags: Namespace) -> Work:
+def _plan_new(flags: Namespace) -> PlannedRun:
     settings = new_settings(flags)
     tasks = load_tasks(settings.environment, settings.env_args, sample=settings.sample)
     selection = select(tasks, settings.num_examples)
-    return Work(make_plan(settings, tasks, selection), tasks, selection, {})
+    return PlannedRun(make_plan(settings, tasks, selection), tasks, selection, {})
 
 
-def _resumed_work(flags: Namespace) -> Work:
+def _plan_resumed(flags: Namespace) -> PlannedRun:
     earlier, results = run_folder.read_plan(flags.resume), run_folder.read_results(flags.resume)
     settings = resumed_settings(flags, earlier.settings, results)
     tasks = reload_tasks(earlier.model_copy(update={"settings": settings}))
@@ -82,21 +84,21 @@ def _resumed_work(flags: Namespace) -> Work:
         )
     if settings.base_url != earlier.settings.base_url:
         say(f"warning: the run began at {earlier.settings.base_url}. The new endpoint must serve the same model.")
-    return Work(plan, tasks, selection, {result.key: result for result in results})
+    return PlannedRun(plan, tasks, selection, {result.key: result for result in results})
 
 
 def _answerer(
-    flags: Namespace, work: Work, jobs: Sequence[Job], requests: briefing.Requests
-) -> Callable[[Record], None]:
-    """What will answer the jobs. All that can be refused is refused here, before the folder is touched."""
-    settings = work.plan.settings
-    if settings.base_url is None or not jobs:
-        results = _baseline_results(settings.model, work.tasks, jobs)
+    flags: Namespace, planned: PlannedRun, rollouts: Sequence[Rollout], requests: Requests
+) -> Callable[[OnResult], None]:
+    """What will answer the rollouts. All that can be refused is refused here, before the folder is touched."""
+    settings = planned.plan.settings
+    if settings.base_url is None or not rollouts:
+        results = _baseline_results(settings.model, planned.tasks, rollouts)
         return lambda record: _record_all(results, record)
-    from evals.models.chat_client import Patience
+    from evals.models.chat_client import RetryPolicy
     from evals.runner.asking import Connections, ask_all
 
-    task = work.tasks[0]  # the tasks of an environment share their judge and their restriction
+    task = planned.tasks[0]  # the tasks of an environment share their judge and their restriction
     if task.restriction and not is_local(settings.base_url):
         raise OpenFarmError(f"{settings.base_url} is not on this machine. {task.restriction}")
     external = task.judge if task.judge and task.judge.model else None
@@ -105,26 +107,26 @@ def _answerer(
         judge=open_endpoint(external.base_url, external.key_variable) if external else None,
         judge_model=str(external.model) if external else settings.model,
         concurrency=flags.max_concurrent,
-        patience=Patience(flags.retries, flags.timeout),
+        retry_policy=RetryPolicy(flags.retries, flags.timeout),
     )
     if requests.remote > CONFIRM_ABOVE and not (flags.yes or flags.num_examples or settings.num_examples):
         _require_consent(requests.remote)
-    return partial(ask_all, jobs, settings, connections)
+    return partial(ask_all, rollouts, settings, connections)
 
 
-def _baseline_results(model: str, tasks: Sequence[ScoredTask], jobs: Sequence[Job]) -> list[Result]:
+def _baseline_results(model: str, tasks: Sequence[ScoredTask], rollouts: Sequence[Rollout]) -> list[Result]:
     results = []
     for task in tasks:
-        if own := [job for job in jobs if job.task is task]:
-            examples = {job.example.id: job.example for job in own}
+        if own := [rollout for rollout in rollouts if rollout.task is task]:
+            examples = {rollout.example.id: rollout.example for rollout in own}
             labels = dict(zip(examples, baselines.predict(model, task, list(examples.values())), strict=True))
-            for job in own:
-                reply = task.reply_naming(labels[job.example.id])
-                results.append(job.answered(reply, Usage(), task.score(job.example, reply)))
+            for rollout in own:
+                reply = task.reply_naming(labels[rollout.example.id])
+                results.append(rollout.answered(reply, Usage(), task.score(rollout.example, reply)))
     return results
 
 
-def _record_all(results: Sequence[Result], record: Record) -> None:
+def _record_all(results: Sequence[Result], record: OnResult) -> None:
     for result in results:
         record(result)
 
@@ -149,35 +151,42 @@ def _require_unused(folder: Path) -> None:
         raise OpenFarmError(f"{folder} already holds {taken[0]}, which a run would replace. Choose another folder.")
 
 
-def _carry_out(flags: Namespace, folder: Path, work: Work, answer: Callable[[Record], None]) -> int:
+def _execute(
+    flags: Namespace,
+    folder: Path,
+    planned: PlannedRun,
+    answer: Callable[[OnResult], None],
+    write_report: Callable[[Run], None],
+) -> int:
     say(f"Run folder: {folder}")
     for outdated in (SUMMARY_FILE, REPORT_FILE):
         (folder / outdated).unlink(missing_ok=True)
-    run_folder.write_plan(folder, work.plan)
-    run_folder.write_results(folder, work.results.values())  # drops a line that a kill left unfinished
+    run_folder.write_plan(folder, planned.plan)
+    run_folder.write_results(folder, planned.results.values())  # drops a line that a kill left unfinished
     try:
-        if stopped := _answer_into(folder, work.results, answer):
+        if stopped := _answer_into(folder, planned.results, answer):
             say(stopped)
-        run_folder.write_results(folder, (work.results[key] for key in sorted(work.results)))
-        summary = finish_run(folder, work.tasks)
+        run_folder.write_results(folder, (planned.results[key] for key in sorted(planned.results)))
+        finished = finish_run(folder, planned.tasks)
+        write_report(finished)
     except (OSError, KeyboardInterrupt):
         say(f"The replies so far are saved. {_how_to_resume(flags, folder)}")
         raise
-    if any(result.scored for result in work.results.values()):
-        print(format_summary(summary))
+    if any(result.scored for result in planned.results.values()):
+        print(format_summary(finished.summary))
         print(printable(f"\nReport: {folder / REPORT_FILE}"))
-    if not summary.complete:
-        failures = Counter(result.error for result in work.results.values() if not result.scored)
+    if not finished.summary.complete:
+        failures = Counter(result.error for result in planned.results.values() if not result.scored)
         for error, times in [] if stopped else failures.most_common(3):
             say(f"{times:,} failed with: {error}")
-        if stopped and not flags.resume and all(result.status == "error" for result in work.results.values()):
+        if stopped and not flags.resume and all(result.status == "error" for result in planned.results.values()):
             say("No reply has come, so there is nothing to resume. Run the command again, with any correction.")
         else:
             say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
-    return 0 if summary.complete else 1
+    return 0 if finished.summary.complete else 1
 
 
-def _answer_into(folder: Path, results: dict[Key, Result], answer: Callable[[Record], None]) -> str | None:
+def _answer_into(folder: Path, results: dict[Key, Result], answer: Callable[[OnResult], None]) -> str | None:
     """Returns why the run stopped early, if it did. What has arrived by then is still scored."""
     with closing(run_folder.Journal(folder)) as journal:
 

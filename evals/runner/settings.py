@@ -10,8 +10,9 @@ from data_contracts.support import settings as state
 from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
 from evals.models.baselines import BASELINES
-from evals.models.endpoints import checked_url, default_url
+from evals.models.endpoints import default_url
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
+from evals.tasks.arguments import checked_url
 
 DEFAULT_MODEL = "openai/gpt-4.1-mini"
 

@@ -13,11 +13,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
 from evals.environments import ENVIRONMENTS, find_environment, load_tasks
-from evals.runner.rollouts import Job, make_plan, select
+from evals.runner.rollouts import Rollout, make_plan, select
 from evals.runs.folder import RESULTS_FILE, read_lines
 from evals.runs.results import Result, RunPlan, RunSettings, Usage
-from evals.tasks.rewards import ScoredTask
-from evals.verifiers.shared import reply_of
+from evals.tasks.rewards import ScoredTask, reply_of
 
 
 class _Sampling(BaseModel):
@@ -47,7 +46,7 @@ class _Tokens(BaseModel):
     output_tokens: float = 0
 
 
-class _Rollout(BaseModel):
+class _SavedRollout(BaseModel):
     """Without the prompt, whose media would fill the memory."""
 
     info: _Info
@@ -62,16 +61,16 @@ class _Rollout(BaseModel):
 def read_verifiers_run(metadata_file: Path) -> tuple[RunPlan, list[Result]]:
     folder = metadata_file.parent
     settings = _read_settings(metadata_file)
-    rollouts = list(_read_rollouts(folder / RESULTS_FILE))
-    tasks = _tasks_read_by(folder, settings, {rollout.info.task_name: rollout.info for rollout in rollouts})
+    saved_rollouts = list(_read_rollouts(folder / RESULTS_FILE))
+    tasks = _tasks_read_by(folder, settings, {saved.info.task_name: saved.info for saved in saved_rollouts})
     rows = {(task.info.name, example.id): (task, example) for task in tasks for example in task.examples()}
     results = []
     seen: Counter[tuple[str, str]] = Counter()
-    for rollout in rollouts:
-        key = rollout.info.task_name, rollout.info.id
+    for saved in saved_rollouts:
+        key = saved.info.task_name, saved.info.id
         if key not in rows:
             raise OpenFarmError(f"{folder} holds row {key[1]} of {key[0]}, which its arguments do not select.")
-        results.append(_result(Job(*rows[key], seen[key]), rollout))
+        results.append(_result(Rollout(*rows[key], seen[key]), saved))
         seen[key] += 1
     # With --shuffle the rows are not the first ones, so those that a killed run never reached can only be counted.
     asked = select(tasks, settings.num_examples)
@@ -102,9 +101,9 @@ def _read_settings(path: Path) -> RunSettings:
     )
 
 
-def _read_rollouts(path: Path) -> Iterator[_Rollout]:
+def _read_rollouts(path: Path) -> Iterator[_SavedRollout]:
     fault = "damaged, or comes from another package's environment of that name"
-    return read_lines(path, _Rollout, fault, "Run it again with the environments of openfarm-bench.")
+    return read_lines(path, _SavedRollout, fault, "Run it again with the environments of openfarm-bench.")
 
 
 def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[ScoredTask]:
@@ -125,20 +124,20 @@ def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Inf
     return tasks
 
 
-def _result(job: Job, rollout: _Rollout) -> Result:
-    failure = rollout.error_chain or str(rollout.error) if rollout.error else None
-    judge_failed = bool(rollout.metrics.get("judge_error"))
+def _result(rollout: Rollout, saved: _SavedRollout) -> Result:
+    failure = saved.error_chain or str(saved.error) if saved.error else None
+    judge_failed = bool(saved.metrics.get("judge_error"))
     if failure and not judge_failed:
-        return job.result(status="error", error=failure)
-    reply = reply_of(rollout.completion, rollout.is_truncated)
-    tokens = rollout.token_usage or _Tokens()
+        return rollout.result(status="error", error=failure)
+    reply = reply_of(saved.completion, saved.is_truncated)
+    tokens = saved.token_usage or _Tokens()
     usage = Usage(prompt_tokens=round(tokens.input_tokens), completion_tokens=round(tokens.output_tokens))
-    score = job.task.score(job.example, reply)
+    score = rollout.task.score(rollout.example, reply)
     if judge_failed:
-        return job.answered(reply, usage, score, error=failure or "The judge failed.")
+        return rollout.answered(reply, usage, score, error=failure or "The judge failed.")
     # The judge's word survives only in the metrics.
-    metrics = {name: rollout.metrics.get(name, 0.0) for name in job.task.weights}
-    if job.task.info.kind == "graded" and score.status == "ok":
-        grades = dict(zip(job.task.weights, job.task.info.labels, strict=True))
+    metrics = {name: saved.metrics.get(name, 0.0) for name in rollout.task.weights}
+    if rollout.task.info.kind == "graded" and score.status == "ok":
+        grades = dict(zip(rollout.task.weights, rollout.task.info.labels, strict=True))
         score = replace(score, prediction=grades[max(metrics, key=metrics.__getitem__)])
-    return job.answered(reply, usage, replace(score, metrics=metrics, judge_prompt=None))
+    return rollout.answered(reply, usage, replace(score, metrics=metrics, judge_prompt=None))

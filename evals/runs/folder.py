@@ -15,6 +15,8 @@ from evals.runs.results import Result, RunPlan
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
 _GUARD_FILE = ".run.guard"
 
 Line = TypeVar("Line", bound=BaseModel)
@@ -85,7 +87,7 @@ class Journal:
 
 
 @contextmanager
-def holding(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Keep other runs out of the folder. The system lets go of it when the process ends, however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
     guard = FileLock(folder / _GUARD_FILE)

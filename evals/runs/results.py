@@ -1,13 +1,13 @@
 """A run's records: its settings, and one result for each row and rollout."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
+from evals.tasks.rewards import Status
 from evals.tasks.task import TaskInfo
 
-Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("error", "judge_error")
 ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
 """The arguments that say how to reach a model, and alter no reply."""

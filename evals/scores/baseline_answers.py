@@ -13,7 +13,7 @@ from data_contracts.support.console import say
 from data_contracts.support.files import sha256, write_atomically
 from data_contracts.support.stored import Frozen, from_json, to_json
 from evals.models.baselines import fitting
-from evals.models.baselines.features import describe_conditions
+from evals.models.baselines.features import condition_features
 from evals.runs.results import Result, RunPlan
 from evals.scores.constant import RewardTable, reward_table
 from evals.tasks.task import Task
@@ -43,7 +43,7 @@ def read_answers(path: Path) -> BaselineAnswers:
     return from_json(BaselineAnswers, path.read_bytes(), path, "Delete it, and the baselines are fitted again.")
 
 
-def answer_beside(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task]) -> BaselineAnswers:
+def fit_baselines(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task]) -> BaselineAnswers:
     """Fit the baselines, unless an earlier run on the same rows and inputs has, as when only the model differs."""
     scored = [result for result in results if result.scored]
     cached = settings.home() / "cache" / "baselines" / f"{_key(plan, scored)}.json"
@@ -85,7 +85,7 @@ def _fit(task: Task, scored: Sequence[Result], model: str) -> dict[str, Labels]:
     else:
         say(f"Fitting the baselines of {task.info.name}")
         answers = {"features": answer(fitting.FEATURES)}
-    if describe_conditions(task, examples[0]).numbers:
+    if condition_features(task, examples[0]).numbers:
         answers["conditions"] = answer(fitting.CONDITIONS)
     return answers
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from evals.scores.summary import BaselineScores, Estimate, Part, TaskSummary
 
-SYNTHETIC = "SYNTHETIC stand-in data: these scores say nothing about animals or models."
+SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or models."
 
 METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
@@ -115,8 +115,8 @@ def finding(model: str, task: TaskSummary) -> str:
     }
     clauses = []
     for key, verb, conjunction in _STANDINGS:
-        if rivals := [rival for rival, own in standings.items() if own == key]:
-            clauses.append(f"{verb} {_listed(rivals, conjunction)}")
+        if baselines := [baseline for baseline, own in standings.items() if own == key]:
+            clauses.append(f"{verb} {_listed(baselines, conjunction)}")
     return f"{text} It {', and '.join(clauses)}." if clauses else text
 
 
@@ -124,7 +124,7 @@ def _listed(names: list[str], conjunction: str) -> str:
     return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else names[0]
 
 
-def telling_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
+def breakdown_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
     """The few metrics that a breakdown shows."""
     figures = next(iter(parts.values())).figures
     if "f_score" in figures:
@@ -135,7 +135,7 @@ def telling_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
     return [first, other, "quadratic_kappa"] if "quadratic_kappa" in figures else [first, other]
 
 
-def worth(effective_groups: float) -> str:
+def format_effective_groups(effective_groups: float) -> str:
     """Rounded down, so that 2.96 does not read as enough."""
     return f"{math.floor(effective_groups * 10) / 10:,g}"
 

@@ -55,7 +55,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
 
 
 @dataclass(frozen=True)
-class _Contest:
+class _Comparison:
     """The model and the baselines, answering the same rows."""
 
     info: TaskInfo
@@ -67,7 +67,7 @@ class _Contest:
         jackknife, headline = Jackknife(self.model), headline_metric(self.info.kind)
         own = measure(self.model)
         baselines = {}
-        for name, answers in self._rivals().items():
+        for name, answers in self._baselines().items():
             metrics = measure(answers)
             lead = Estimate(
                 value=own[headline].values[0] - metrics[headline].values[0],
@@ -93,15 +93,15 @@ class _Contest:
             **_fields(measure(model), Jackknife(model)),
             rows=model.rows,
             groups=model.groups,
-            baselines={name: _defined(measure(answers)) for name, answers in part._rivals().items()},
+            baselines={name: _defined(measure(answers)) for name, answers in part._baselines().items()},
         )
 
-    def _rivals(self) -> dict[str, Answers]:
-        rivals = {}
+    def _baselines(self) -> dict[str, Answers]:
+        baselines = {}
         for name, given in {**constant_answers(self.info, self.model), **self.fitted}.items():
             reward = np.array(self.rewards)[self.model.target, given] if self.rewards else None
-            rivals[name] = replace(self.model, prediction=given, reward=reward)
-        return rivals
+            baselines[name] = replace(self.model, prediction=given, reward=reward)
+        return baselines
 
 
 def _defined(metrics: Mapping[str, Metric]) -> dict[str, float]:
@@ -132,15 +132,15 @@ def _summarize_task(
         for name, title in BASELINE_NAMES.items()
         if title != plan.settings.model and name in kept and all(result.id in kept[name] for result in scored)
     }
-    contest = _Contest(info, model, fitted, baselines.rewards.get(info.name))
+    comparison = _Comparison(info, model, fitted, baselines.rewards.get(info.name))
     if info.kind != "graded":
         fields |= _by_class(info, model)
     # The groups of a text task are a question or a few sentences, not animals.
     if info.kind in ("classes", "ordinal"):
-        fields["per_group"] = contest.parts([result.group_id for result in scored])
+        fields["per_group"] = comparison.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,
-        **contest.scores(),
+        **comparison.scores(),
         shares={
             status: np.average([result.status == status for result in scored], weights=model.weight)
             for status in ("invalid", "truncated", "abstained")
@@ -149,7 +149,7 @@ def _summarize_task(
             name: np.average([result.metrics.get(name, 0) for result in scored], weights=model.weight)
             for name in sorted({name for result in scored for name in result.metrics})
         },
-        per_facet=contest.parts([result.facet for result in scored]),
+        per_facet=comparison.parts([result.facet for result in scored]),
     )
 
 

@@ -9,11 +9,11 @@ from evals.scores.sentences import (
     METRIC_NAMES,
     SYNTHETIC,
     baseline_title,
+    breakdown_metrics,
     count_groups,
     counted,
     estimate_text,
     lead_sentence,
-    telling_metrics,
     with_unit,
 )
 from evals.scores.summary import Part, Scores, Summary, TaskSummary
@@ -26,9 +26,11 @@ def format_summary(summary: Summary) -> str:
     for name, task in summary.tasks.items():
         blocks += _task_blocks(name, task, summary.settings.model)
     if macro := summary.macro:
-        beside = [f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()]
+        of_baselines = [
+            f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()
+        ]
         own = f"Macro accuracy over {len(summary.tasks)} tasks: {estimate_text('accuracy', macro)}"
-        blocks.append("; ".join([own, *beside]))
+        blocks.append("; ".join([own, *of_baselines]))
     return printable("\n\n".join(blocks))
 
 
@@ -70,13 +72,13 @@ def _scores_table(task: TaskSummary, model: str) -> str:
 
 def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
     shown = dict(list(parts.items())[:_MAX_LINES_OF_PARTS])
-    extras = telling_metrics(headline, shown)[1:]
+    extras = breakdown_metrics(headline, shown)[1:]
     baselines = list(next(iter(shown.values())).baselines)
     rows = []
     for name, part in shown.items():
-        beside = [with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
+        of_baselines = [with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
         own = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
-        rows.append([name, part.rows, own[0], *beside, *own[1:]])
+        rows.append([name, part.rows, own[0], *of_baselines, *own[1:]])
     header = [unit, "rows", METRIC_NAMES[headline], *map(BASELINE_NAMES.__getitem__, baselines)]
     more = "\nThe rest are in the report." if len(parts) > len(shown) else ""
     return format_table([*header, *map(METRIC_NAMES.__getitem__, extras)], rows) + more

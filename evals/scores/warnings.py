@@ -7,7 +7,7 @@ import numpy as np
 from evals.runs.results import RunSettings
 from evals.scores.answers import codes
 from evals.scores.intervals import MIN_EFFECTIVE_GROUPS, effective_groups
-from evals.scores.sentences import count_groups, counted, worth
+from evals.scores.sentences import count_groups, counted, format_effective_groups
 from evals.scores.summary import TaskSummary
 from evals.tasks.task import Example, TaskInfo
 
@@ -32,7 +32,9 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
 
 
 def too_few_groups(groups: int, effective: float, unit: str) -> str:
-    uneven = f", which are worth {worth(effective)} equal ones" if groups >= MIN_EFFECTIVE_GROUPS else ""
+    uneven = (
+        f", which are worth {format_effective_groups(effective)} equal ones" if groups >= MIN_EFFECTIVE_GROUPS else ""
+    )
     return (
         f"No interval: the rows come from {count_groups(groups, unit)}{uneven}, and an interval needs "
         f"{MIN_EFFECTIVE_GROUPS}. The scores describe these alone."

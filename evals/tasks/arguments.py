@@ -6,11 +6,28 @@ import string
 from collections.abc import Callable, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from data_contracts.errors import UsageError, describe_invalid, suggest
-from evals.models.endpoints import checked_url
+
+PRIME_URL = "https://api.pinference.ai/api/v1"
+
+
+def checked_url(url: str) -> str:
+    """The URL as a run records it. The message never repeats it, as it may hold a key."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or any(char.isspace() or not char.isprintable() for char in url.strip()):
+        raise UsageError("An endpoint is an http or https URL, such as http://127.0.0.1:8000/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise UsageError("An endpoint's URL is saved with the run, so it takes no password or query. Use a key.")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
 
 Location = Annotated[
     str,

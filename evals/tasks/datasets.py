@@ -10,7 +10,7 @@ from evals.tasks.task import DatasetRef
 
 
 @dataclass
-class Sources:
+class DatasetOpener:
     sample: bool = False
     recorded: Mapping[str, DatasetRef] = field(default_factory=dict)
     """By task name."""
@@ -23,8 +23,8 @@ class Sources:
         # Tasks that share a dataset must share one commit, even if a branch moves meanwhile.
         key = (given or name, revision)
         if key not in self._opened:
-            opener = open_release if given else open_pinned
-            self._opened[key] = opener(*key, sample=self.sample)
+            open_reference = open_release if given else open_pinned
+            self._opened[key] = open_reference(*key, sample=self.sample)
         return self._opened[key], _reference(self._opened[key])
 
 
@@ -41,8 +41,8 @@ def _reference(release: Release) -> DatasetRef:
 
 
 def _reopen(recorded: DatasetRef, sample: bool) -> Release:
-    opener = open_pinned if recorded.id.isidentifier() else open_release
-    release = opener(recorded.id, recorded.revision, sample=sample)
+    open_reference = open_pinned if recorded.id.isidentifier() else open_release
+    release = open_reference(recorded.id, recorded.revision, sample=sample)
     # A release that was built at the time may have been published since.
     if (release.release_id or release.revision) != (recorded.release or recorded.revision):
         raise recorded.changed()

@@ -5,8 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from evals.models.endpoints import PRIME_URL
-from evals.tasks.arguments import Arguments, Url
+from evals.tasks.arguments import PRIME_URL, Arguments, Url
 from evals.tasks.rewards import Judge
 
 QUOTED_TEXT_RULE = (

@@ -118,7 +118,7 @@ class LabellingTask(ReleaseTask):
         lines = self.field_lines(example)
         return {
             "modality_instruction": self._introduction,
-            "question": self.question.question,
+            "question": self.spec.question,
             "tabular_data": f"Data:\n{lines}\n\n" if lines else "",
             "escape_hatch_note": self._escape_note,
             "format_instructions": self.format_instructions,
@@ -154,7 +154,7 @@ class LabellingTask(ReleaseTask):
     def extra_info(self, example: Example) -> dict[str, Value]:
         return {
             "dataset_name": self.info.dataset.id,
-            "label_column": self.question.label_column,
+            "label_column": self.spec.label_column,
             "audio_clip_strategy": self._audio.strategy,
             "max_audio_seconds": float(self._audio.limit_seconds) if self._audio.limit_seconds > 0 else None,
         }

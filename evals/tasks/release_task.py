@@ -13,10 +13,9 @@ from pydantic import Field, model_validator
 
 from data_contracts.contract import UNIDENTIFIED, Value, raw_split_of, side_of
 from data_contracts.errors import OpenFarmError, UsageError, suggest
-from evals.runs.results import Status
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.parsing import TaggedReply, Vocabulary, read_score, read_tagged
-from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.rewards import Reply, Score, ScoredTask, Status
 from evals.tasks.sampling import draw
 from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
 
@@ -74,10 +73,10 @@ class ReleaseTask(ScoredTask):
         credit = self.contract.credit
         parts = (self.contract.title, credit.authors, credit.url, f"licence {credit.license}")
         self.credit = "" if dataset.synthetic else " · ".join(filter(None, parts))
-        questions = {task.name: task for task in self.contract.tasks}
-        if name not in questions:
-            raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, questions)}")
-        self.question = questions[name]
+        specs = {task.name: task for task in self.contract.tasks}
+        if name not in specs:
+            raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, specs)}")
+        self.spec = specs[name]
         for split in (args.test_split, args.train_split):
             if split not in (*release.splits, ALL, None):
                 raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(str(split), release.splits)}")
@@ -85,16 +84,16 @@ class ReleaseTask(ScoredTask):
             self.system_prompt = args.system_prompt_override
         if template is not None:
             self.user_template = template
-        self.options = dict.fromkeys([*self.question.labels, *[ABSTENTION] * may_abstain])
-        stored = {label: [value] for value, label in self.question.stored_as.items() if label in self.options}
+        self.options = dict.fromkeys([*self.spec.labels, *[ABSTENTION] * may_abstain])
+        stored = {label: [value] for value, label in self.spec.stored_as.items() if label in self.options}
         spellings = {label: [*stored.get(label, ()), *(synonyms or {}).get(label, ())] for label in self.options}
         self._vocabulary = Vocabulary(self.options, spellings)
-        self.shown_columns = self.contract.shown_columns(self.question)
+        self.shown_columns = self.contract.shown_columns(self.spec)
         self.weights = {"accuracy_reward": 1.0, "format_reward": args.format_reward_weight}
         self.info = TaskInfo(
             name=name,
-            kind="ordinal" if self.question.ordinal else "classes",
-            labels=self.question.labels,
+            kind="ordinal" if self.spec.ordinal else "classes",
+            labels=self.spec.labels,
             dataset=dataset,
             split=args.test_split,
             group_unit=self.contract.group_unit,
@@ -134,9 +133,9 @@ class ReleaseTask(ScoredTask):
     def _read(self, split: str) -> list[Example]:
         examples = []
         for row in self.release.rows(split):
-            if (label := self.question.label_of(row.values)) is None:
+            if (label := self.spec.label_of(row.values)) is None:
                 continue
-            if label not in self.question.labels:
+            if label not in self.spec.labels:
                 raise OpenFarmError(
                     f"Row {row.id} of {self.info.dataset.id} has the label {label!r}, which {self.info.name} does not "
                     "know. Check that this is the right dataset."
@@ -160,7 +159,7 @@ class ReleaseTask(ScoredTask):
 
     @cached_property
     def option_lines(self) -> str:
-        meanings = self.question.meanings
+        meanings = self.spec.meanings
         return "\n".join(
             f"- {label}: {meanings[label]}" if label in meanings else f"- {label}" for label in self.options
         )

@@ -1,12 +1,14 @@
 """From a reply to its reward. The runner and the `verifiers` adapters both score through this."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from data_contracts.contract import Value
-from evals.runs.results import Status
 from evals.tasks.task import Example, Task
+
+Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,19 @@ class Reply:
     reasoning: str | None = None
     """Some servers take the `<think>` text out of the reply and return it apart. It never holds the answer."""
     truncated: bool = False
+
+
+def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
+    """From a completion in any of the forms that trainers pass: text, dictionaries or message objects."""
+    if isinstance(messages, str):
+        return Reply(messages, truncated=truncated)
+    if not messages:
+        return Reply("", truncated=truncated)
+    message: Any = messages[-1]
+    last = message if isinstance(message, Mapping) else message.model_dump()
+    content = last.get("content") or ""
+    text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
+    return Reply(text, last.get("reasoning_content"), truncated)
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: 
     return chosen
 
 
-def in_turns(queues: Iterable[Sequence[Item]]) -> Iterator[Item]:
+def interleave(queues: Iterable[Sequence[Item]]) -> Iterator[Item]:
     """One from each in turn, so that the first few already reach every task of a group."""
     return (item for turn in zip_longest(*queues) for item in turn if item is not None)
 
 
-def rows_in_turns(tasks: Iterable[AnyTask], *, training: bool = False) -> Iterator[tuple[AnyTask, Example]]:
-    return in_turns(
+def interleave_rows(tasks: Iterable[AnyTask], *, training: bool = False) -> Iterator[tuple[AnyTask, Example]]:
+    return interleave(
         [(task, row) for row in (task.training_examples() if training else task.examples())] for task in tasks
     )
 

@@ -37,6 +37,11 @@ class DatasetRef(Frozen):
     parts: tuple[DatasetRef, ...] = ()
     """Where the rows come from several datasets, each of them. `id` and `revision` then join theirs."""
 
+    @property
+    def identity(self) -> str:
+        """The same for a local release and its published copy."""
+        return self.release or self.revision
+
     def changed(self) -> OpenFarmError:
         """The error for data that a run recorded and that cannot be found again."""
         return OpenFarmError(

@@ -1,18 +1,25 @@
 """The text datasets, which we read as they are: from a file, a folder or the Hub."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from data_contracts.errors import OpenFarmError, UsageError, some
+from data_contracts.errors import OpenFarmError, UsageError, list_some
 from data_contracts.support import settings
+from data_contracts.support.console import say
 from data_contracts.support.files import file_digest, sha256
-from evals.environments.text_tables import SUFFIXES, Record, read_records
 from evals.tasks.task import DatasetRef
 
-_HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(.+))?")
+_SUFFIXES = (".parquet", ".jsonl", ".csv", ".tsv")
+_MAX_BYTES = 256 * 2**20
 _OTHER_NAMES = {"validation": ("validation", "dev", "val")}
+
+
+@dataclass(frozen=True)
+class TextRow:
+    where: str
+    cells: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -22,14 +29,14 @@ class TextDataset:
     repo: str
     columns: tuple[str, ...]
     splits: tuple[str, ...]
-    stand_in: Callable[[str], list[dict[str, str]]]
+    sample_rows: Callable[[str], list[dict[str, str]]]
     """The synthetic rows of a split, for `--sample`."""
     optional_columns: tuple[str, ...] = ()
 
     def read(
         self, given: str | None, revision: str | None, *, sample: bool, recorded: DatasetRef | None
-    ) -> tuple[dict[str, list[Record]], DatasetRef]:
-        """The records of each split, and what was read."""
+    ) -> tuple[dict[str, list[TextRow]], DatasetRef]:
+        """The rows of each split, and what was read."""
         if sample and not given:
             return self._sample()
         if recorded:
@@ -37,17 +44,31 @@ class TextDataset:
         files, dataset = self._find(*((given, revision) if given else self._default(revision)))
         if recorded and dataset.revision != recorded.revision:
             raise recorded.changed()
-        records = {
-            split: [record for path in paths for record in read_records(path, self.columns, self.optional_columns)]
-            for split, paths in files.items()
-        }
-        return records, dataset
+        return {split: [row for path in paths for row in self._rows(path)] for split, paths in files.items()}, dataset
 
-    def _sample(self) -> tuple[dict[str, list[Record]], DatasetRef]:
-        rows = {split: self.stand_in(split) for split in self.splits}
-        warning = f"{self.name} is SYNTHETIC stand-in data. Scores on it say nothing about a model."
+    def _rows(self, path: Path) -> Iterator[TextRow]:
+        from data_contracts.tables.table import read_table_file
+
+        table = read_table_file(path, self.columns, verbatim=True, max_bytes=_MAX_BYTES)
+        if not table.rows:
+            raise OpenFarmError(f"{path} has no rows. Check that it is the right file.")
+        if table.warning:
+            say(f"warning: {table.warning}")
+        columns = {
+            name: table.column(name) for name in (*self.columns, *self.optional_columns) if table.positions(name)
+        }
+        for index, row in enumerate(table.rows):
+            cells = dict.fromkeys(self.optional_columns, "") | {name: column[index] for name, column in columns.items()}
+            where = f"Line {row.number} of {path}"
+            if missing := [name for name in self.columns if not cells[name]]:
+                raise OpenFarmError(f"{where} has no {' or '.join(missing)}. Fill it in, or delete the row.")
+            yield TextRow(where, cells)
+
+    def _sample(self) -> tuple[dict[str, list[TextRow]], DatasetRef]:
+        rows = {split: self.sample_rows(split) for split in self.splits}
+        warning = f"{self.name} is SYNTHETIC sample data. Scores on it say nothing about a model."
         dataset = DatasetRef(id=self.name, revision=sha256(repr(rows)), synthetic=True, warnings=(warning,))
-        return {split: [Record(self.name, cells) for cells in rows[split]] for split in rows}, dataset
+        return {split: [TextRow(self.name, cells) for cells in rows[split]] for split in rows}, dataset
 
     def _default(self, revision: str | None) -> tuple[str, str | None]:
         from data_contracts.releases.lock import read_pins
@@ -56,36 +77,28 @@ class TextDataset:
         return (pin.repo, revision or pin.commit) if pin and pin.repo else (self.repo, revision)
 
     def _find(self, reference: str, revision: str | None) -> tuple[Mapping[str, Sequence[Path]], DatasetRef]:
-        path = Path(reference).expanduser().absolute()
-        if path.exists():
-            return self._find_local(path, revision)
-        hub_id = _HUB_ID.fullmatch(reference)
-        if not hub_id or path.suffix.lower() in SUFFIXES:
-            raise OpenFarmError(f"{reference} is no file or folder, and no Hub id of the form owner/name.")
-        from data_contracts.releases import hub
+        from data_contracts.releases.references import resolve
 
-        repo = hub_id[1]
-        commit = hub.resolve_commit(repo, revision or hub_id[2])
-        names = self._by_split(hub.list_files(repo, commit), repo)
-        files = {split: [hub.fetch_file(repo, commit, name) for name in names[split]] for split in names}
-        return files, DatasetRef(id=repo, revision=commit)
-
-    def _find_local(self, path: Path, revision: str | None) -> tuple[Mapping[str, Sequence[Path]], DatasetRef]:
-        folder, found = (path, [*path.glob("*"), *path.glob("data/*")]) if path.is_dir() else (path.parent, [path])
-        names = self._by_split(sorted(file.relative_to(folder).as_posix() for file in found), path)
-        files = {split: [folder / name for name in names[split]] for split in names}
+        if reference.lower().endswith(_SUFFIXES) and not Path(reference).expanduser().exists():
+            raise OpenFarmError(f"There is no file {reference}. Check the path.")
+        location = resolve(reference, revision)
+        # In a folder, deeper tables are other datasets.
+        listed = [name for name in location.files if location.commit or "/" not in name.removeprefix("data/")]
+        files = {split: [*map(location.fetch, names)] for split, names in self._by_split(listed, location.name).items()}
+        if location.commit:
+            return files, DatasetRef(id=location.name, revision=location.commit)
         digests = [file_digest(file) for paths in files.values() for file in paths]
         digest = digests[0] if len(digests) == 1 else sha256(" ".join(digests))
         if revision not in (None, digest):
-            raise UsageError(f"{path} is not at revision {revision}: the hash of its content is {digest}.")
-        return files, DatasetRef(id=str(path), revision=digest)
+            raise UsageError(f"{location.name} is not at revision {revision}: the hash of its content is {digest}.")
+        return files, DatasetRef(id=location.name, revision=digest)
 
     def _by_split(self, names: Sequence[str], where: object) -> dict[str, list[str]]:
         """Files are told apart by a word in their names, as in `mli_dev_v1.jsonl`. A lone file needs none."""
         paths = [path for path in map(PurePosixPath, names) if not path.name.startswith((".", "~"))]
-        tables = [path for path in paths if path.suffix.lower() in SUFFIXES]
+        tables = [path for path in paths if path.suffix.lower() in _SUFFIXES]
         # One format only: a repository may hold the same rows in two.
-        suffix = min((path.suffix.lower() for path in tables), key=SUFFIXES.index, default=None)
+        suffix = min((path.suffix.lower() for path in tables), key=_SUFFIXES.index, default=None)
         tables = [path for path in tables if path.suffix.lower() == suffix]
         chosen = {}
         for split in self.splits:
@@ -94,7 +107,7 @@ class TextDataset:
             chosen[split] = [str(path) for path in (tables if len(tables) == len(self.splits) == 1 else named)]
             if not chosen[split]:
                 raise OpenFarmError(
-                    f"{where} has no table ({', '.join(SUFFIXES)}) with {split!r} in its name. "
-                    f"It holds: {some(names) or 'nothing'}."
+                    f"{where} has no table ({', '.join(_SUFFIXES)}) with {split!r} in its name. "
+                    f"It holds: {list_some(names) or 'nothing'}."
                 )
         return chosen

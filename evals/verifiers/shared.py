@@ -1,6 +1,6 @@
 """What both generations of `verifiers` need: a row's `info`, and a reply's final score."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
 from evals.environments import load_tasks
-from evals.models.chat_client import ChatClient, Patience
+from evals.models.chat_client import ChatClient, RetryPolicy
 from evals.models.endpoints import Endpoint, is_local, open_endpoint
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.task import Example
@@ -53,22 +53,9 @@ def require_allowed(task: ScoredTask, url: str | None) -> None:
         raise OpenFarmError(f"{url or 'The model'} is not known to be on this machine. {task.restriction}")
 
 
-def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
-    """From a completion in any of the forms that trainers pass: text, dictionaries or message objects."""
-    if isinstance(messages, str):
-        return Reply(messages, truncated=truncated)
-    if not messages:
-        return Reply("", truncated=truncated)
-    message: Any = messages[-1]
-    last = message if isinstance(message, Mapping) else message.model_dump()
-    content = last.get("content") or ""
-    text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
-    return Reply(text, last.get("reasoning_content"), truncated)
-
-
 async def ask_at(endpoint: Endpoint, model: str, prompt: str) -> Reply:
     # A client for each call, as a trainer may score from more than one event loop.
-    client = ChatClient(endpoint, model, Patience())
+    client = ChatClient(endpoint, model, RetryPolicy())
     try:
         return (await client.ask([{"role": "user", "content": prompt}]))[0]
     finally:

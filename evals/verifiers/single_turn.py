@@ -8,10 +8,10 @@ import verifiers as vf
 from verifiers.envs.env_group import EnvGroupRubric
 from verifiers.utils.message_utils import normalize_messages
 
-from evals.tasks.rewards import Reply, Score, ScoredTask
-from evals.tasks.sampling import rows_in_turns
+from evals.tasks.rewards import Reply, Score, ScoredTask, reply_of
+from evals.tasks.sampling import interleave_rows
 from evals.verifiers.rows import as_sent, build_dataset
-from evals.verifiers.shared import final_score, open_tasks, reply_of, require_allowed
+from evals.verifiers.shared import final_score, open_tasks, require_allowed
 
 State = dict[str, Any]
 
@@ -52,14 +52,15 @@ class _TaskGroup(vf.EnvGroup):  # type: ignore[misc]
         vf.Environment.__init__(self, rubric=EnvGroupRubric(self.env_map), **_datasets(tasks))
 
     def _format_dataset(self, dataset: Any, *_args: Any, **_kwargs: Any) -> Any:
-        return dataset  # already numbered; EnvGroup would copy every prompt to number them again
+        """Overrides a private method, which would copy every prompt to number rows that are numbered already."""
+        return dataset
 
 
 def _datasets(tasks: Sequence[ScoredTask]) -> dict[str, Any]:
     """Builders, which `verifiers` calls on first use."""
 
     def build(training: bool) -> Any:
-        return build_dataset(list(rows_in_turns(tasks, training=training)))
+        return build_dataset(list(interleave_rows(tasks, training=training)))
 
     trains = any(task.has_training_rows for task in tasks)
     return {"dataset": partial(build, True) if trains else None, "eval_dataset": partial(build, False)}

@@ -11,9 +11,9 @@ from verifiers.v1.configs.client import resolve_api_key
 
 from data_contracts.errors import UsageError
 from evals.models.endpoints import Endpoint
-from evals.tasks.rewards import Reply, ScoredTask
-from evals.tasks.sampling import rows_in_turns
-from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, reply_of, require_allowed
+from evals.tasks.rewards import Reply, ScoredTask, reply_of
+from evals.tasks.sampling import interleave_rows
+from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, require_allowed
 
 
 class RowData(vf.TaskData):  # type: ignore[misc]
@@ -73,7 +73,7 @@ def _rows(environment: str, config: Config) -> Iterator[RowTask]:
     training = config.split == "train"
     if training and not any(task.has_training_rows for task in tasks):
         raise UsageError(f"{environment} has no training rows with these arguments.")
-    for task, example in rows_in_turns(tasks, training=training):
+    for task, example in interleave_rows(tasks, training=training):
         *system, user = task.messages(example)
         data = RowData(
             id=f"{task.info.name}/{example.id}",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_contracts.contract import Contract
-from data_contracts.errors import UsageError, some, suggest
+from data_contracts.errors import UsageError, list_some, suggest
 from pipelines.audit.layout import words_of
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split
@@ -91,7 +91,9 @@ def _existing(flag: str, name: str, splits: Sequence[Split]) -> str:
     columns = plain_columns(splits)
     if name not in columns:
         hint = suggest(name, columns) if columns else "There is none."
-        raise UsageError(f"{flag} {name}: {some(s.name for s in splits)} have no such column of plain values. {hint}")
+        raise UsageError(
+            f"{flag} {name}: {list_some(s.name for s in splits)} have no such column of plain values. {hint}"
+        )
     return name
 
 

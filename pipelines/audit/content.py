@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import IO, Literal
 
 from data_contracts.contract import Contract
-from data_contracts.errors import MediaError, some
+from data_contracts.errors import MediaError, list_some
 from data_contracts.media.audio import Sound, audio_fingerprint, open_recording
 from data_contracts.media.images import decode_image, image_fingerprint
 from data_contracts.support.files import sha256
@@ -136,5 +136,5 @@ def _read_table(splits: Sequence[Split], report: Report) -> list[Content]:
             f"Copies and label conflicts: so many rows of {largest.name} read alike that equal rows prove nothing."
         )
         return []
-    report.notes.append(f"Rows count as copies if they agree in {some(columns)}.")
+    report.notes.append(f"Rows count as copies if they agree in {list_some(columns)}.")
     return [Content(None, fingerprints)]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from data_contracts.contract import Value
-from data_contracts.errors import some
+from data_contracts.errors import list_some
 from data_contracts.tables.spelling import NO_VALUE, fold, look_alikes
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
@@ -25,7 +25,9 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
 
     for alike in look_alikes(members):
         if len({split.side for group in alike for split in members[group]}) > 1:
-            report.skip(f"Whether {some(shorten(spelling[group]) for group in alike)} are one {column}, on two sides.")
+            report.skip(
+                f"Whether {list_some(shorten(spelling[group]) for group in alike)} are one {column}, on two sides."
+            )
 
     leaked = {}
     for group, rows in members.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from data_contracts.contract import Value
-from data_contracts.errors import some
+from data_contracts.errors import list_some
 from pipelines.audit.columns import Label, plain_columns
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten, whole_splits
@@ -58,7 +58,9 @@ def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> Non
     }
     if not label.needs_every_class:
         if lacking:
-            report.notes.append(f"Of the further label {label.column}, one side lacks {some(map(shorten, lacking))}.")
+            report.notes.append(
+                f"Of the further label {label.column}, one side lacks {list_some(map(shorten, lacking))}."
+            )
         return
     report.ran("missing_class")
     if lacking:

@@ -36,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     build.add_argument("--source-dir", type=Path, metavar="DIR", help="use files downloaded to DIR/NAME or DIR")
     build.add_argument("--allow-unverified", action="store_true", help="accept files that differ from the pins")
-    build.add_argument("--sample", action="store_true", help="build from small synthetic stand-ins, with no network")
+    build.add_argument("--sample", action="store_true", help="build from a small synthetic sample, with no network")
     build.add_argument(
         "--set",
         action="append",

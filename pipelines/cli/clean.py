@@ -25,14 +25,14 @@ def run(args: argparse.Namespace) -> int:
 
     with home.guard():
         # A build may have pinned a release since the list was shown.
-        doomed = [path for path in _removable(home, args.downloads) if path in shown]
-        for path in doomed:
+        removable = [path for path in _removable(home, args.downloads) if path in shown]
+        for path in removable:
             # Out of sight first, so that an interruption leaves no half of a release.
             home.work.mkdir(exist_ok=True)
             if path != home.work:
                 path.rename(home.work / uuid.uuid4().hex)
         shutil.rmtree(home.work, ignore_errors=True)
-    print(f"Freed {sum(sizes[path] for path in doomed):,.1f} MB.")
+    print(f"Freed {sum(sizes[path] for path in removable):,.1f} MB.")
     return 0
 
 

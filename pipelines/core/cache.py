@@ -1,9 +1,11 @@
 """Results of per-file work, by content and recipe. A damaged entry counts as absent."""
 
-import pickle
+import io
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
@@ -21,20 +23,31 @@ class Prepared:
     failure: tuple[Reason, str] | None = None
 
 
+# An entry is its checksum, this header on one line, and then the signature and the media files whose sizes it gives.
+_HEADER = TypeAdapter(tuple[dict[str, Value], tuple[Reason, str] | None, int, dict[str, int]])
+
+
 @dataclass(frozen=True)
 class Cache:
     folder: Path
 
     def put(self, key: str, prepared: Prepared) -> None:
-        payload = pickle.dumps(vars(prepared))
+        signature, sizes = prepared.signature or b"", {name: len(data) for name, data in prepared.media.items()}
+        header = _HEADER.dump_json((prepared.values, prepared.failure, len(signature), sizes))
+        payload = b"".join([header, b"\n", signature, *prepared.media.values()])
         write_atomically(self._path(key), _checksum(key, payload) + payload, durable=False)
 
     def get(self, key: str) -> Prepared | None:
         try:
-            entry = memoryview(self._path(key).read_bytes())
+            data = self._path(key).read_bytes()
         except FileNotFoundError:
             return None
-        return Prepared(**pickle.loads(entry[4:])) if entry[:4] == _checksum(key, entry[4:]) else None
+        entry = io.BytesIO(data)
+        if entry.read(4) != _checksum(key, memoryview(data)[4:]):
+            return None
+        values, failure, signature_size, sizes = _HEADER.validate_json(entry.readline())
+        signature = entry.read(signature_size) or None
+        return Prepared(values, {name: entry.read(size) for name, size in sizes.items()}, signature, failure)
 
     def require(self, key: str | None) -> Prepared:
         if key is None or (prepared := self.get(key)) is None:

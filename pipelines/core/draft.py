@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from data_contracts.contract import Contract, Value
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import Drop, NearCopies, Provenance
 
 Reason = Literal[
@@ -83,14 +83,14 @@ def refuse_if_many_failed(draft: Draft) -> None:
     if len(failed) * 100 > wanted * _MAX_FAILED_PERCENT:
         raise OpenFarmError(
             f"{len(failed):,} of the {wanted:,} items of {draft.contract.name} could not be read, which is more than "
-            f"{_MAX_FAILED_PERCENT}%: {_some_drops(failed)}. Mend or replace these files, then build again."
+            f"{_MAX_FAILED_PERCENT}%: {_list_drops(failed)}. Mend or replace these files, then build again."
         )
 
 
-def doubts_about_items(draft: Draft) -> Iterator[str]:
+def split_warnings(draft: Draft) -> Iterator[str]:
     """What a user should hear about a draft that has been split."""
     if failed := [item for item in draft.dropped if item.reason in _FAILURES]:
-        yield f"{len(failed):,} item(s) could not be read: {_some_drops(failed)}."
+        yield f"{len(failed):,} item(s) could not be read: {_list_drops(failed)}."
     train, test = (len(draft.splits[split]) for split in ("train_raw", "test_raw"))
     share, target = test / (train + test), draft.recipe.get("test_share")
     if isinstance(target, float) and abs(share - target) > _SHARE_SLACK:
@@ -102,5 +102,5 @@ def doubts_about_items(draft: Draft) -> Iterator[str]:
         )
 
 
-def _some_drops(dropped: list[Drop]) -> str:
-    return some((f"{item.source_path} ({item.detail or item.reason})" for item in dropped), limit=5)
+def _list_drops(dropped: list[Drop]) -> str:
+    return list_some((f"{item.source_path} ({item.detail or item.reason})" for item in dropped), limit=5)

@@ -15,11 +15,8 @@ from pathlib import Path
 from typing import IO
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.support.files import file_digest, sha256
+from data_contracts.support.files import file_digest, refuse_unsafe_zip, sha256
 
-_MAX_MEMBER_BYTES = 2 * 2**30
-_MAX_EXPANSION = 100
-_ALWAYS_ALLOWED_BYTES = 256 * 2**20
 _IN_MEMORY_BYTES = 32 * 2**20
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
@@ -73,7 +70,7 @@ class Member:
             raise OpenFarmError(f"{self.file} changed during the build. Build again, from the source step.")
 
 
-def is_litter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """What file managers and spreadsheets leave beside the real files."""
     return name.startswith((".", "~$", "__MACOSX"))
 
@@ -88,7 +85,7 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
         return loose_members([(path.name, path)])
     with _zip_errors(path), zipfile.ZipFile(path) as archive:
         named = [(re.split(r"[/\\]", info.filename)[-1], info) for info in archive.infolist()]
-        wanted = [(name, info) for name, info in named if name and not is_litter(name) and wants(name)]
+        wanted = [(name, info) for name, info in named if name and not is_system_file(name) and wants(name)]
         refuse_unsafe_zip(path, [info for _, info in wanted], path.stat().st_size)
 
         def describe(name: str, info: zipfile.ZipInfo) -> Member:
@@ -101,19 +98,6 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
         # Inflating and hashing release the interpreter's lock.
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(lambda pair: describe(*pair), wanted))
-
-
-def refuse_unsafe_zip(where: object, infos: list[zipfile.ZipInfo], packed_bytes: int) -> None:
-    """`zipfile` reads no further than a deflated member's declared size, so bounding the declarations is enough."""
-    for info in infos:
-        if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise OpenFarmError(f"{info.filename} in {where} is encrypted or unusually packed. Unpack it yourself.")
-        if info.file_size > _MAX_MEMBER_BYTES:
-            raise OpenFarmError(
-                f"{info.filename} in {where} unpacks to over 2 GiB. If that is right, unpack it yourself."
-            )
-    if sum(info.file_size for info in infos) > max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * packed_bytes):
-        raise OpenFarmError(f"{where} unpacks to over {_MAX_EXPANSION} times its size. Check where it came from.")
 
 
 def content_digest(members: Iterable[Member]) -> str:

@@ -12,13 +12,13 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from data_contracts.contract import MAIN_SPLITS, UNIDENTIFIED, Value, raw_split_of, side_of
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import MANIFEST_FILE, Manifest, is_sealed
 from data_contracts.releases.release import Release
 from data_contracts.releases.rows import read_rows
+from data_contracts.releases.schema import arrow_schema
 from data_contracts.support.files import sha256
 from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
-from pipelines.stages.release.shards import arrow_schema
 
 Splits = dict[str, list[dict[str, Value]]]
 """The rows of each split, with the hash of each media file in place of the file."""
@@ -36,7 +36,7 @@ class GateResult:
 
 class GatesFailed(OpenFarmError):
     def __init__(self, what: str, results: list[GateResult]) -> None:
-        failed = [f"  {result.name}: {some(result.problems, limit=5)}" for result in results if not result.passed]
+        failed = [f"  {result.name}: {list_some(result.problems, limit=5)}" for result in results if not result.passed]
         super().__init__("\n".join([f"{what} fails these gates:", *failed, "Mend the cause and build it again."]))
         self.results = results
 
@@ -68,7 +68,7 @@ def _rows_add_up(manifest: Manifest, splits: Splits) -> Iterator[str]:
         if len(rows) != manifest.splits[split].rows:
             yield f"{split} has {len(rows)} rows, but the manifest says {manifest.splits[split].rows}"
         if repeated := [row_id for row_id, count in Counter(row["id"] for row in rows).items() if count > 1]:
-            yield f"{split} repeats the rows {some(repeated)}"
+            yield f"{split} repeats the rows {list_some(repeated)}"
     kept = sum(len(rows) for split, rows in splits.items() if split == raw_split_of(side_of(split)))
     if kept + len(manifest.dropped) != manifest.rows_in:
         yield f"{manifest.rows_in} rows came in, but {kept} were kept and {len(manifest.dropped)} dropped"
@@ -80,7 +80,7 @@ def _balanced_subsets(manifest: Manifest, splits: Splits) -> Iterator[str]:
     for split in ("train", "test"):
         raw = {row["id"]: row for row in splits[raw_split_of(split)]}
         if strays := [row["id"] for row in splits[split] if raw.get(row["id"]) != row]:
-            yield f"the rows {some(strays)} of {split} are not in {raw_split_of(split)}"
+            yield f"the rows {list_some(strays)} of {split} are not in {raw_split_of(split)}"
         blocks: dict[Value, Counter[str | None]] = defaultdict(Counter)
         for row in splits[split]:
             blocks[row[contract.balance_within] if contract.balance_within else "all rows"][task.label_of(row)] += 1
@@ -88,7 +88,7 @@ def _balanced_subsets(manifest: Manifest, splits: Splits) -> Iterator[str]:
             if len({counts[label] for label in task.labels}) > 1:
                 yield f"{split} is not balanced for {block}: {dict(counts)}"
         if contract.equal_blocks and len({counts.total() for counts in blocks.values()}) > 1:
-            yield f"{split} has unequal numbers of rows for {some(blocks)}"
+            yield f"{split} has unequal numbers of rows for {list_some(blocks)}"
 
 
 def _classes_on_both_sides(manifest: Manifest, splits: Splits) -> Iterator[str]:
@@ -121,7 +121,7 @@ def _on_two_sides(splits: Splits, column: str) -> Iterator[str]:
                 rows_by_side[row[column]][side_of(split)].add(row["id"])
     for value, sides in rows_by_side.items():
         if len(sides) > 1:
-            places = " and ".join(f"{side} (rows {some(sorted(map(str, ids)), 3)})" for side, ids in sides.items())
+            places = " and ".join(f"{side} (rows {list_some(sorted(map(str, ids)), 3)})" for side, ids in sides.items())
             yield f"{column} {value} is in {places}"
 
 
@@ -188,7 +188,7 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
                 yield f"{name} is not Parquet ({error})"
                 continue
             if different := {(f.name, str(f.type)) for f in found} ^ {(f.name, str(f.type)) for f in expected}:
-                yield f"{name} differs from the contract in {some(sorted({name for name, _ in different}))}"
+                yield f"{name} differs from the contract in {list_some(sorted({name for name, _ in different}))}"
 
 
 def _read_splits(release: Release, manifest: Manifest) -> Splits:
@@ -207,7 +207,7 @@ def _wrong_values(manifest: Manifest, splits: Splits) -> Iterator[str]:
     for split, rows in splits.items():
         for column in ("id", "group_id", contract.main_task.label_column, *contract.media_columns):
             if empty := [row["id"] for row in rows if row[column] in (None, "")]:
-                yield f"{column} is empty in the rows {some(empty)} of {split}"
+                yield f"{column} is empty in the rows {list_some(empty)} of {split}"
         for task in contract.tasks:
             if strange := [row["id"] for row in rows if task.label_of(row) not in (None, *task.labels)]:
-                yield f"{task.label_column} is not a label of {task.name} in the rows {some(strange)} of {split}"
+                yield f"{task.label_column} is not a label of {task.name} in the rows {list_some(strange)} of {split}"

@@ -9,7 +9,7 @@ import dagster as dg
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.release import open_folder
-from pipelines.core.draft import Draft, count_reasons, doubts_about_items
+from pipelines.core.draft import Draft, count_reasons, split_warnings
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
@@ -17,19 +17,19 @@ from pipelines.orchestration.steps import (
     config_of,
     expected_failures,
     flag,
-    hand_on,
+    load_input,
+    log,
     recipe_fields,
     run_folder,
-    take_over,
-    tell,
+    save_output,
 )
 from pipelines.sources.source import OwnFiles, Source
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
-from pipelines.stages.records import parse_source
+from pipelines.stages.records import Parsed, parse_source
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import make_release
-from pipelines.stages.source import download_source, generate_sample, read_source_dir
+from pipelines.stages.source import SourceFiles, download_source, generate_sample, read_source_dir
 from pipelines.stages.splits.extending import sides_to_keep
 from pipelines.stages.splits.split_items import split_items
 
@@ -49,7 +49,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     @stage(
         "source",
         config_schema={
-            "sample": flag("Use small synthetic stand-ins, with no network"),
+            "sample": flag("Use a small synthetic sample, with no network"),
             "allow_unverified": flag("Accept files that differ from the pins, and mark the release"),
         },
     )
@@ -65,19 +65,19 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
                 files = download_source(
                     source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow
                 )
-            tell(context, f"{len(files.members):,} source file(s); {files.check}")
-            for note in files.notes:
-                tell(context, note, warning=True)
+            log(context, f"{len(files.members):,} source file(s); {files.check}")
+            for warning in files.warnings:
+                log(context, warning, warning=True)
             shown: dict[str, Any] = {"files": len(files.members), "check": files.check}
-            return dg.Output(hand_on(context, home, files), metadata=shown)
+            return dg.Output(save_output(context, home, files), metadata=shown)
 
     @stage("records", after="source")
     def records(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
         """Labels and groups, parsed from file names and tables."""
         with expected_failures():
-            parsed = parse_source(source, take_over(upstream))
-            tell(context, parsed.warning, warning=True)
-            return dg.Output(hand_on(context, workspace.home, parsed), metadata=metadata.of_records(parsed))
+            parsed = parse_source(source, load_input(upstream, SourceFiles))
+            log(context, parsed.warning, warning=True)
+            return dg.Output(save_output(context, workspace.home, parsed), metadata=metadata.of_records(parsed))
 
     @stage("media", after="records", config_schema=recipe_fields(source.recipe.media_settings(source.contract.medium)))
     def media(context: Context, upstream: Path, workspace: Workspace, compute: Compute) -> dg.Output[Path]:
@@ -87,9 +87,9 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             recipe = source.recipe.changed(config_of(context))
             executor = partial(open_executor, compute.workers, compute.dask_address)
             scratch = run_folder(home, context.run.run_id)
-            draft, decoded = prepare_media(take_over(upstream), recipe, home.cache, scratch, executor)
-            tell(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
-            return dg.Output(hand_on(context, home, draft), metadata=metadata.of_media(draft, decoded, home))
+            draft, decoded = prepare_media(load_input(upstream, Parsed), recipe, home.cache, scratch, executor)
+            log(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
+            return dg.Output(save_output(context, home, draft), metadata=metadata.of_media(draft, decoded, home))
 
     extend = dg.Field(str, default_value="", description="A release whose groups keep their sides")
 
@@ -98,16 +98,16 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         """Whole groups on each side, without copies, and the balanced subsets."""
         config = config_of(context)
         with expected_failures():
-            draft: Draft = take_over(upstream)
+            draft = load_input(upstream, Draft)
             known_sides = sides_to_keep(earlier, draft) if (earlier := config.pop("extend")) else {}
             draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, known_sides)
             if draft.dropped:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
-                tell(context, f"dropped {reasons} (manifest.json names each)")
-            for doubt in doubts_about_items(draft):
-                tell(context, doubt, warning=True)
-            tell(context, f"held out: {overview.held_out_groups(draft)}")
-            return dg.Output(hand_on(context, workspace.home, draft), metadata=metadata.of_splits(draft))
+                log(context, f"dropped {reasons} (manifest.json names each)")
+            for warning in split_warnings(draft):
+                log(context, warning, warning=True)
+            log(context, f"held out: {overview.held_out_groups(draft)}")
+            return dg.Output(save_output(context, workspace.home, draft), metadata=metadata.of_splits(draft))
 
     @stage(
         "release",
@@ -121,14 +121,14 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     def release(context: Context, upstream: Path, workspace: Workspace) -> Iterator[Any]:
         """The release folder, which exists and is pinned only if it passed every gate."""
         with expected_failures():
-            draft: Draft = take_over(upstream)
+            draft = load_input(upstream, Draft)
             lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
             try:
                 made = make_release(draft, workspace.home, lock_path, update_lock=config_of(context)["update_lock"])
             except GatesFailed as failure:
                 yield from map(_check_result, failure.results)
                 raise
-        tell(context, made.warning, warning=True)
+        log(context, made.warning, warning=True)
         shown = {"release": made.release_id, "folder": dg.MetadataValue.path(made.folder), **metadata.of_splits(draft)}
         yield dg.Output(made.folder, metadata=shown)
         yield from map(_check_result, made.gates)
@@ -148,7 +148,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
     def published(context: Context, upstream: Path, workspace: Workspace, hub: Hub) -> Iterator[Any]:
         """The release on the Hugging Face Hub. Skipped unless a namespace is configured."""
         if not hub.namespace:
-            tell(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
+            log(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
             return
         from pipelines.stages.published import default_repo, publish_release
 
@@ -175,7 +175,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
                 confirm_public=confirm_public,
             )
         outcome = done.describe(dry_run=config["dry_run"])
-        tell(context, outcome)
+        log(context, outcome)
         if not config["dry_run"]:
             shown = {"repo": done.repo, "commit": done.commit, "release": built.release_id, "outcome": outcome}
             yield dg.Output(f"{done.repo}@{done.commit}", metadata=shown | {"synthetic": built.synthetic})

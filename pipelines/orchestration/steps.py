@@ -1,19 +1,21 @@
-"""What the assets share: handing results on as files, configuration, messages and failures."""
+"""What the assets share: their outputs as files, configuration, messages and failures."""
 
-import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import dagster as dg
+from pydantic import TypeAdapter, ValidationError
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import describe_failure, say
-from data_contracts.support.files import atomic_file
+from data_contracts.support.files import write_atomically
 from pipelines.core.home import Home
 from pipelines.core.recipe import Recipe
+
+Output = TypeVar("Output")
 
 
 def run_folder(home: Home, run_id: str) -> Path:
@@ -21,18 +23,16 @@ def run_folder(home: Home, run_id: str) -> Path:
     return home.work / run_id
 
 
-def hand_on(context: dg.AssetExecutionContext, home: Home, result: object) -> Path:
-    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.pickle"
-    with atomic_file(path, durable=False) as file:
-        pickle.dump(result, file)
+def save_output(context: dg.AssetExecutionContext, home: Home, output: object) -> Path:
+    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.json"
+    write_atomically(path, TypeAdapter(type(output)).dump_json(output), durable=False)
     return path
 
 
-def take_over(path: Path) -> Any:
+def load_input(path: Path, kind: type[Output]) -> Output:
     try:
-        with path.open("rb") as file:
-            return pickle.load(file)
-    except (FileNotFoundError, EOFError, pickle.UnpicklingError) as error:
+        return TypeAdapter(kind).validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError) as error:
         raise OpenFarmError(f"{path} is gone or damaged. Materialize the earlier assets again.") from error
 
 
@@ -54,7 +54,7 @@ def flag(description: str) -> dg.Field:
     return dg.Field(bool, default_value=False, description=description)
 
 
-def tell(context: dg.AssetExecutionContext, message: str | None, *, warning: bool = False) -> None:
+def log(context: dg.AssetExecutionContext, message: str | None, *, warning: bool = False) -> None:
     """To the terminal and to the run's log."""
     if message:
         say(f"warning: {message}" if warning else f"{context.asset_key.path[0]}: {message}")

@@ -10,7 +10,7 @@ from typing import Literal
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.support.files import file_digest
-from pipelines.core.member import Member, content_digest, is_litter, loose_members, members_of
+from pipelines.core.member import Member, content_digest, is_system_file, loose_members, members_of
 from pipelines.origins.http import SourceUnavailable
 from pipelines.origins.zenodo import PinnedFile
 
@@ -63,8 +63,10 @@ def list_files(folder: Path, skip: Collection[str] = ()) -> list[Path]:
     """Files at any depth, shallowest first, without hidden ones or the subfolders of `folder` named in `skip`."""
     files = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not is_litter(name) and not (name in skip and Path(parent) == folder)]
-        files += [Path(parent, name) for name in names if not is_litter(name)]
+        folders[:] = [
+            name for name in folders if not is_system_file(name) and not (name in skip and Path(parent) == folder)
+        ]
+        files += [Path(parent, name) for name in names if not is_system_file(name)]
     return sorted(files, key=lambda path: (len(path.parts), str(path)))
 
 

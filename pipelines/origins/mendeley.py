@@ -14,7 +14,7 @@ from data_contracts.errors import describe_invalid
 from data_contracts.releases.manifest import Sha256
 from data_contracts.support.files import write_atomically
 from data_contracts.support.progress import progress_bar
-from pipelines.core.member import Member, is_litter
+from pipelines.core.member import Member, is_system_file
 from pipelines.origins.http import Checksum, SourceUnavailable, WrongContent, download, get_json, new_client
 
 Shape = TypeVar("Shape")
@@ -100,7 +100,7 @@ def download_dataset(dataset: MendeleyDataset, site: str, folder: Path, wants: C
     return [
         Member(file.filename, digest, file.size, folder / digest if dataset.needs_content(file.filename) else None)
         for file in listing
-        if wants(file.filename) and not is_litter(file.filename)
+        if wants(file.filename) and not is_system_file(file.filename)
         for digest in [file.content_details.sha256_hash]
     ]
 

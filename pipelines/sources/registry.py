@@ -5,7 +5,7 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.support.settings import path_from_env
 from pipelines.sources import SOURCES
-from pipelines.sources.own_data.config import read_description
+from pipelines.sources.own_data.config import read_config
 from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.source import Source
 
@@ -23,7 +23,7 @@ def find_source(dataset: str) -> Source:
         return own_source(Path(dataset))
     if Path(dataset).is_file():
         raise UsageError(f"{dataset} is not a TOML file. `python -m pipelines init TABLE` drafts one from a table.")
-    own = {read_description(path).name: path for path in _own_files()}
+    own = {read_config(path).name: path for path in _own_files()}
     if dataset not in own:
         raise UsageError(f"There is no dataset {dataset!r}. {suggest(dataset, [*SOURCES, *own])}")
     return own_source(own[dataset])

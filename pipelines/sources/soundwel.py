@@ -12,8 +12,9 @@ from data_contracts.tables.table import read_table
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.recipe import Recipe
+from pipelines.core.record import Record
 from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
-from pipelines.sources.source import Record, Source, has_suffix
+from pipelines.sources.source import Source, has_suffix
 
 KEY = "SoundwelDatasetKey.xlsx"
 ARCHIVE = "Soundwel Dataset - Audio and Spectrograms.zip"

@@ -1,34 +1,16 @@
-"""What a source module declares, and what its parser yields."""
+"""What a source module declares."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from data_contracts.contract import Contract, Value
+from data_contracts.contract import Contract
 from data_contracts.releases.manifest import Drop
 from pipelines.core.member import Member
 from pipelines.core.recipe import Recipe
+from pipelines.core.record import Record
 from pipelines.origins.mendeley import MendeleyDataset
 from pipelines.origins.zenodo import ZenodoRecord
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One labelled item of a source, before its media is read."""
-
-    source_path: str
-    groups: tuple[str, ...]
-    """Who or where it is from. Records that share any of these stay together."""
-    values: dict[str, Value]
-    media: Member | None = None
-    spectrogram: Member | None = None
-    """The source's own picture of the sound."""
-    span: tuple[float, float] | None = None
-    """Start and end in seconds, for a call inside a longer recording."""
-    side: str | None = None
-    """Set where the source fixes it; otherwise the solver decides."""
-    key: str = ""
-    """What tells a table row from the others. Its id comes from this, so it must leave the label out."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +18,7 @@ class OwnFiles:
     """The user's media, by its path inside their folder."""
 
     paths: Mapping[str, Path]
-    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
     """How their table was read, where that was not obvious."""
 
 

@@ -8,8 +8,9 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.recipe import Recipe
+from pipelines.core.record import Record
 from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
-from pipelines.sources.source import Record, Source, has_suffix
+from pipelines.sources.source import Source, has_suffix
 
 _NAME = re.compile(r"([^-]+)-([^-]+)-([^-]+)-(Positive|Negative)-.+\.(?i:wav)")
 _SPECIES = {

@@ -8,7 +8,8 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.releases.manifest import Drop, Provenance
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, refuse_if_many_failed
-from pipelines.sources.source import OwnFiles, Record, Source
+from pipelines.core.record import Record
+from pipelines.sources.source import OwnFiles, Source
 from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
 
 

@@ -10,7 +10,7 @@ from pipelines.core.member import Member, loose_members
 from pipelines.origins.local import find_local
 from pipelines.origins.mendeley import download_dataset
 from pipelines.origins.zenodo import ZenodoRecord, download_record
-from pipelines.sources.samples import STAND_INS
+from pipelines.sources.samples import SAMPLES
 from pipelines.sources.source import OwnFiles, Source
 
 ZENODO_URL = "https://zenodo.org"
@@ -28,7 +28,7 @@ class SourceFiles:
     rests_on_counts: bool = False
     """No checksum is known, so the files are verified only if they parse to the expected counts."""
     allow_unverified: bool = False
-    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def download_source(
@@ -36,7 +36,7 @@ def download_source(
 ) -> SourceFiles:
     origin = source.origin
     if isinstance(origin, OwnFiles):
-        return SourceFiles(loose_members(origin.paths.items()), "your own, taken as they are", notes=origin.notes)
+        return SourceFiles(loose_members(origin.paths.items()), "your own, taken as they are", warnings=origin.warnings)
     folder = downloads / source.name
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".guard"):
@@ -68,9 +68,9 @@ def read_source_dir(source: Source, source_dir: Path, allow_unverified: bool) ->
 
 
 def generate_sample(source: Source, folder: Path) -> SourceFiles:
-    if source.name not in STAND_INS:
-        raise UsageError(f"{source.name} has no stand-in. --sample is for: {', '.join(STAND_INS)}.")
+    if source.name not in SAMPLES:
+        raise UsageError(f"{source.name} has no synthetic sample. --sample is for: {', '.join(SAMPLES)}.")
     folder.mkdir(parents=True, exist_ok=True)
-    STAND_INS[source.name](folder)
+    SAMPLES[source.name](folder)
     members = read_source_dir(source, folder, allow_unverified=True).members
-    return SourceFiles(members, "SYNTHETIC stand-ins, generated just now", verified=False, synthetic=True)
+    return SourceFiles(members, "a SYNTHETIC sample, generated just now", verified=False, synthetic=True)

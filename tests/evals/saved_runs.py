@@ -8,6 +8,8 @@ from PIL import Image
 from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.media.images import encode_jpeg
 from data_contracts.support.stored import to_json
+from evals.report.page import write_run_page
+from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
 from evals.tasks.task import DatasetRef, Example, Inputs, Task, TaskInfo
 
@@ -106,3 +108,10 @@ def save_run(folder, infos, results, rows=None, **settings):
     lines = "".join(result.model_dump_json() + "\n" for result in results)
     (folder / "results.jsonl").write_text(lines, encoding="utf-8")
     return folder
+
+
+def finish(folder, tasks):
+    """Write the summary and the report, as the end of a run does."""
+    run = finish_run(folder, tasks)
+    write_run_page(run)
+    return run.summary

@@ -1,4 +1,4 @@
-"""What a baseline sees of an example."""
+"""The features that a baseline computes from an example."""
 
 import math
 import re
@@ -27,12 +27,12 @@ _GRID = 8
 
 
 @dataclass(frozen=True)
-class Description:
+class FeatureSet:
     numbers: dict[str, float] = field(default_factory=dict)
     words: list[str] = field(default_factory=list)
 
 
-def describe_inputs(task: Task, example: Example) -> Description:
+def input_features(task: Task, example: Example) -> FeatureSet:
     """Statistics of exactly what a model is given."""
     inputs = task.inputs(example)
     numbers: dict[str, float] = {}
@@ -46,25 +46,25 @@ def describe_inputs(task: Task, example: Example) -> Description:
             words += [f"{name}={word}" for word in _words(value)]
         elif value is not None and math.isfinite(value):
             numbers[f"field {name}"] = float(value)
-    return Description(numbers, words)
+    return FeatureSet(numbers, words)
 
 
-def describe_conditions(task: Task, example: Example) -> Description:
+def condition_features(task: Task, example: Example) -> FeatureSet:
     """How the example was recorded, and nothing of what it holds. Empty for tables and text."""
     values = example.row.values if example.row else {}
     stored = {name: values.get(name) for name in _CONDITION_COLUMNS}
     numbers = {name: float(value) for name, value in stored.items() if isinstance(value, int | float)}
     if numbers:
-        return Description({name: value for name, value in numbers.items() if math.isfinite(value)})
+        return FeatureSet({name: value for name, value in numbers.items() if math.isfinite(value)})
     inputs = task.inputs(example)
     if inputs.sound is not None:
         sound = _without_padding(inputs.sound)
         level = math.sqrt(np.square(sound.samples).mean())
-        return Description({"duration_sec": sound.seconds, "rms_energy": level, "sample_rate_hz": sound.rate})
+        return FeatureSet({"duration_sec": sound.seconds, "rms_energy": level, "sample_rate_hz": sound.rate})
     if inputs.image is not None:
         width, height = decode_image(inputs.image).size
-        return Description({"width_px": width, "height_px": height})
-    return Description()
+        return FeatureSet({"width_px": width, "height_px": height})
+    return FeatureSet()
 
 
 def sound_statistics(sound: Sound) -> dict[str, float]:

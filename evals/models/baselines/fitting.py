@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from data_contracts.errors import OpenFarmError
 from evals.models.baselines import classifiers
-from evals.models.baselines.features import Description, describe_conditions, describe_inputs
+from evals.models.baselines.features import FeatureSet, condition_features, input_features
 from evals.tasks.sampling import storage_order
 from evals.tasks.task import Example, Task
 
@@ -14,13 +14,13 @@ FOLDS = 10
 
 
 class Baseline(NamedTuple):
-    describe: Callable[[Task, Example], Description]
-    classify: Callable[[Sequence[Description], Sequence[str], Sequence[Description]], list[str]]
+    extract: Callable[[Task, Example], FeatureSet]
+    classify: Callable[[Sequence[FeatureSet], Sequence[str], Sequence[FeatureSet]], list[str]]
 
 
-MAJORITY = Baseline(lambda _task, _example: Description(), classifiers.majority)
-FEATURES = Baseline(describe_inputs, classifiers.logistic_regression)
-CONDITIONS = Baseline(describe_conditions, classifiers.random_forest)
+MAJORITY = Baseline(lambda _task, _example: FeatureSet(), classifiers.majority)
+FEATURES = Baseline(input_features, classifiers.logistic_regression)
+CONDITIONS = Baseline(condition_features, classifiers.random_forest)
 
 
 def can_learn(task: Task) -> bool:
@@ -38,16 +38,16 @@ def fit_and_predict(baseline: Baseline, task: Task, examples: Sequence[Example])
         )
     folds = list(_folds(task, examples))
     # Keyed by object, as ids need only be unique within a split.
-    needed = {id(example): example for known, asked in folds for example in (*known, *asked)}
-    described = {id(row): baseline.describe(task, row) for row in sorted(needed.values(), key=storage_order)}
+    needed = {id(example): example for train, test in folds for example in (*train, *test)}
+    extracted = {id(row): baseline.extract(task, row) for row in sorted(needed.values(), key=storage_order)}
     predictions: dict[str, str] = {}
-    for known, asked in folds:
+    for train, test in folds:
         labels = baseline.classify(
-            [described[id(example)] for example in known],
-            [example.target for example in known],
-            [described[id(example)] for example in asked],
+            [extracted[id(example)] for example in train],
+            [example.target for example in train],
+            [extracted[id(example)] for example in test],
         )
-        predictions.update(zip((example.id for example in asked), labels, strict=True))
+        predictions.update(zip((example.id for example in test), labels, strict=True))
     return [predictions[example.id] for example in examples]
 
 

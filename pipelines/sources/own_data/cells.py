@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from data_contracts.contract import ColumnType, Value
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.spelling import NO_VALUE, fold
 from data_contracts.tables.table import Table
 
@@ -17,24 +17,26 @@ _CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)
 
 
 def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] = ()) -> tuple[list[str], list[str]]:
-    """Cells that differ only in case or spacing take the preferred or the commonest spelling, with a note."""
+    """Cells that differ only in case or spacing take the preferred or the commonest spelling, with a warning."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for cell in cells:
         spellings[fold(cell)][cell] += 1
     chosen = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
     chosen |= {fold(text): text for text in preferred}
     merged = [" = ".join(map(repr, sorted(seen))) for seen in spellings.values() if len(seen) > 1]
-    notes = [f"In {column}, these differ only in case or spacing, and count as one: {some(merged)}."] if merged else []
-    return [chosen[fold(cell)] for cell in cells], notes
+    warnings = (
+        [f"In {column}, these differ only in case or spacing, and count as one: {list_some(merged)}."] if merged else []
+    )
+    return [chosen[fold(cell)] for cell in cells], warnings
 
 
 def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
-    """Numbers if every cell that says anything is one, and otherwise text. With a note, if most were numbers."""
+    """Numbers if every cell that says anything is one, and otherwise text. With a warning, if most were numbers."""
     filled = [(row, fold(cell)) for row, cell in zip(table.rows, cells, strict=True) if fold(cell) not in NO_VALUE]
     words = [f"line {row.number}" for row, cell in filled if not _NUMBER.fullmatch(cell)]
     if words or not filled:
-        note = f"{column} is read as text, as it holds no plain number in {some(words)}."
-        return "string", [cell or None for cell in cells], [note] if 2 * len(words) < len(filled) else []
+        warning = f"{column} is read as text, as it holds no plain number in {list_some(words)}."
+        return "string", [cell or None for cell in cells], [warning] if 2 * len(words) < len(filled) else []
     _refuse_ambiguous_commas(table, column, cells)
     numbers = [None if fold(cell) in NO_VALUE else float(fold(cell).replace(",", ".")) for cell in cells]
     if all(number is None or (number.is_integer() and abs(number) < 2**53) for number in numbers):

@@ -10,8 +10,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
+from data_contracts.support.files import decode_text
 from data_contracts.support.stored import Frozen
-from data_contracts.tables.grids import decode_text
 from data_contracts.tables.table import fold_header
 from pipelines.core.recipe import Recipe
 
@@ -58,7 +58,7 @@ class Columns(Frozen):
         return self
 
 
-class Description(Recipe):
+class DatasetConfig(Recipe):
     name: Text
     table: Text
     sheet: Text | None = None
@@ -95,28 +95,28 @@ class Description(Recipe):
         return Recipe.model_validate(self.model_dump(include=set(Recipe.model_fields)))
 
 
-def read_description(path: Path) -> Description:
+def read_config(path: Path) -> DatasetConfig:
     if not path.is_file():
         raise OpenFarmError(f"There is no file {path}. `python -m pipelines init TABLE` drafts one.")
     if path.stat().st_size > _MAX_BYTES:
         raise OpenFarmError(f"{path} is over 1 MiB, so it is hardly a dataset's description. Check the path.")
     text, _ = decode_text(path.read_bytes(), path)
     try:
-        fields = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " "))
+        fields = tomllib.loads(text.replace("\u00a0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = next(hint for mistake, hint in _HINTS.items() if re.search(mistake, text))
         raise OpenFarmError(f"{path} is not valid TOML: {error}. {hint}") from error
-    fields = _known_keys(fields, Description, path)
+    fields = _known_keys(fields, DatasetConfig, path)
     if isinstance(fields.get("columns"), dict):
         columns = fields["columns"] = _known_keys(fields["columns"], Columns, path)
         if blank := [key for key in ("label", "groups") if not columns.get(key)]:
             raise OpenFarmError(f"{path}: fill in {' and '.join(blank)} under [columns], from the table's header.")
     if isinstance(labels := fields.get("labels"), dict):
-        for key in labels.keys() & Description.model_fields.keys():
+        for key in labels.keys() & DatasetConfig.model_fields.keys():
             if not isinstance(labels[key], str):
                 raise OpenFarmError(f"{path}: {key} stands under [labels]. Move it above the first line in brackets.")
     try:
-        return Description.model_validate(fields)
+        return DatasetConfig.model_validate(fields)
     except ValidationError as error:
         raise OpenFarmError(f"{path} is not right: {describe_invalid(error)}. Mend it and build again.") from error
 
@@ -129,7 +129,7 @@ def _known_keys(fields: dict[str, Any], model: type[BaseModel], path: Path) -> d
             raise OpenFarmError(f"{path} gives {key} twice. Remove one.")
         if key in model.model_fields:
             known[key] = value
-        elif key in Description.model_fields:
+        elif key in DatasetConfig.model_fields:
             raise OpenFarmError(f"{path}: {key} stands under [columns]. Move it above the first line in brackets.")
         elif key in Columns.model_fields:
             raise OpenFarmError(f"{path}: {key} belongs under [columns]. Move it there.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, fold
 from data_contracts.tables.table import Table, read_table_file
-from pipelines.core.member import is_litter
+from pipelines.core.member import is_system_file
 from pipelines.sources.own_data.cells import unify_spellings
 from pipelines.sources.own_data.config import TAKEN_NAMES
 from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
@@ -24,7 +24,7 @@ _PLACE_WORDS = ("owner", "farm", "litter", "herd", "flock", "pen", "cage", "site
 _FILE_WORDS = ("file", "filename", "path", "filepath", "clip", "recording", "audio", "image", "photo", "wav")
 
 
-def draft_description(table_path: Path) -> str:
+def draft_config(table_path: Path) -> str:
     table = read_table_file(table_path)
     if not table.rows:
         raise OpenFarmError(f"{table_path} has a header but no rows. Fill it in first.")
@@ -91,7 +91,7 @@ def _only_named(names: Iterable[str], words: tuple[str, ...]) -> list[str]:
 def _media_folder(base: Path, table: Table, file: str) -> str:
     """The one folder beside the table that holds its first files, if there is such a one."""
     cells = [cell for cell in table.column(file) if cell][:50]
-    for folder in sorted(path for path in base.iterdir() if path.is_dir() and not is_litter(path.name)):
+    for folder in sorted(path for path in base.iterdir() if path.is_dir() and not is_system_file(path.name)):
         media = MediaFolder(folder)
         if sum(bool(media.matches(cell)) for cell in cells) * 10 >= len(cells) * 8:
             return folder.name

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_contracts.contract import Medium
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.grids import cell_text
 from pipelines.origins.local import list_files
 
@@ -61,7 +61,7 @@ def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> 
         if len(matches) == 1:
             paths.append(matches[0])
         else:
-            problem = f"could be {some(matches)}" if matches else "is not there" if cell else "names no file"
+            problem = f"could be {list_some(matches)}" if matches else "is not there" if cell else "names no file"
             problems.append(f"  line {line}: {cell or 'the row'} {problem}")
     if problems:
         heading = f"{len(problems):,} file(s) named in {where} cannot be found in {folder}:"
@@ -71,8 +71,8 @@ def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> 
     kinds = [kind for kind in examples if kind]
     if len(kinds) != 1:
         raise OpenFarmError(
-            f"{where} names files such as {some(examples.values())}. A dataset has sounds or pictures, one of the two, "
-            f"in these formats: {' '.join(MEDIA_SUFFIXES)}."
+            f"{where} names files such as {list_some(examples.values())}. A dataset has sounds or pictures, "
+            f"one of the two, in these formats: {' '.join(MEDIA_SUFFIXES)}."
         )
     unused = [path for path in set(media.paths) - set(paths) if _medium_of(path) == kinds[0]]
     return kinds[0], paths, sorted(unused)

@@ -7,23 +7,24 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts.contract import UNIDENTIFIED, Column, Medium, Value
-from data_contracts.errors import OpenFarmError, some, suggest
+from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.releases.manifest import Drop
 from data_contracts.tables.spelling import NO_VALUE, fold
 from data_contracts.tables.table import Table, read_table_file
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
+from pipelines.core.record import Record
 from pipelines.sources.own_data.cells import spans, typed, unify_spellings
-from pipelines.sources.own_data.config import Columns, Description, read_description
+from pipelines.sources.own_data.config import Columns, DatasetConfig, read_config
 from pipelines.sources.own_data.contract import RECORDING, own_contract, stored_name
 from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, locate_files
 from pipelines.sources.own_data.warnings import (
-    doubts_about_groups,
-    doubts_about_spans,
+    group_warnings,
     refuse_ditto_marks,
+    span_warnings,
     unplaced_animals,
 )
-from pipelines.sources.source import OwnFiles, Record, Source
+from pipelines.sources.source import OwnFiles, Source
 
 MAX_CLASSES = 100
 _FREE_TEXT_WORDS = 5
@@ -35,7 +36,7 @@ class _Reading:
 
     columns: list[Column] = field(default_factory=list)
     values: dict[str, list[Value]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def add(self, column: Column, values: Sequence[Value]) -> None:
         self.columns.append(column)
@@ -43,44 +44,46 @@ class _Reading:
 
 
 def own_source(toml: Path) -> Source:
-    description = read_description(toml)
-    named, base = description.columns, toml.absolute().parent
-    table = read_table_file(base / description.table.replace("\\", "/"), named.named, description.sheet)
+    config = read_config(toml)
+    named, base = config.columns, toml.absolute().parent
+    table = read_table_file(base / config.table.replace("\\", "/"), named.named, config.sheet)
     table, remarks = _without_remarks(table, named)
-    reading = _read_columns(table, description)
+    reading = _read_columns(table, config)
     if remarks:
-        reading.notes.append(f"Passed over, as they have no label, animal or file: line(s) {some(remarks)}.")
-    labels = _classes(reading.values[stored_name(named.label)], description, table, toml)
+        reading.warnings.append(f"Passed over, as they have no label, animal or file: line(s) {list_some(remarks)}.")
+    labels = _classes(reading.values[stored_name(named.label)], config, table, toml)
     rows = [dict(zip(reading.values, values, strict=True)) for values in zip(*reading.values.values(), strict=True)]
     wanted = [index for index, row in enumerate(rows) if row[stored_name(named.label)] is not None]
     groups = {column: reading.values[stored_name(column)] for column in named.groups}
-    reading.notes += doubts_about_groups(groups)
+    reading.warnings += group_warnings(groups)
 
     medium: Medium = "table"
-    folder = base / description.media.replace("\\", "/")
+    folder = base / config.media.replace("\\", "/")
     files: dict[int, str] = {}
     if named.file:
         cells = [(row.number, cell) for row, cell in zip(table.rows, table.column(named.file), strict=True)]
         medium, found, unused = locate_files(folder, [cells[index] for index in wanted], table.where)
         files = dict(zip(wanted, found, strict=True))
         if unused:
-            reading.notes.append(f"{len(unused):,} file(s) in {folder} are in no labelled row: {some(unused)}.")
+            reading.warnings.append(f"{len(unused):,} file(s) in {folder} are in no labelled row: {list_some(unused)}.")
     if named.start and medium != "audio":
         raise OpenFarmError(f"{toml}: start and end are for calls inside sound recordings. Remove them.")
     times = spans(table, named.start, named.end) if named.start and named.end else [None] * len(rows)
-    reading.notes += doubts_about_spans(table, files, times)
+    reading.warnings += span_warnings(table, files, times)
 
     # Counted among the data rows, so that a title or a blank line changes nothing.
     paths = [files.get(index, f"row {index + 1}") for index in range(len(rows))]
-    entries = [_entry(*parts, description) for parts in zip(paths, rows, times, strict=True)]
+    entries = [_entry(*parts, config) for parts in zip(paths, rows, times, strict=True)]
     if unidentified := sum(isinstance(entry, Record) and entry.side is not None for entry in entries):
-        reading.notes.append(f"{unidentified:,} row(s) have no {named.groups[0]}, and go to the split {UNIDENTIFIED}.")
+        reading.warnings.append(
+            f"{unidentified:,} row(s) have no {named.groups[0]}, and go to the split {UNIDENTIFIED}."
+        )
     columns = reading.columns + [RECORDING] * bool(named.start)
     return Source(
-        contract=own_contract(description, medium, columns, labels, limits=tuple(unplaced_animals(groups))),
-        origin=OwnFiles({path: folder / path for path in files.values()}, tuple(reading.notes)),
+        contract=own_contract(config, medium, columns, labels, limits=tuple(unplaced_animals(groups))),
+        origin=OwnFiles({path: folder / path for path in files.values()}, tuple(reading.warnings)),
         parse=partial(_attach_media, entries, bool(named.start)),
-        recipe=description.recipe,
+        recipe=config.recipe,
     )
 
 
@@ -98,51 +101,51 @@ def _without_remarks(table: Table, named: Columns) -> tuple[Table, list[int]]:
     return replace(table, rows=rows), remarks
 
 
-def _read_columns(table: Table, description: Description) -> _Reading:
-    named, reading = description.columns, _Reading(notes=[table.note] if table.note else [])
-    declared_missing = set(map(fold, description.missing))
+def _read_columns(table: Table, config: DatasetConfig) -> _Reading:
+    named, reading = config.columns, _Reading(warnings=[table.warning] if table.warning else [])
+    declared_missing = set(map(fold, config.missing))
 
     def cells(column: str) -> list[str]:
         return ["" if fold(cell) in declared_missing else cell for cell in table.column(column)]
 
     for column in (named.label, *named.groups):
         refuse_ditto_marks(table, column)
-    labels, notes = unify_spellings(named.label, cells(named.label), preferred=description.labels)
+    labels, warnings = unify_spellings(named.label, cells(named.label), preferred=config.labels)
     reading.add(Column(name=stored_name(named.label), role="label"), [label or None for label in labels])
-    reading.notes += notes
+    reading.warnings += warnings
     # "None" may be a pain score, so only the user can say that such a label is no class.
-    for label in sorted({label for label in labels if label and fold(label) in NO_VALUE} - set(description.labels)):
-        reading.notes.append(f"The label {label!r} counts as a class. If it means no label, set missing = [{label!r}].")
+    for label in sorted({label for label in labels if label and fold(label) in NO_VALUE} - set(config.labels)):
+        reading.warnings.append(
+            f"The label {label!r} counts as a class. If it means no label, set missing = [{label!r}]."
+        )
 
     for column in named.groups:
-        names, notes = unify_spellings(column, ["" if fold(cell) in NO_VALUE else cell for cell in cells(column)])
+        names, warnings = unify_spellings(column, ["" if fold(cell) in NO_VALUE else cell for cell in cells(column)])
         reading.add(Column(name=stored_name(column), role="audit", identity=True), [name or None for name in names])
-        reading.notes += notes
+        reading.warnings += warnings
     for column in (*named.prompt, *named.audit):
-        kind, values, notes = typed(table, column, cells(column))
-        reading.notes += notes
+        kind, values, warnings = typed(table, column, cells(column))
+        reading.warnings += warnings
         is_prose = any(len(str(value).split()) >= _FREE_TEXT_WORDS for value in values)
         stored = Column(name=stored_name(column), role="audit", type=kind, caption=column, free_text=is_prose)
         reading.add(stored.model_copy(update={"role": "prompt"}) if column in named.prompt else stored, values)
     return reading
 
 
-def _classes(labels: Sequence[Value], description: Description, table: Table, toml: Path) -> list[str]:
+def _classes(labels: Sequence[Value], config: DatasetConfig, table: Table, toml: Path) -> list[str]:
     classes = sorted({str(label) for label in labels if label is not None})
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise OpenFarmError(
-            f"{description.columns.label} in {table.where} has {len(classes):,} different value(s) ({some(classes)}), "
+            f"{config.columns.label} in {table.where} has {len(classes):,} different value(s) ({list_some(classes)}), "
             f"and a label needs 2 to {MAX_CLASSES}. Check that this is the label column."
         )
-    if strange := [label for label in description.labels if label not in classes]:
+    if strange := [label for label in config.labels if label not in classes]:
         raise OpenFarmError(f"{toml}: no row has {strange[0]!r}, given under [labels]. {suggest(strange[0], classes)}")
     return classes
 
 
-def _entry(
-    path: str, row: dict[str, Value], span: tuple[float, float] | None, description: Description
-) -> Record | Drop:
-    named = description.columns
+def _entry(path: str, row: dict[str, Value], span: tuple[float, float] | None, config: DatasetConfig) -> Record | Drop:
+    named = config.columns
     if row[stored_name(named.label)] is None:
         return drop(path, "unlabelled")
     if row[stored_name(named.groups[0])] is None:

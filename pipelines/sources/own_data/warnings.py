@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.contract import Value
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.spelling import fold, look_alikes
 from data_contracts.tables.table import Table
 
@@ -26,38 +26,36 @@ def unplaced_animals(groups: Groups) -> Iterator[str]:
     for column in shared:
         if unplaced := sorted(name for name, places in _places(groups, column).items() if not places):
             yield (
-                f"No row gives the {column} of {animal} {some(unplaced)}, so that {column} may be on both sides "
+                f"No row gives the {column} of {animal} {list_some(unplaced)}, so that {column} may be on both sides "
                 "unnoticed."
             )
 
 
-def doubts_about_groups(groups: Groups) -> Iterator[str]:
+def group_warnings(groups: Groups) -> Iterator[str]:
     animal, *shared = groups
     yield from (f"{sentence} Fill it in on every row." for sentence in unplaced_animals(groups))
     for column, values in groups.items():
         if alike := [" and ".join(map(repr, ids)) for ids in look_alikes({str(value) for value in values if value})]:
-            yield f"In {column}, these look alike but count as different: {some(alike)}. If they are one, spell it so."
+            yield f"In {column}, these look alike but count as two: {list_some(alike)}. If they are one, spell it so."
     for column in shared:
         if roaming := sorted(name for name, places in _places(groups, column).items() if len(places) > 1):
             yield (
-                f"{animal} {some(roaming)} has more than one {column}, and these now stay together. If they are "
+                f"{animal} {list_some(roaming)} has more than one {column}, and these now stay together. If they are "
                 f"different animals under one id, give each its own, or leave {animal} out of groups."
             )
 
 
-def doubts_about_spans(
-    table: Table, files: Mapping[int, str], spans: Sequence[tuple[float, float] | None]
-) -> Iterator[str]:
+def span_warnings(table: Table, files: Mapping[int, str], spans: Sequence[tuple[float, float] | None]) -> Iterator[str]:
     """`files` holds the file of each labelled row, by the row's index."""
     cut = {file for index, file in files.items() if spans[index]}
     if whole := [table.rows[index].number for index, file in files.items() if file in cut and not spans[index]]:
         raise OpenFarmError(
-            f"{table.where}, line(s) {some(whole)}: the start and end are blank, though other rows cut calls from the "
-            "same recording. Fill them in, or remove the rows."
+            f"{table.where}, line(s) {list_some(whole)}: the start and end are blank, though other rows cut calls "
+            "from the same recording. Fill them in, or remove the rows."
         )
     uses = Counter(file for file in files.values() if file not in cut)
     if repeated := sorted(file for file, rows in uses.items() if rows > 1):
-        yield f"Several rows name {some(repeated)}. If they are calls inside it, name the start and end columns."
+        yield f"Several rows name {list_some(repeated)}. If they are calls inside it, name the start and end columns."
 
 
 def _places(groups: Groups, column: str) -> dict[str, set[Value]]:

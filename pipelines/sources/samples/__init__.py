@@ -1,4 +1,4 @@
-"""Synthetic stand-ins for the sources, in their real formats and with their traps.
+"""Synthetic samples for the sources, in their real formats and with their traps.
 
 Each module has `write(folder, scale)`. At scale 1 the counts are the real source's; the default is a small sample.
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
 
-STAND_INS: dict[str, Callable[[Path], object]] = {
+SAMPLES: dict[str, Callable[[Path], object]] = {
     "catmeows": catmeows.write,
     "soundwel": soundwel.write,
     "laying_hen": laying_hen.write,

@@ -1,4 +1,4 @@
-"""From records to items: run the jobs that the cache lacks, and collect the measurements."""
+"""From records to items: prepare the files that the cache lacks, and collect the measurements."""
 
 import json
 from collections import Counter
@@ -13,12 +13,12 @@ from data_contracts.support.progress import progress_bar
 from pipelines.core.cache import Cache, Prepared
 from pipelines.core.draft import Draft, Item, drop, refuse_if_many_failed
 from pipelines.core.recipe import RECIPE_VERSION, Recipe
-from pipelines.sources.source import Record
-from pipelines.stages.media.worker import Job, Workshop, library_versions, run_jobs
+from pipelines.core.record import Record
+from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions, prepare_batch
 from pipelines.stages.records import Parsed
 
 # Enough work to outweigh handing it over, and little enough to share out evenly.
-_BATCH_JOBS = 32
+_BATCH_FILES = 32
 _BATCH_BYTES = 8 * 2**20
 
 
@@ -32,39 +32,45 @@ def prepare_media(
     """The draft with its items, and how many files had to be decoded."""
     contract = parsed.draft.contract
     settings = recipe.media_settings(contract.medium)
-    workshop = Workshop(
+    config = WorkerConfig(
         cache, scratch, contract.medium == "audio", recipe, contract.max_frequency_hz, library_versions()
     )
-    shared_key = json.dumps([contract.medium, settings, workshop.max_frequency_hz, workshop.versions], sort_keys=True)
-    jobs = [_job(record, shared_key) for record in parsed.records]
+    shared_key = json.dumps([contract.medium, settings, config.max_frequency_hz, config.versions], sort_keys=True)
+    inputs = [_media_input(record, shared_key) for record in parsed.records]
 
-    missing = [job for job in {job.key: job for job in jobs if job}.values() if cache.get(job.key) is None]
+    missing = [
+        media_input
+        for media_input in {media_input.key: media_input for media_input in inputs if media_input}.values()
+        if cache.get(media_input.key) is None
+    ]
     if missing:
         cache.folder.mkdir(parents=True, exist_ok=True)
         with executor() as pool, progress_bar(f"Decoding {contract.name}", len(missing)) as bar:
-            for done in as_completed([pool.submit(run_jobs, workshop, batch) for batch in _batches(missing)]):
+            for done in as_completed([pool.submit(prepare_batch, config, batch) for batch in _batches(missing)]):
                 bar.update(done.result())
 
     items, dropped = [], list(parsed.draft.dropped)
-    for record, row_id, job in zip(parsed.records, _row_ids(contract.name, parsed.records), jobs, strict=True):
-        prepared = cache.require(job.key) if job else Prepared()
+    for record, row_id, media_input in zip(
+        parsed.records, _row_ids(contract.name, parsed.records), inputs, strict=True
+    ):
+        prepared = cache.require(media_input.key) if media_input else Prepared()
         if prepared.failure:
             dropped.append(drop(record.source_path, *prepared.failure))
             continue
         values = record.values | prepared.values
-        key, has_signature = job.key if job else None, prepared.signature is not None
+        key, has_signature = media_input.key if media_input else None, prepared.signature is not None
         items.append(Item(row_id, record.source_path, record.groups, record.side, values, key, has_signature))
     draft = replace(parsed.draft, items=items, dropped=dropped, recipe={"version": RECIPE_VERSION, **settings})
     refuse_if_many_failed(draft)
     return draft, len(missing)
 
 
-def _job(record: Record, shared_key: str) -> Job | None:
+def _media_input(record: Record, shared_key: str) -> MediaInput | None:
     if record.media is None:
         return None
     picture = record.spectrogram.sha256 if record.spectrogram else None
     key = sha256(f"{shared_key} {record.media.sha256} {picture} {record.span}")
-    return Job(key, record.media, record.spectrogram, record.span)
+    return MediaInput(key, record.media, record.spectrogram, record.span)
 
 
 def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
@@ -78,11 +84,11 @@ def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
             yield sha256(f"{dataset} {record.key} {seen[record.key]}")[:16]
 
 
-def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
-    batch: list[Job] = []
-    for job in jobs:
-        batch.append(job)
-        if len(batch) >= _BATCH_JOBS or sum(queued.media.size for queued in batch) >= _BATCH_BYTES:
+def _batches(inputs: list[MediaInput]) -> Iterator[list[MediaInput]]:
+    batch: list[MediaInput] = []
+    for media_input in inputs:
+        batch.append(media_input)
+        if len(batch) >= _BATCH_FILES or sum(queued.media.size for queued in batch) >= _BATCH_BYTES:
             yield batch
             batch = []
     if batch:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ _SPAN_TOLERANCE_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class MediaInput:
     key: str
     media: Member
     spectrogram: Member | None
@@ -36,8 +37,8 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """What all the jobs of a build share."""
+class WorkerConfig:
+    """What all the inputs of a build share."""
 
     cache: Cache
     scratch: Path
@@ -52,31 +53,29 @@ def library_versions() -> str:
     """All that could change a result. It is part of every cache key."""
     return (
         f"recipe {RECIPE_VERSION}, signatures {near_copies.VERSION}, numpy {np.__version__}, pillow {PIL.__version__}, "
-        f"libsndfile {soundfile.__libsndfile_version__}, soxr {soxr.__version__}"
+        f"libsndfile {soundfile.__libsndfile_version__}, soxr {soxr.__version__}, librosa {version('librosa')}"
     )
 
 
-def run_jobs(workshop: Workshop, jobs: Sequence[Job]) -> int:
-    """Put each job's result in the cache, and return how many were done."""
-    if library_versions() != workshop.versions:
+def prepare_batch(config: WorkerConfig, inputs: Sequence[MediaInput]) -> int:
+    """Put each input's result in the cache, and return how many were done."""
+    if library_versions() != config.versions:
         raise OpenFarmError(
-            f"A worker has {library_versions()}, but the build has {workshop.versions}. Install the same on both."
+            f"A worker has {library_versions()}, but the build has {config.versions}. Install the same on both."
         )
-    if not workshop.cache.folder.is_dir():
-        raise OpenFarmError(f"A worker cannot see {workshop.cache.folder}. Mount the home at the same path on all.")
-    # Once it has freed a block this large, glibc keeps smaller ones instead of mapping fresh pages for each array.
-    np.empty(30 * 2**20, np.uint8)
-    for job in jobs:
+    if not config.cache.folder.is_dir():
+        raise OpenFarmError(f"A worker cannot see {config.cache.folder}. Mount the home at the same path on all.")
+    for media_input in inputs:
         try:
-            prepared = _prepare_audio(workshop, job) if workshop.is_audio else _prepare_image(job)
+            prepared = _prepare_audio(config, media_input) if config.is_audio else _prepare_image(media_input)
         except MediaError as error:
             prepared = Prepared(failure=("undecodable", str(error)))
-        workshop.cache.put(job.key, prepared)
-    return len(jobs)
+        config.cache.put(media_input.key, prepared)
+    return len(inputs)
 
 
-def _prepare_image(job: Job) -> Prepared:
-    data = job.media.read()
+def _prepare_image(media_input: MediaInput) -> Prepared:
+    data = media_input.media.read()
     image = decode_image(data)
     values: dict[str, Value] = {
         "width_px": image.width,
@@ -86,11 +85,11 @@ def _prepare_image(job: Job) -> Prepared:
     return Prepared(values, {"image": storable_image(data, image)}, near_copies.image_signature(image))
 
 
-def _prepare_audio(workshop: Workshop, job: Job) -> Prepared:
-    recipe = workshop.recipe
-    with job.media.unpacked(workshop.scratch) as content, open_recording(content) as recording:
+def _prepare_audio(config: WorkerConfig, media_input: MediaInput) -> Prepared:
+    recipe = config.recipe
+    with media_input.media.unpacked(config.scratch) as content, open_recording(content) as recording:
         rate = recipe.excerpt_rate_hz or recording.rate
-        offset, length = _span_in_samples(job.span, recording, rate)
+        offset, length = _span_in_samples(media_input.span, recording, rate)
         windows = clip_windows(length, int(recipe.excerpt_seconds * rate), recipe.excerpt_strategy)
         kept = sum(count for _, count in windows)
         if kept > MAX_CLIP_SECONDS * rate:
@@ -103,12 +102,12 @@ def _prepare_audio(workshop: Workshop, job: Job) -> Prepared:
     # Encoding anew also removes headers, which can differ by label.
     wav = encode_wav(sound)
 
-    if job.spectrogram and kept == length:
-        data = job.spectrogram.read()
+    if media_input.spectrogram and kept == length:
+        data = media_input.spectrogram.read()
         picture = storable_image(data, decode_image(data))
     else:
         size = (recipe.spectrogram_width, recipe.spectrogram_height)
-        picture = render_spectrogram(sound, workshop.max_frequency_hz, size)
+        picture = render_spectrogram(sound, config.max_frequency_hz, size)
 
     times = [
         {"start_sec": round((offset + start) / rate, 6), "end_sec": round((offset + start + count) / rate, 6)}

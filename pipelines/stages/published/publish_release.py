@@ -6,7 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import get_token
 
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.hub_calls import require_token
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
@@ -73,7 +73,7 @@ def publish_release(
     new_tag = tag if tag and not (plan.head and refusals.tagged_commit(repo, tag)) else None
     changes = _describe(plan, public, new_tag)
     if plan.others:
-        say(f"note: {repo} also holds {some(plan.others)}, which is no part of the release and stays as it is.")
+        say(f"note: {repo} also holds {list_some(plan.others)}, which is no part of the release and stays as it is.")
     if public and (plan.needs_commit or not plan.is_public):
         _review_free_text(release, (lambda columns: True) if dry_run else confirm_public)
     if dry_run:

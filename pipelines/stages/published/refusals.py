@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from data_contracts.errors import OpenFarmError, UsageError, some, suggest
+from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
 from data_contracts.releases import hub
 from data_contracts.releases.hub_calls import HubError, NotOnHub
 from data_contracts.releases.references import open_on_hub
@@ -80,6 +80,6 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
     if moved:
         extend = f"Build with `--extend {current_name}`" if current.manifest else "Name a new repository"
         raise OpenFarmError(
-            f"Groups have changed side since {current_name} ({some(moved)}), so a model that was trained on that "
+            f"Groups have changed side since {current_name} ({list_some(moved)}), so a model that was trained on that "
             f"release could be tested on animals that it knows. {extend}, or add --allow moved-groups."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import yaml
 
 from data_contracts.contract import Value, raw_split_of
-from data_contracts.errors import some
+from data_contracts.errors import list_some
 from pipelines.core.draft import Draft
 from pipelines.stages.release.markdown import escape, table
 from pipelines.stages.release.overview import drops_table, held_out_groups, splits_table
@@ -117,7 +117,7 @@ def _blocks_left_out(draft: Draft) -> Iterator[str]:
                 {str(item.values[column]) for item in draft.splits[s]} for s in (raw_split_of(split), split)
             )
             if raw - balanced:
-                names = escape(some(sorted(raw - balanced), limit=50))
+                names = escape(list_some(sorted(raw - balanced), limit=50))
                 yield f"Left out of {split}, for lack of a class on that side: {names}."
 
 

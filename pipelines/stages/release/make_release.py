@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.lock import Pin, editing_pins
-from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest, Split, seal
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest, SplitInfo, seal
 from data_contracts.releases.release import open_folder
 from data_contracts.support.files import file_digest, sha256
 from data_contracts.support.settings import release_folder
@@ -64,7 +64,7 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
         rows_in=draft.rows_in,
         dropped=tuple(sorted(draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),
         near_copies=draft.near_copies,
-        splits={split: Split(rows=len(draft.splits[split]), files=tuple(names)) for split, names in shards.items()},
+        splits={split: SplitInfo(rows=len(draft.splits[split]), files=tuple(names)) for split, names in shards.items()},
         files={name: file_digest(folder / name) for name in files},
     )
     data = seal(manifest)
@@ -115,6 +115,6 @@ def _moved_since(earlier: Path, folder: Path) -> str | None:
     if not moved:
         return None
     return (
-        f"{len(moved):,} group(s) changed side since the release that was pinned: {some(moved)}. "
+        f"{len(moved):,} group(s) changed side since the release that was pinned: {list_some(moved)}. "
         f"If a model was trained on that one, build again with --extend {earlier}"
     )

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from data_contracts.contract import raw_split_of, side_of
-from data_contracts.errors import some
+from data_contracts.errors import list_some
 from pipelines.core.draft import REASONS, Draft, count_reasons
 from pipelines.stages.release.markdown import table
 
@@ -32,7 +32,7 @@ def groups_table(draft: Draft, limit: int = 200) -> str:
 
 
 def held_out_groups(draft: Draft, limit: int = 8) -> str:
-    return some(sorted({str(item.values["group_id"]) for item in draft.splits["test_raw"]}), limit=limit)
+    return list_some(sorted({str(item.values["group_id"]) for item in draft.splits["test_raw"]}), limit=limit)
 
 
 def drops_table(draft: Draft) -> str:

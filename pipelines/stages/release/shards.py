@@ -1,6 +1,5 @@
 """Writing a split as Parquet that the `datasets` library and the Hub's viewer read."""
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,29 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_contracts.contract import ColumnType, Contract
+from data_contracts.contract import Contract
+from data_contracts.releases.schema import arrow_schema
 
 # The viewer loads a whole row group at a time, and so does a reader that wants one clip.
 ROW_GROUP_ROWS = 100
 ROW_GROUP_BYTES = 8 * 2**20
 SHARD_BYTES = 256 * 2**20
-
-_MEDIA = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-_TYPES: dict[ColumnType, tuple[pa.DataType, dict[str, object]]] = {
-    "string": (pa.string(), {"_type": "Value", "dtype": "string"}),
-    "int": (pa.int64(), {"_type": "Value", "dtype": "int64"}),
-    "float": (pa.float64(), {"_type": "Value", "dtype": "float64"}),
-    "bool": (pa.bool_(), {"_type": "Value", "dtype": "bool"}),
-    # Decoding audio would make `datasets` demand torch and FFmpeg.
-    "audio": (_MEDIA, {"_type": "Audio", "decode": False}),
-    "image": (_MEDIA, {"_type": "Image"}),
-}
-
-
-def arrow_schema(contract: Contract) -> pa.Schema:
-    features = {column.name: _TYPES[column.type][1] for column in contract.columns}
-    fields = [(column.name, _TYPES[column.type][0]) for column in contract.columns]
-    return pa.schema(fields, metadata={"huggingface": json.dumps({"info": {"features": features}})})
 
 
 def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dict[str, Any]]) -> list[str]:

@@ -26,14 +26,14 @@ def balanced_subset(items: Sequence[Item], contract: Contract) -> list[Item]:
     quotas = {cell: overall if contract.equal_blocks else smallest[cell[0]] for cell in cells if smallest[cell[0]]}
 
     chosen = []
-    for cell, first in _seat_groups({cell: set(cells[cell]) for cell in quotas}, quotas).items():
+    for cell, first in _match_groups({cell: set(cells[cell]) for cell in quotas}, quotas).items():
         order = sorted(cells[cell], key=lambda group: (group not in first, sha256(group)))
         in_turn = [item for turn in zip_longest(*(cells[cell][group] for group in order)) for item in turn if item]
         chosen += in_turn[: quotas[cell]]
     return sorted(chosen, key=lambda item: item.id)
 
 
-def _seat_groups(groups_in: dict[Cell, set[str]], seats: dict[Cell, int]) -> dict[Cell, list[str]]:
+def _match_groups(groups_in: dict[Cell, set[str]], seats: dict[Cell, int]) -> dict[Cell, list[str]]:
     """Give as many groups as possible a seat in one of their cells: a bipartite matching, by augmenting paths."""
     seated: dict[Cell, list[str]] = {cell: [] for cell in groups_in}
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from data_contracts.contract import Contract
-from data_contracts.errors import some
+from data_contracts.errors import list_some
 from data_contracts.releases.manifest import Drop, NearCopies
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Item, drop
@@ -25,7 +25,7 @@ def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item
     for same in exact_copies(items):
         for task in contract.tasks:
             if len(labels := {label for item in same if (label := task.label_of(item.values))}) > 1:
-                names = some(sorted(item.source_path for item in same), limit=4)
+                names = list_some(sorted(item.source_path for item in same), limit=4)
                 detail = f"{names} are labelled {' and '.join(sorted(labels))}"
                 dropped |= {id(item): drop(item.source_path, "label_conflict", detail) for item in same}
                 break

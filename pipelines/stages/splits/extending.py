@@ -1,7 +1,7 @@
 """The sides that a build takes over from the release that it extends."""
 
 from data_contracts.contract import raw_split_of
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.references import open_release
 from data_contracts.tables.spelling import fold
 from pipelines.core.draft import Draft
@@ -24,7 +24,7 @@ def sides_to_keep(reference: str, draft: Draft) -> dict[str, str]:
             found = {(item.groups[0], row_sides[item.id]) for item in unknown if item.id in row_sides}
             if torn := sorted(name for name, side in found if side == "train" and (name, "test") in found):
                 raise OpenFarmError(
-                    f"{some(torn)} now holds rows of both sides of {reference}. Remove those of one side, "
+                    f"{list_some(torn)} now holds rows of both sides of {reference}. Remove those of one side, "
                     "or build without --extend."
                 )
             sides |= dict(found)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from data_contracts.contract import raw_split_of
-from data_contracts.errors import OpenFarmError, some
+from data_contracts.errors import OpenFarmError, list_some
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item
 from pipelines.core.recipe import Recipe
@@ -91,7 +91,7 @@ def _require_every_class(by_side: Mapping[str, Sequence[Item]], source: Source) 
             for side in ("train", "test")
         )
         if not (train and test):
-            groups = some(sorted(map(str, train | test)))
+            groups = list_some(sorted(map(str, train | test)))
             problems.append(f"{label!r} occurs only in {groups}" if groups else f"no usable row is labelled {label!r}")
     if problems:
         raise OpenFarmError(

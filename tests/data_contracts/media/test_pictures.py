@@ -2,11 +2,11 @@ import io
 
 import numpy as np
 import pytest
+from librosa import hz_to_mel
 from PIL import Image, PngImagePlugin
 
 from data_contracts.errors import MediaError
 from data_contracts.media.audio import Sound
-from data_contracts.media.features import hz_to_mel
 from data_contracts.media.images import decode_image, image_fingerprint, storable_image
 from data_contracts.media.spectrogram import DEFAULT_SIZE, plot_area, render_spectrogram
 from pipelines.sources.samples.synthesis import image_file, picture

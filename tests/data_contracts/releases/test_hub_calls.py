@@ -2,9 +2,9 @@ import threading
 from functools import partial
 
 import pytest
-from huggingface_hub import HfApi, close_session, constants, get_session
+from huggingface_hub import HfApi, close_session, constants, get_session, set_client_factory
 
-from data_contracts.releases.hub_calls import ATTEMPTS, HubError, call_hub
+from data_contracts.releases.hub_calls import ATTEMPTS, HubError, call_hub, current_client_factory
 from tests.servers.loopback import Response
 
 
@@ -45,3 +45,15 @@ def test_a_signed_url_is_not_shown():
     with pytest.raises(HubError, match="through Xet failed") as caught:
         call_hub("download", fail)
     assert "secret" not in str(caught.value)
+
+
+def test_the_library_still_keeps_its_client_factory_under_the_private_name():
+    def proxied():
+        return before()
+
+    before = current_client_factory()
+    set_client_factory(proxied)
+    try:
+        assert current_client_factory() is proxied
+    finally:
+        set_client_factory(before)

@@ -144,6 +144,7 @@ def test_medsts_states_its_rule_and_what_a_constant_earns(tmp_path):
         ("plain.csv", table(QUESTIONS).encode()),
         ("excel.CSV", table(QUESTIONS, delimiter=";", lineterminator="\r\n").encode("utf-8-sig")),
         ("unicode.tsv", table(QUESTIONS, delimiter="\t", quoting=csv.QUOTE_ALL).encode("utf-16")),
+        ("windows.csv", table(QUESTIONS).encode("cp1252")),
         ("titled.csv", table([["My quiz"], [], ["Metadata", " Problem", "ANSWER"], *QUESTIONS[1:], ["", ""]]).encode()),
         ("lines.jsonl", "\n".join(json.dumps(dict(zip(QUESTIONS[0], r, strict=True))) for r in QUESTIONS[1:]).encode()),
         ("table.parquet", parquet([dict(zip(QUESTIONS[0], row, strict=True)) for row in QUESTIONS[1:]])),
@@ -161,10 +162,10 @@ def test_each_form_of_a_table_gives_the_same_questions(name, data, tmp_path):
 @pytest.mark.parametrize(
     ("environment", "name", "data", "message"),
     [
-        (SIMPLEQA, "q.csv", table(QUESTIONS).encode("cp1252"), "Line 2 of .* is not UTF-8"),
-        (SIMPLEQA, "q.csv", b"question,answer\nWho?,Me\n", "no header with the columns problem, answer"),
+        (SIMPLEQA, "q.csv", bytes(range(0x7F, 0xA0)) * 3, "not text in a known encoding"),
+        (SIMPLEQA, "q.csv", b"question,answer\nWho?,Me\n", "no column 'problem' in its header"),
         (SIMPLEQA, "q.csv", b"problem,answer\nWho?,\n", "Line 2 of .* has no answer"),
-        (SIMPLEQA, "q.csv", b"problem,answer\nWho, me?,Yes\n", "Line 2 of .* more cells than the header"),
+        (SIMPLEQA, "q.csv", b"problem,answer\nWho, me?,Yes\n", "line 2: .* more cells than the header"),
         (SIMPLEQA, "q.csv", b'problem,answer\nWho?,"Me\nWhy?,So\n', "Check its quotes"),
         (SIMPLEQA, "q.csv", b"problem,answer\n", "has no rows"),
         (SIMPLEQA, "q.jsonl", b'{"problem": "Who?", "answer": "Me"}\n[1]', "Line 2 of .* is not a JSON object"),

@@ -7,7 +7,7 @@ from data_contracts.errors import MediaError, OpenFarmError, UsageError
 from data_contracts.media.audio import Sound, pad
 from data_contracts.media.mfcc import mfcc
 from evals.models.baselines import predict
-from evals.scores.baseline_answers import answer_beside
+from evals.scores.baseline_answers import fit_baselines
 from evals.tasks.task import Example, Inputs
 from tests.evals.saved_runs import LABELS, Tones, make_examples, mostly_right, picture, plan_for, tone
 
@@ -16,9 +16,9 @@ def accuracy(labels, examples):
     return np.mean([label == example.target for label, example in zip(labels, examples, strict=True)])
 
 
-def beside(task, **settings):
+def baselines_of(task, **settings):
     results = mostly_right(task.examples())
-    return answer_beside(plan_for([task.info], results, **settings), results, [task]).tasks.get("pitch")
+    return fit_baselines(plan_for([task.info], results, **settings), results, [task]).tasks.get("pitch")
 
 
 def test_mfcc_follows_librosas_recipe():
@@ -84,27 +84,27 @@ def test_out_of_fold_answers_never_come_from_the_rows_own_group():
 
 def test_the_conditions_model_finds_a_shortcut_and_is_blind_to_content():
     honest = Tones(examples=make_examples(10))
-    assert accuracy(beside(honest)["conditions"].values(), honest.examples()) < 0.55
+    assert accuracy(baselines_of(honest)["conditions"].values(), honest.examples()) < 0.55
     shortcut = Tones(given=lambda e: Inputs(sound=pad(tone(replace(e, target="low"), 0.1 * len(e.target)), 1)))
-    assert accuracy(beside(shortcut)["conditions"].values(), shortcut.examples()) > 0.9
+    assert accuracy(baselines_of(shortcut)["conditions"].values(), shortcut.examples()) > 0.9
 
 
 def test_labels_may_look_like_numbers():
     scores = ("0", "1", "2")
     examples, training = make_examples(2, labels=scores), make_examples(6, prefix="train", labels=scores)
     task = Tones(examples, training, lambda e: Inputs(sound=tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))))
-    assert accuracy(beside(task)["conditions"].values(), examples) == 1
+    assert accuracy(baselines_of(task)["conditions"].values(), examples) == 1
 
 
 def test_text_has_no_recording_conditions():
-    assert list(beside(Tones(given=lambda example: Inputs(text=example.target)))) == ["features"]
+    assert list(baselines_of(Tones(given=lambda example: Inputs(text=example.target)))) == ["features"]
 
 
 def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_not(capsys):
     def unreadable(_example):
         raise MediaError("it cannot be decoded")
 
-    first = beside(Tones())
-    assert beside(Tones(given=unreadable), model="model-b") == first
-    assert beside(Tones(given=unreadable), env_args={"modality": "vision"}) is None
+    first = baselines_of(Tones())
+    assert baselines_of(Tones(given=unreadable), model="model-b") == first
+    assert baselines_of(Tones(given=unreadable), env_args={"modality": "vision"}) is None
     assert "could not be fitted: it cannot be decoded" in capsys.readouterr().err

@@ -14,14 +14,25 @@ from evals.report import examples as browser
 from evals.report.cli import main
 from evals.report.page import write_page
 from evals.report.spreadsheet import write_csv
-from evals.runner.finish import Summary, finish_run, format_summary
 from evals.runner.saved_runs import Run
 from evals.runs.results import Status
 from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.summarize import summarize
+from evals.scores.summary import Summary
+from evals.scores.table import format_summary
 from evals.tasks.task import Example
 from tests.browser import CHROMIUM, open_page
-from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info, tone
+from tests.evals.saved_runs import (
+    Tones,
+    finish,
+    make_examples,
+    mostly_right,
+    plan_for,
+    result_for,
+    save_run,
+    task_info,
+    tone,
+)
 
 MARKUP = """</script><img src=x onerror="document.title='run'"><script>document.title='run'</script><!--'"""
 
@@ -43,7 +54,7 @@ def data_at_hand(monkeypatch):
 def finished(folder, results=None, task=None, **settings):
     task = task or Tones(training=[])
     save_run(folder, [task.info], results or mostly_right(task.examples()), **settings)
-    finish_run(folder, [task])
+    finish(folder, [task])
     return folder
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.lock import Pin, editing_pins
-from evals.environments import reload_tasks
+from evals.runner.saved_runs import reload_tasks
 from evals.runs import folder as run_folder
 from tests.edited_releases import edited
 from tests.evals.running import DOG, MEDSTS, SIMPLEQA, start

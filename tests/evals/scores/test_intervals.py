@@ -6,10 +6,10 @@ from scipy import stats
 
 from benchmarks.coverage import DESIGNS, simulate
 from data_contracts.releases.release import open_folder
-from evals.runner.finish import interval_notice
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
 from evals.scores.metrics import measure
+from evals.scores.warnings import interval_notice
 from evals.tasks.task import Example
 from tests.evals.saved_runs import make_examples, mostly_right, result_for, task_info
 

@@ -5,11 +5,11 @@ import sys
 import pytest
 
 from evals.environments import load_tasks
-from evals.runner.finish import finish_run, format_summary
 from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.summarize import summarize
+from evals.scores.table import format_summary
 from evals.tasks.task import Example
-from tests.evals.saved_runs import Tones, make_examples, mostly_right, plan_for, result_for, save_run, task_info
+from tests.evals.saved_runs import Tones, finish, make_examples, mostly_right, plan_for, result_for, save_run, task_info
 from tests.support import ROOT
 
 
@@ -24,7 +24,7 @@ def warnings_of(results, *infos, **settings):
 def test_summary_json_has_the_documented_fields(workspace):
     task = Tones()
     folder = save_run(workspace / "run", [task.info], mostly_right(task.examples()))
-    assert finish_run(folder, [task]).complete
+    assert finish(folder, [task]).complete
     saved = json.loads((folder / "summary.json").read_bytes())
     assert (saved["format_version"], saved["complete"], saved["package_version"]) == (1, True, "0.1.0")
     assert (saved["settings"]["model"], saved["prompts_sha256"]) == ("model-a", "0" * 64)
@@ -45,7 +45,7 @@ def test_a_run_with_nothing_scored_is_summarized_and_reported(workspace, failed)
     task = Tones()
     results = [result_for(example, None, status="error", error="HTTP 500") for example in task.examples()[:failed]]
     folder = save_run(workspace / "run", [task.info], results, rows={"pitch": 30})
-    summary = finish_run(folder, [task])
+    summary = finish(folder, [task])
     scores = json.loads((folder / "summary.json").read_bytes())["tasks"]["pitch"]
     assert (summary.complete, scores["errors"], scores["accuracy"]) == (False, failed, None)
     assert scores["intervals"]["accuracy"] is None
@@ -129,7 +129,7 @@ def test_always_c_earns_what_the_environment_pays_for_near_misses(workspace):
     [task] = load_tasks("OpenMed_MedSTS", {"include_mednli": True}, sample=True)
     one_of_each = {example.target: example for example in task.examples() if example.facet == "mednli"}
     results = [result_for(example, "A", task.info.name) for example in one_of_each.values()]
-    summary = finish_run(save_run(workspace / "run", [task.info], results), [task])
+    summary = finish(save_run(workspace / "run", [task.info], results), [task])
     # Right on a third, a neighbour on the rest, and full marks for length and format.
     assert summary.tasks["medsts"].baselines["always_c"].reward == pytest.approx(0.5 / 3 + 0.25 * 2 / 3 + 0.25)
 
@@ -156,11 +156,10 @@ def test_a_graded_run_is_finished_without_scikit_learn(workspace):
     script = """
 import pathlib, sys
 from evals.environments import load_tasks
-from evals.runner.finish import finish_run
 from tests.evals.saved_runs import *
 task = Tones(kind="graded", labels=("CORRECT", "INCORRECT", "NOT_ATTEMPTED"))
 folder = save_run(pathlib.Path(sys.argv[1]), [task.info], [result_for(row, "CORRECT") for row in task.examples()])
-print(finish_run(folder, [task]).macro_accuracy, "sklearn" in sys.modules)
+print(finish(folder, [task]).macro_accuracy, "sklearn" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script, workspace / "run"], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout.split() == ["1.0", "False"], done.stderr

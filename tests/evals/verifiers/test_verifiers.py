@@ -80,6 +80,16 @@ def test_a_group_of_unlike_datasets_takes_its_tasks_in_turn(vf, samples, monkeyp
     assert isinstance(load_environment(SOUND, task=["cat_context"]), vf.SingleTurnEnv)
 
 
+def test_verifiers_still_formats_rows_through_the_private_method_that_we_override(vf, samples, monkeypatch):
+    from evals.verifiers.single_turn import _TaskGroup
+
+    formatted = []
+    monkeypatch.setattr(_TaskGroup, "_format_dataset", lambda self, rows, *_, **__: formatted.append(rows) or rows)
+    tasks = load_tasks(SOUND, {"task": ["soundwel_age", "soundwel_valence"], "modality": "text"}, sample=True)
+    rows = _TaskGroup(tasks).get_eval_dataset()
+    assert [len(each) for each in formatted] == [len(rows)]
+
+
 def test_simpleqa_is_not_for_training(vf, args_for):
     with pytest.raises(ValueError, match="dataset is not set"):
         load_environment(SIMPLEQA, **args_for(SIMPLEQA)).get_dataset()

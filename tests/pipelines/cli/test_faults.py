@@ -140,12 +140,12 @@ def test_dask_gives_the_local_id_even_if_a_worker_is_killed(slow, workspace):
     worker = ("distributed.cli.dask_worker", address, *local, "--nthreads", 1, "--no-nanny")
     with (
         started("distributed.cli.dask_scheduler", *local, "--port", port),
-        started(*worker) as doomed,
+        started(*worker) as removable,
         started("pipelines", "build", toml, "--dask", address, "--json") as process,
     ):
         # The only worker so far, so it is sure to be in the middle of a batch.
         wait_for(lambda: any(workspace.glob("home/cache/*/*")))
-        doomed.kill()
+        removable.kill()
         assert len(list(workspace.glob("home/cache/*/*"))) < 128
         with started(*worker), started(*worker):
             output, errors = process.communicate()

@@ -7,6 +7,7 @@ from dataclasses import replace
 import dagster as dg
 import pyarrow.parquet as pq
 import pytest
+from pydantic import TypeAdapter
 
 from data_contracts.releases.release import open_folder
 from pipelines.core.home import Home
@@ -112,7 +113,7 @@ def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace
     lock = (workspace / "openfarm.lock").read_bytes()
     draft = pickle.loads(sound_draft)
     named = damage(draft)
-    (workspace / "draft").write_bytes(pickle.dumps(draft))
+    (workspace / "draft").write_bytes(TypeAdapter(type(draft)).dump_json(draft))
 
     class Upstream(dg.IOManager):
         def load_input(self, context):

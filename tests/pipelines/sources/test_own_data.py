@@ -105,8 +105,8 @@ def test_cells_merged_downwards_hold_their_value_in_every_row_and_other_sheets_a
         workbook.add_worksheet("2024").write_row(0, 0, header)
     edit(toml, '"calls.csv"', '"calls.xlsx"\nsheet = "2023"')
     assert parsed(toml) == clean
-    (note,) = own_source(toml).origin.notes
-    assert "2024 has these columns too" in note
+    (warning,) = own_source(toml).origin.warnings
+    assert "2024 has these columns too" in warning
 
 
 @pytest.mark.parametrize(
@@ -122,9 +122,9 @@ def test_cells_merged_downwards_hold_their_value_in_every_row_and_other_sheets_a
     ],
 )
 def test_what_could_leak_or_be_lost_unseen_is_pointed_out(toml, calls, old, new, count, words):
-    assert own_source(toml).origin.notes == ()
+    assert own_source(toml).origin.warnings == ()
     edit(calls, old, new, count)
-    assert words in " ".join(own_source(toml).origin.notes)
+    assert words in " ".join(own_source(toml).origin.warnings)
 
 
 def test_the_card_admits_animals_whose_farm_is_unknown_and_names_the_test_side(toml, calls):

@@ -14,10 +14,10 @@ from data_contracts.releases.manifest import Drop
 from data_contracts.releases.release import open_folder
 from data_contracts.tables.table import read_table_file
 from pipelines.core.member import Member
+from pipelines.core.record import Record
 from pipelines.sources import SOURCES
 from pipelines.sources import soundwel as soundwel_source
 from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
-from pipelines.sources.source import Record
 from tests.pipelines.building import build, card, cli, refused, values
 from tests.servers.repositories import FakeMendeley, FakeZenodo
 
