@@ -90,10 +90,6 @@ def describe_files(repo: str, commit: str) -> dict[str, RemoteFile]:
     return files
 
 
-def list_files(repo: str, commit: str) -> list[str]:
-    return sorted(describe_files(repo, commit))
-
-
 def fetch_file(repo: str, commit: str, name: str) -> Path:
     """A file in the Hugging Face cache that matches the Hub's listing. A damaged copy is fetched again."""
     what = f"{name} of {repo}@{commit}"

@@ -34,7 +34,7 @@ class Location:
         if self.commit:
             from data_contracts.releases import hub  # slow to import
 
-            return hub.list_files(self.name, self.commit)
+            return sorted(hub.describe_files(self.name, self.commit))
         if (root := Path(self.name)).is_file():
             return [root.name]
         paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())

@@ -43,13 +43,13 @@ def is_media(field: pa.Field) -> bool:
 
 
 def column_names(shard: Path) -> list[str]:
-    with _open(shard) as file:
+    with open_shard(shard) as file:
         return list(file.schema_arrow.names)
 
 
 def read_rows(shards: Iterable[Path]) -> Iterator[Row]:
     for shard in shards:
-        with _open(shard) as file:
+        with open_shard(shard) as file:
             media = tuple(field.name for field in file.schema_arrow if is_media(field))
             plain = [name for name in file.schema_arrow.names if name not in media]
             for group in range(file.num_row_groups):
@@ -58,15 +58,16 @@ def read_rows(shards: Iterable[Path]) -> Iterator[Row]:
 
 
 @contextmanager
-def _open(shard: Path) -> Iterator[pq.ParquetFile]:
+def open_shard(shard: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(shard) as file:
+        # With a buffer, a huge row group is read page by page.
+        with pq.ParquetFile(shard, buffer_size=1 << 20, pre_buffer=False) as file:
             yield file
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise OpenFarmError(f"{shard} cannot be read as Parquet ({error}). Build or download it again.") from error
 
 
 @lru_cache(maxsize=4)
 def _media_chunk(shard: Path, _modified: int, row_group: int, column: str) -> pa.ChunkedArray:
-    with _open(shard) as file:
+    with open_shard(shard) as file:
         return file.read_row_group(row_group, columns=[column]).column(0)

@@ -1,11 +1,12 @@
 """`openfarm-bioacustics`: eight tasks on animal calls. The id has always been spelt so."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from data_contracts.contract import Value
 from evals.tasks.arguments import Location, one_of
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.labelling import (
     MAX_PAD_SECONDS,
     AudioDefaults,
@@ -15,9 +16,6 @@ from evals.tasks.labelling import (
     Strategy,
 )
 from evals.tasks.task import Example
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",
@@ -93,7 +91,7 @@ class BioacousticsTask(LabellingTask):
         return super().extra_info(example) | {"openfarm_bioacoustic_task": self.info.name}
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[BioacousticsTask]:
+def load(args: Args, opener: DatasetOpener) -> list[BioacousticsTask]:
     tasks = []
     for name in [args.task] if isinstance(args.task, str) else args.task:
         default = DATASET_OF[name]

@@ -1,14 +1,10 @@
 """`openfarm-dataset`: any release, asked and scored from the contract in its manifest."""
 
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from evals.tasks.arguments import Location
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.labelling import AudioDefaults, LabellingArgs, LabellingTask
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 
 class Args(LabellingArgs):
@@ -18,7 +14,7 @@ class Args(LabellingArgs):
     )
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[LabellingTask]:
+def load(args: Args, opener: DatasetOpener) -> list[LabellingTask]:
     # The tasks of a run share one release, so the record of any of them finds it again.
     any_task = next(iter(opener.recorded), "")
     release, dataset = opener.release(any_task, args.dataset_id, args.dataset_id, args.dataset_revision)

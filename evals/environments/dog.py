@@ -1,17 +1,15 @@
 """`openfarm-dog-pain-triage`: whether a dog is in pain, from the prompt-safe fields of its record."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from evals.tasks.arguments import template_check, template_field
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
 from evals.tasks.parsing import TaggedReply
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 from evals.tasks.task import Example
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "dog_pain"
 _PLACEHOLDERS = ("case_text", "format_instructions")
@@ -33,7 +31,7 @@ class DogTask(ReleaseTask):
     user_template = "Record:\n{case_text}\n\n{format_instructions}"
     judge_metric = "hybrid_judge_reward"
 
-    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+    def __init__(self, args: Args, opener: DatasetOpener) -> None:
         release, dataset = opener.release(_NAME, _NAME, args.dataset_id, args.dataset_revision)
         super().__init__(_NAME, release, dataset, args, template=args.user_prompt_override, budget=args.max_examples)
         self.shown_columns = self.contract.shown_columns(self.spec, on_request=args.include_extended_surgery_fields)
@@ -63,5 +61,5 @@ class DogTask(ReleaseTask):
         )
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[DogTask]:
+def load(args: Args, opener: DatasetOpener) -> list[DogTask]:
     return [DogTask(args, opener)]

@@ -1,19 +1,17 @@
 """`openfarm-horse-grimace`: the Horse Grimace Scale score of a crop of one facial region."""
 
 from importlib.resources import files
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
 from data_contracts.contract import Value
 from evals.tasks.arguments import one_of, template_check, template_field
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
 from evals.tasks.parsing import TaggedReply
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 from evals.tasks.task import Example, Inputs
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 _SYNONYMS = {
     "region_score": {
@@ -68,7 +66,7 @@ class HorseTask(ReleaseTask):
     user_template = "{task_instruction}\n{region_context}\nAllowed answers:\n{option_text}\n\n{format_instructions}"
     judge_metric = "judge_reward"
 
-    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+    def __init__(self, args: Args, opener: DatasetOpener) -> None:
         if args.require_reasoning is not None:
             args = args.model_copy(update={"require_explanation": args.require_reasoning})
         super().__init__(
@@ -127,5 +125,5 @@ class HorseTask(ReleaseTask):
         )
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[HorseTask]:
+def load(args: Args, opener: DatasetOpener) -> list[HorseTask]:
     return [HorseTask(args, opener)]

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from evals.environments.medsts_pairs import BIOSSES, LETTERS, MEDNLI, mednli_examples, split_biosses
 from evals.tasks.arguments import Arguments, Location
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.parsing import read_boxes, split_thinking
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
 from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "medsts"
 _WEIGHTS = {"accuracy_reward": 0.5, "proximity_reward": 0.25, "thinking_reward": 0.2, "format_reward": 0.05}
@@ -62,7 +60,7 @@ class Args(Arguments):
 class MedStsTask(ScoredTask):
     weights = _WEIGHTS
 
-    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+    def __init__(self, args: Args, opener: DatasetOpener) -> None:
         splits, dataset = _read_pairs(args, opener)
         if args.test_split == "all":
             splits = {"train": [], "validation": splits["train"] + splits["validation"]}
@@ -126,7 +124,7 @@ class MedStsTask(ScoredTask):
         return Score("ok", boxes[0], metrics)
 
 
-def _read_pairs(args: Args, opener: "DatasetOpener") -> tuple[dict[str, list[Example]], DatasetRef]:
+def _read_pairs(args: Args, opener: DatasetOpener) -> tuple[dict[str, list[Example]], DatasetRef]:
     recorded = opener.recorded.get(_NAME)
     earlier = recorded.parts if recorded and recorded.parts else (recorded, None)
     rows, biosses = BIOSSES.read(args.dataset_id, args.dataset_revision, sample=opener.sample, recorded=earlier[0])
@@ -144,5 +142,5 @@ def _read_pairs(args: Args, opener: "DatasetOpener") -> tuple[dict[str, list[Exa
     return {split: splits[split] + mednli_examples(rows[split]) for split in splits}, both
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[MedStsTask]:
+def load(args: Args, opener: DatasetOpener) -> list[MedStsTask]:
     return [MedStsTask(args, opener)]

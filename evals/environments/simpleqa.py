@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from data_contracts.contract import Value
 from data_contracts.support.files import sha256
 from evals.tasks.arguments import Location
+from evals.tasks.datasets import DatasetOpener
 from evals.tasks.judging import QUOTED_TEXT_RULE, JudgeArgs, quoted
 from evals.tasks.parsing import GRADES, read_grade
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
 from evals.tasks.task import Example, Inputs, Message, TaskInfo
 from evals.tasks.text_datasets import TextDataset
-
-if TYPE_CHECKING:
-    from evals.tasks.datasets import DatasetOpener
 
 _NAME = "simpleqa"
 _INDICATORS = {grade: f"{grade.lower()}_answer_reward_func" for grade in GRADES.values()}
@@ -53,7 +50,7 @@ class Args(JudgeArgs):
 
 
 class SimpleQaTask(ScoredTask):
-    def __init__(self, args: Args, opener: "DatasetOpener") -> None:
+    def __init__(self, args: Args, opener: DatasetOpener) -> None:
         rows, dataset = SIMPLEQA.read(
             args.dataset_id, args.dataset_revision, sample=opener.sample, recorded=opener.recorded.get(_NAME)
         )
@@ -118,5 +115,5 @@ def _example(cells: dict[str, str]) -> Example:
     return Example(id, id, cells["answer"], info | {"problem": cells["problem"]}, facet=found.get("topic"))
 
 
-def load(args: Args, opener: "DatasetOpener") -> list[SimpleQaTask]:
+def load(args: Args, opener: DatasetOpener) -> list[SimpleQaTask]:
     return [SimpleQaTask(args, opener)]

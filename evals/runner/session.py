@@ -29,7 +29,7 @@ from evals.scores.table import format_summary
 from evals.tasks.rewards import ScoredTask
 
 CONFIRM_ABOVE = 500
-OnResult = Callable[[Result], None]
+Answerer = Callable[[Callable[[Result], None]], object]
 
 
 @dataclass(frozen=True)
@@ -87,14 +87,12 @@ def _plan_resumed(flags: Namespace) -> PlannedRun:
     return PlannedRun(plan, tasks, selection, {result.key: result for result in results})
 
 
-def _answerer(
-    flags: Namespace, planned: PlannedRun, rollouts: Sequence[Rollout], requests: Requests
-) -> Callable[[OnResult], None]:
+def _answerer(flags: Namespace, planned: PlannedRun, rollouts: Sequence[Rollout], requests: Requests) -> Answerer:
     """What will answer the rollouts. All that can be refused is refused here, before the folder is touched."""
     settings = planned.plan.settings
     if settings.base_url is None or not rollouts:
         results = _baseline_results(settings.model, planned.tasks, rollouts)
-        return lambda record: _record_all(results, record)
+        return lambda record: [*map(record, results)]
     from evals.models.chat_client import RetryPolicy
     from evals.runner.asking import Connections, ask_all
 
@@ -126,11 +124,6 @@ def _baseline_results(model: str, tasks: Sequence[ScoredTask], rollouts: Sequenc
     return results
 
 
-def _record_all(results: Sequence[Result], record: OnResult) -> None:
-    for result in results:
-        record(result)
-
-
 def _require_consent(remote: int) -> None:
     if not confirm(f"Send {remote:,} requests to a remote endpoint, which may charge for them?"):
         raise OpenFarmError(f"{remote:,} requests to a remote endpoint need a confirmation. Add --yes, or give -n.")
@@ -155,7 +148,7 @@ def _execute(
     flags: Namespace,
     folder: Path,
     planned: PlannedRun,
-    answer: Callable[[OnResult], None],
+    answer: Answerer,
     write_report: Callable[[Run], None],
 ) -> int:
     say(f"Run folder: {folder}")
@@ -186,7 +179,7 @@ def _execute(
     return 0 if finished.summary.complete else 1
 
 
-def _answer_into(folder: Path, results: dict[Key, Result], answer: Callable[[OnResult], None]) -> str | None:
+def _answer_into(folder: Path, results: dict[Key, Result], answer: Answerer) -> str | None:
     """Returns why the run stopped early, if it did. What has arrived by then is still scored."""
     with closing(run_folder.Journal(folder)) as journal:
 

@@ -4,7 +4,7 @@ They keep each reply and its reward but not the answer read from it, so the envi
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,9 @@ class _SavedRollout(BaseModel):
 def read_verifiers_run(metadata_file: Path) -> tuple[RunPlan, list[Result]]:
     folder = metadata_file.parent
     settings = _read_settings(metadata_file)
-    saved_rollouts = list(_read_rollouts(folder / RESULTS_FILE))
+    fault = "damaged, or comes from another package's environment of that name"
+    remedy = "Run it again with the environments of openfarm-bench."
+    saved_rollouts = list(read_lines(folder / RESULTS_FILE, _SavedRollout, fault, remedy))
     tasks = _tasks_read_by(folder, settings, {saved.info.task_name: saved.info for saved in saved_rollouts})
     rows = {(task.info.name, example.id): (task, example) for task in tasks for example in task.examples()}
     results = []
@@ -99,11 +101,6 @@ def _read_settings(path: Path) -> RunSettings:
         rollouts=saved.rollouts_per_example,
         **saved.sampling_args.model_dump(),
     )
-
-
-def _read_rollouts(path: Path) -> Iterator[_SavedRollout]:
-    fault = "damaged, or comes from another package's environment of that name"
-    return read_lines(path, _SavedRollout, fault, "Run it again with the environments of openfarm-bench.")
 
 
 def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[ScoredTask]:

@@ -1,12 +1,16 @@
 """Which data a task reads: what its arguments name, else the lock file's pin, or what an earlier run recorded."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from data_contracts.releases.references import open_pinned, open_release
-from data_contracts.releases.release import Release
 from data_contracts.support import settings
 from evals.tasks.task import DatasetRef
+
+if TYPE_CHECKING:  # listing an environment's arguments should not load Arrow
+    from data_contracts.releases.release import Release
 
 
 @dataclass
@@ -18,13 +22,18 @@ class DatasetOpener:
 
     def release(self, task: str, name: str, given: str | None, revision: str | None) -> tuple[Release, DatasetRef]:
         """The release for a task that reads the dataset `name` unless another was `given`."""
-        if task in self.recorded:
-            return _reopen(self.recorded[task], self.sample), self.recorded[task]
+        from data_contracts.releases.references import open_pinned, open_release
+
+        if recorded := self.recorded.get(task):
+            reopen = open_pinned if recorded.id.isidentifier() else open_release
+            release = reopen(recorded.id, recorded.revision, sample=self.sample)
+            # A release that was built at the time may have been published since.
+            if (release.release_id or release.revision) != recorded.identity:
+                raise recorded.changed()
+            return release, recorded
         # Tasks that share a dataset must share one commit, even if a branch moves meanwhile.
-        key = (given or name, revision)
-        if key not in self._opened:
-            open_reference = open_release if given else open_pinned
-            self._opened[key] = open_reference(*key, sample=self.sample)
+        if (key := (given or name, revision)) not in self._opened:
+            self._opened[key] = (open_release if given else open_pinned)(*key, sample=self.sample)
         return self._opened[key], _reference(self._opened[key])
 
 
@@ -38,12 +47,3 @@ def _reference(release: Release) -> DatasetRef:
         synthetic=release.synthetic,
         warnings=release.warnings,
     )
-
-
-def _reopen(recorded: DatasetRef, sample: bool) -> Release:
-    open_reference = open_pinned if recorded.id.isidentifier() else open_release
-    release = open_reference(recorded.id, recorded.revision, sample=sample)
-    # A release that was built at the time may have been published since.
-    if (release.release_id or release.revision) != (recorded.release or recorded.revision):
-        raise recorded.changed()
-    return release

@@ -1,10 +1,8 @@
 """The splits under audit. Table values are held in memory, and media is read a few cells at a time."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,8 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from data_contracts.contract import Value
-from data_contracts.errors import OpenFarmError
-from data_contracts.releases.rows import is_media
+from data_contracts.releases.rows import is_media, open_shard
 from data_contracts.support.files import sha256
 from data_contracts.tables.table import fold_header
 from pipelines.audit.layout import SIDES
@@ -52,7 +49,7 @@ class Split:
 
     def media(self, column: str) -> Iterator[bytes | None]:
         for shard in self.shards:
-            with _open(shard) as file:
+            with open_shard(shard) as file:
                 if not any(field.name == column and _holds_files(field) for field in file.schema_arrow):
                     yield from [None] * file.metadata.num_rows
                     continue
@@ -65,7 +62,7 @@ class Split:
 def read_split(name: str, side: str, shards: list[Path]) -> Split:
     split = Split(name, side, shards)
     for shard in shards:
-        with _open(shard) as file:
+        with open_shard(shard) as file:
             for column, values in _read_values(file, split).items():
                 # A column that some shards lack is empty in their rows.
                 held = split.values.setdefault(column, [])
@@ -112,16 +109,6 @@ def shorten(value: Value) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-@contextmanager
-def _open(shard: Path) -> Iterator[pq.ParquetFile]:
-    try:
-        # With a buffer, a huge row group is read page by page.
-        with pq.ParquetFile(shard, buffer_size=1 << 20, pre_buffer=False) as file:
-            yield file
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise OpenFarmError(f"{shard} cannot be read as Parquet ({error}). Copy or download it again.") from error
-
-
 def _holds_files(column: pa.Field) -> bool:
     return is_media(column) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)
 
@@ -166,12 +153,10 @@ def _plain(cell: object) -> Value:
 
 def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:
     """The names behind each `ClassLabel` column, which `datasets` keeps in the schema's metadata."""
+    from datasets import ClassLabel, Features
+
     try:
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return {
-            column: dict(enumerate(map(str, feature["names"])))
-            for column, feature in features.items()
-            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
-        }
+        features = Features.from_arrow_schema(schema).items()
     except (TypeError, KeyError, ValueError, AttributeError):
         return {}
+    return {column: dict(enumerate(kind.names)) for column, kind in features if isinstance(kind, ClassLabel)}

@@ -2,8 +2,8 @@ import argparse
 import json
 from dataclasses import asdict
 
-from pipelines.audit import audit
 from pipelines.audit.report import format_report
+from pipelines.audit.run import audit
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,7 +1,6 @@
 import argparse
 import json
 import os
-from collections.abc import Sequence
 
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.releases.lock import read_pins
@@ -9,7 +8,7 @@ from data_contracts.releases.references import open_release
 from data_contracts.releases.release import Release
 from data_contracts.support import settings
 from data_contracts.support.console import confirm, printable, say
-from pipelines.stages.published import Published, default_repo, publish_release
+from pipelines.stages.published.publish_release import Published, default_repo, publish_release
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,7 +28,8 @@ def run(args: argparse.Namespace) -> int:
                 tag=args.tag,
                 allow=args.allow,
                 dry_run=args.dry_run,
-                confirm_public=_ask,
+                # In a script there is nobody to ask, and --public has said it already.
+                confirm_public=lambda _: confirm("Make them public?", unattended=True),
             )
         except UsageError:
             raise
@@ -74,8 +74,3 @@ def _choose_repo(release: Release, args: argparse.Namespace) -> str:
     if namespace:
         return default_repo(namespace, name)
     raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
-
-
-def _ask(_columns: Sequence[str]) -> bool:
-    """In a script there is nobody to ask, and --public has said it already."""
-    return confirm("Make them public?", unattended=True)

@@ -150,7 +150,7 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         if not hub.namespace:
             log(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
             return
-        from pipelines.stages.published import default_repo, publish_release
+        from pipelines.stages.published.publish_release import default_repo, publish_release
 
         config = config_of(context)
 

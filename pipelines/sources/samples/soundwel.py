@@ -7,16 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from data_contracts.catalog.soundwel import MEASUREMENTS
-from pipelines.sources.samples.synthesis import (
-    call,
-    image_file,
-    picture,
-    random_for,
-    scaled,
-    wav,
-    write_workbook,
-    write_zip,
-)
+from pipelines.sources.samples import synthesis
+from pipelines.sources.samples.synthesis import call, image_file, picture, random_for, scaled, wav
 from pipelines.sources.soundwel import ARCHIVE, KEY
 
 _HEADER = (
@@ -53,7 +45,7 @@ _AGES = {"IASP": ("Piglet", 1), "ETHZ": ("Weaner", 2), "FBN": ("Weaner", 2), "NM
 
 def write(folder: Path, scale: float = 0.03) -> None:
     rows = list(_rows(scale))
-    write_workbook(folder / KEY, "Sheet1", [_HEADER, *rows, *[[" "]] * 32])
+    synthesis.write_workbook(folder / KEY, "Sheet1", [_HEADER, *rows, *[[" "]] * 32])
     write_archive(folder, (str(row[2]) for row in rows))
 
 
@@ -66,7 +58,7 @@ def write_archive(folder: Path, audio_names: Iterable[str], rate: int = 44_100) 
             yield f"{inside}_spec.png", image_file(picture(name, (56, 42)), "PNG")
         yield "Thumbs.db", b"synthetic"
 
-    write_zip(folder / ARCHIVE, members())
+    synthesis.write_zip(folder / ARCHIVE, members())
 
 
 def _rows(scale: float) -> Iterator[list[object]]:

@@ -13,8 +13,8 @@ from data_contracts.releases import hub_calls
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
 from data_contracts.support import settings
-from pipelines.stages.published import publish_release
 from pipelines.stages.published import publish_release as steps
+from pipelines.stages.published.publish_release import publish_release
 from tests.edited_releases import drop_a_row, edited
 from tests.servers.loopback import Response
 
