@@ -5,7 +5,7 @@ import shutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Drop, Split, seal
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Drop, SplitInfo, seal
 from data_contracts.releases.release import open_folder
 from data_contracts.support.files import file_digest
 
@@ -26,7 +26,7 @@ def edited(source, folder, edit, *, shards=1):
         names = [f"data/{split}-{index:05}-of-{shards:05}.parquet" for index in range(shards)]
         for index, name in enumerate(names):
             pq.write_table(pa.Table.from_pylist(rows[index::shards], tables[split].schema), folder / name)
-        entries[split] = Split(rows=len(rows), files=tuple(names))
+        entries[split] = SplitInfo(rows=len(rows), files=tuple(names))
     names = [CARD_FILE, *(name for entry in entries.values() for name in entry.files)]
     files = {name: file_digest(folder / name) for name in names}
     (folder / MANIFEST_FILE).write_bytes(

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from data_contracts.errors import OpenFarmError
@@ -67,9 +68,9 @@ def _delimited(text: str, separator: str, where: str, to_text: Callable[[object]
     import pandas
 
     # pandas must be told the width, as a title may be narrower than the table and a faulty row wider.
-    lines = re.sub(rf'(?<![^\n {separator}])"[^"]*"', "", text).split("\n")
-    width = 1 + max(line.count(separator) for line in lines)
-    _refuse_too_many_cells(where, len(lines), width)
+    unquoted = re.sub(rf'(?<![^\n{separator}]) *"[^"]*(""[^"]*)*"', "", text)
+    widths = [1 + line.count(separator) for line in unquoted.split("\n")]
+    _refuse_too_many_cells(where, len(widths), width := max(widths))
     options: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     file, number = io.StringIO(text.replace("\0", "")), 1
     unclosed = 'a quote (") opens and takes in later rows. Check its quotes: close or remove it.'
@@ -77,14 +78,13 @@ def _delimited(text: str, separator: str, where: str, to_text: Callable[[object]
         chunks = pandas.read_csv(
             file, sep=separator, names=range(width), chunksize=_CELLS_AT_ONCE // width + 1, **options
         )
-        for row in (row for chunk in chunks for row in chunk.to_numpy().tolist()):
+        for row, own_width in zip((row for chunk in chunks for row in chunk.to_numpy()), cycle(widths)):
             later_lines = [line for cell in row for line in cell.split("\n")[1:]]
             # A stray quote that another one closes would silently swallow the rows between them.
-            if later_lines and to_text is cell_text:
-                least = max(2, max(index for index, cell in enumerate(row) if cell))
-                if any(line.count(separator) >= least for line in later_lines[:-1] or later_lines):
-                    raise OpenFarmError(f"{where}, line {number}: {unclosed}")
-            yield from _lines([row], to_text, number)
+            swallowed = (line.count(separator) >= max(2, own_width - 1) for line in later_lines[:-1] or later_lines)
+            if to_text is cell_text and any(swallowed):
+                raise OpenFarmError(f"{where}, line {number}: {unclosed}")
+            yield from _lines([row if any(row[own_width:]) else row[:own_width]], to_text, number)
             number += 1 + len(later_lines)
     except pandas.errors.ParserError as error:
         opened = re.search(r"inside string starting at row (\d+)", str(error))

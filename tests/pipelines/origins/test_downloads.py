@@ -229,7 +229,7 @@ def test_a_member_cannot_escape_and_a_large_one_is_unpacked_only_while_needed(tm
     ids=["bomb", "bzip2", "cut", "damaged"],
 )
 def test_unsafe_and_damaged_archives_are_refused(tmp_path, monkeypatch, data, cause):
-    monkeypatch.setattr(members, "_ALWAYS_ALLOWED_BYTES", 2**20)
+    monkeypatch.setattr("data_contracts.support.files._ALWAYS_ALLOWED_BYTES", 2**20)
     (tmp_path / "a.zip").write_bytes(data)
     with pytest.raises(OpenFarmError, match=cause):
         members_of(tmp_path / "a.zip", is_wav)
