@@ -5,6 +5,12 @@ from data_contracts.contract import Column, ColumnType
 ROW_COLUMNS = (
     Column(name="id", role="id", description="Opaque row id"),
     Column(name="group_id", role="group", description="The unit that is held out"),
+    Column(
+        name="fold_id",
+        role="fold",
+        type="int",
+        description="0 on the test side, from 1 on the training side, and null in extra splits",
+    ),
     Column(name="source_path", role="audit", description="The file name or row in the source"),
 )
 _CONTENT = Column(name="content_sha256", role="audit", description="Hash of the decoded content")

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from data_contracts.support.stored import Frozen
 
-Role = Literal["id", "group", "label", "media", "prompt", "audit"]
+Role = Literal["id", "group", "fold", "label", "media", "prompt", "audit"]
 ColumnType = Literal["string", "int", "float", "bool", "audio", "image"]
 Medium = Literal["audio", "image", "table"]
 Value = str | int | float | bool | None
@@ -51,6 +51,16 @@ class TaskSpec(Frozen):
     stored_as: dict[str, str] = Field(default={}, description="Stored value to label, where they differ")
     withheld: tuple[str, ...] = Field(default=(), description="Prompt-safe columns that would give this label away")
     ordinal: bool = False
+    bands: dict[str, str] = Field(default={}, description="Each ordered score's band, if bands are what is balanced")
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """What the splits are stratified and balanced on: the labels, or their bands."""
+        return tuple(dict.fromkeys(self.bands.get(label, label) for label in self.labels))
+
+    def class_of(self, row: Mapping[str, Value]) -> str | None:
+        label = self.label_of(row)
+        return label and self.bands.get(label, label)
 
     def label_of(self, row: Mapping[str, Value]) -> str | None:
         value = row.get(self.label_column)
@@ -80,6 +90,7 @@ class Contract(Frozen):
         default=None, description="The main label is balanced inside each value of this column"
     )
     equal_blocks: bool = Field(default=False, description="Those values get equal numbers of rows too")
+    site: str | None = Field(default=None, description="The column of where, or with whose equipment, a row was made")
     extra_splits: dict[Name, str] = Field(default={}, description="What each further split holds")
     max_frequency_hz: int = Field(
         default=8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
@@ -106,11 +117,18 @@ class Contract(Frozen):
                 raise ValueError(f"{task.name} withholds unknown columns {sorted(unknown)}")
         if self.balance_within is not None and self.balance_within not in roles:
             raise ValueError(f"cannot balance within the unknown column {self.balance_within}")
+        if self.site is not None and self.site not in roles:
+            raise ValueError(f"the site is the unknown column {self.site}")
         return self
 
     @property
     def main_task(self) -> TaskSpec:
         return self.tasks[0]
+
+    @property
+    def animal_column(self) -> str | None:
+        """The first of the identity columns. The others name what animals share."""
+        return next((column.name for column in self.columns if column.identity), None)
 
     @property
     def media_columns(self) -> list[str]:

@@ -22,10 +22,10 @@ class MediaError(OpenFarmError):
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest right name, or else all of them."""
-    by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := get_close_matches(wrong.casefold(), by_folded, n=1):
-        return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from: {', '.join(by_folded.values())}."
+    by_casefold = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(wrong.casefold(), by_casefold, n=1):
+        return f"Did you mean {by_casefold[nearest[0]]!r}?"
+    return f"Choose from: {', '.join(by_casefold.values())}."
 
 
 def list_some(names: Iterable[object], limit: int = 8) -> str:

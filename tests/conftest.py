@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-from tests.support import NOWHERE, ROOT, build_into
+from tests.support import NOWHERE, ROOT, build_into, write_part_of_soundwel
 
 # Set before any import of huggingface_hub, which reads its variables once.
 for name in [name for name in os.environ if name.startswith(("OPENAI_", "PRIME_", "HF_", "DAGSTER_"))]:
@@ -82,6 +83,16 @@ def samples(sample_releases, shared_folder, monkeypatch):
     """Like `sample_releases`, and makes their home the current one, so that `--sample` finds them."""
     monkeypatch.setenv("OPENFARM_HOME", str(shared_folder / "samples" / "home"))
     return sample_releases
+
+
+@pytest.fixture(scope="session")
+def real_soundwel(shared_folder, real_data) -> Path:
+    """The folder of a release of every sixth real SoundWel call."""
+    folder = shared_folder / "soundwel"
+    with FileLock(shared_folder / "soundwel.guard"):
+        if not folder.exists():
+            write_part_of_soundwel(real_data("soundwel/calls-flac.zip").parent, folder / "source", every=6)
+    return build_into(folder, "soundwel", "--source-dir", folder / "source", "--allow-unverified")["soundwel"]
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,11 @@
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,3 +77,19 @@ def wait_for(condition):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         return free.getsockname()[1]
+
+
+def write_part_of_soundwel(real, folder, every):
+    """Some of the key's rows, and their calls as the WAV files that they were. `Run` calls and pictures are missing."""
+    import pandas
+    import soundfile
+
+    key = pandas.read_excel(real / "SoundwelDatasetKey.xlsx", engine="calamine", keep_default_na=False)[::every]
+    folder.mkdir(parents=True)
+    key.to_excel(folder / "SoundwelDatasetKey.xlsx", index=False, engine="xlsxwriter")
+    wanted = {f"{name}.flac" for name in key["Audio Filename"]}
+    with zipfile.ZipFile(real / "calls-flac.zip") as calls:
+        for path in map(Path, calls.namelist()):
+            if path.name in wanted:
+                samples, rate = soundfile.read(io.BytesIO(calls.read(path.as_posix())), dtype="int16")
+                soundfile.write(folder / path.stem, samples, rate)

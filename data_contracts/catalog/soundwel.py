@@ -52,6 +52,7 @@ CONTRACT = Contract(
     group_unit="pig, litter or pair",
     held_out="Whole pigs, litters or pairs, as far as the file names tell them apart. Where in doubt they are merged.",
     max_frequency_hz=16000,
+    site="Recording Team",
     extra_splits={UNIDENTIFIED: "Calls of unknown pigs, which may also be in the other splits. Do not train on them."},
     columns=(
         *ROW_COLUMNS,

@@ -13,6 +13,7 @@ CONTRACT = Contract(
     held_out="Whole animals. The source files some recordings under several animals, which then count as one.",
     max_frequency_hz=16000,
     balance_within="species",
+    site="species",
     extra_splits={PIG_FAMILY: "All pigs and wild boar, for checks of transfer. Its pigs are also in SoundWel."},
     columns=(
         *ROW_COLUMNS,

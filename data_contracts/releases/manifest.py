@@ -40,15 +40,18 @@ class Provenance(Frozen):
 
 class NearCopies(Frozen):
     pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path")
+    pair_ids: tuple[tuple[str, str], ...] = Field(default=(), description="The same pairs by row id")
+    similarities: tuple[float, ...] = Field(default=(), description="Of each pair, up to 1")
     unjudged: int = Field(default=0, description="Items too short, silent or flat to compare")
 
 
 class Manifest(Frozen):
-    format_version: int = 1
+    format_version: int = 2
     contract: Contract
     source: Provenance
     recipe: dict[str, Value]
     sides: dict[str, str] = Field(description="The side of every known group, under the name that the source gives it")
+    folds: dict[str, int] = Field(default={}, description="The fold of every known group of the two sides, likewise")
     merged: dict[str, tuple[str, ...]] = Field(description="The source's groups behind each group_id that has several")
     rows_in: int
     dropped: tuple[Drop, ...]

@@ -11,7 +11,7 @@ NO_VALUE |= {"?", "??", "???", "-", "--", "---", "\u2013", "\u2014"}
 NO_VALUE |= {"#div/0!", "#ref!", "#value!", "#name?", "#num!"}
 
 
-def fold(text: str) -> str:
+def normalize(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
@@ -19,7 +19,9 @@ def look_alikes(ids: Iterable[str]) -> list[list[str]]:
     """The sets of ids that differ only in accents, punctuation, leading zeros or a final .0."""
     alike = defaultdict(set)
     for text in ids:
-        bare = "".join(char for char in unicodedata.normalize("NFD", fold(text)) if not unicodedata.combining(char))
+        bare = "".join(
+            char for char in unicodedata.normalize("NFD", normalize(text)) if not unicodedata.combining(char)
+        )
         parts = re.findall(r"\d+|[^\W\d_]+", bare.removesuffix(".0"))
         alike["".join(f"<{part.lstrip('0')}>" if part.isdecimal() else part for part in parts)].add(text)
     return sorted(sorted(spellings) for spellings in alike.values() if len(spellings) > 1)

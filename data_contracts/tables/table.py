@@ -31,7 +31,7 @@ class Table:
     warning: str | None
 
     def positions(self, column: str) -> list[int]:
-        return [index for index, name in enumerate(self.header) if fold_header(name) == fold_header(column)]
+        return [index for index, name in enumerate(self.header) if normalize_header(name) == normalize_header(column)]
 
     def column(self, name: str) -> list[str]:
         positions = self.positions(name)
@@ -40,7 +40,7 @@ class Table:
         return [row.cells[positions[0]] for row in self.rows]
 
 
-def fold_header(name: str) -> str:
+def normalize_header(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold()).removeprefix("#")
 
 
@@ -85,7 +85,7 @@ def read_table(
     # With the right separator, a faulty quote can hide the header.
     if errors and (score[0] < len(required) or score[1] < 2):
         raise errors[0][1]
-    if missing := [name for name in required if fold_header(name) not in map(fold_header, header)]:
+    if missing := [name for name in required if normalize_header(name) not in map(normalize_header, header)]:
         advice = suggest(missing[0], filter(None, header))
         raise OpenFarmError(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
     rivals = [other.sheet for other_score, _, other, _ in candidates if other.sheet and other_score[0] == score[0]]
@@ -101,15 +101,15 @@ def read_table(
 
 def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:
     """With a warning, if other sheets look like more of the same table."""
-    named = [grid for grid in grids if fold_header(grid.sheet or "") == fold_header(sheet)]
+    named = [grid for grid in grids if normalize_header(grid.sheet or "") == normalize_header(sheet)]
     if not named:
         raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, [str(grid.sheet) for grid in grids])}")
-    wanted = set(map(fold_header, required))
+    wanted = set(map(normalize_header, required))
     alike = [
         grid.sheet
         for grid in grids
         if wanted and grid not in named
-        if any(wanted <= set(map(fold_header, cells)) for _, cells in islice(grid.lines, _HEADER_WITHIN_ROWS))
+        if any(wanted <= set(map(normalize_header, cells)) for _, cells in islice(grid.lines, _HEADER_WITHIN_ROWS))
     ]
     warning = f"Only the sheet {sheet} is read, though {list_some(alike)} has these columns too. Join them to use all."
     return named, warning if alike else None
@@ -117,8 +117,8 @@ def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: s
 
 def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
     """How well this grid fits, and the index of its likeliest header."""
-    wanted = set(map(fold_header, required))
-    found = [len(wanted & set(map(fold_header, cells))) for _, cells in top]
+    wanted = set(map(normalize_header, required))
+    found = [len(wanted & set(map(normalize_header, cells))) for _, cells in top]
     widths = [sum(map(bool, cells)) for _, cells in top]
     usual = sorted(widths)[len(widths) // 2]
     index = found.index(max(found)) if any(found) else next(i for i, width in enumerate(widths) if width >= usual)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
 from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
-from evals.scores.intervals import MIN_EFFECTIVE_GROUPS, Interval, Jackknife
+from evals.scores.intervals import Interval, Jackknife
 from evals.scores.metrics import headline_metric, measure
 from evals.scores.sentences import METRIC_NAMES, count_groups, counted, lead_sentence
 from evals.scores.summary import Estimate

@@ -52,7 +52,7 @@ def split_biosses(rows: list[TextRow]) -> dict[str, list[Example]]:
     group_of = _linked_sentences(rows)
     groups: dict[str, dict[str, Example]] = defaultdict(dict)
     for row in rows:
-        example = _example(row, "biosses", _rating(row), group_of[_folded(row.cells["sentence1"])])
+        example = _example(row, "biosses", _rating(row), group_of[_normalized(row.cells["sentence1"])])
         groups[example.group_id][example.id] = example
     splits: dict[str, list[Example]] = {"train": [], "validation": []}
     wanted = VALIDATION_SHARE * sum(map(len, groups.values()))
@@ -67,7 +67,7 @@ def mednli_examples(rows: Iterable[TextRow]) -> list[Example]:
         label = row.cells["gold_label"].lower()
         if label not in _MEDNLI_SCORES:
             raise OpenFarmError(f"{row.where} has the gold_label {label!r}, not one of {', '.join(_MEDNLI_SCORES)}.")
-        example = _example(row, "mednli", _MEDNLI_SCORES[label], _folded(row.cells["sentence1"]))
+        example = _example(row, "mednli", _MEDNLI_SCORES[label], _normalized(row.cells["sentence1"]))
         examples[example.id] = example
     return list(examples.values())
 
@@ -95,7 +95,7 @@ def _linked_sentences(rows: Iterable[TextRow]) -> dict[str, str]:
     """For each sentence, the first in sort order of all that a chain of pairs joins it to."""
     partners = defaultdict(set)
     for row in rows:
-        first, second = _folded(row.cells["sentence1"]), _folded(row.cells["sentence2"])
+        first, second = _normalized(row.cells["sentence1"]), _normalized(row.cells["sentence2"])
         partners[first].add(second)
         partners[second].add(first)
     group_of: dict[str, str] = {}
@@ -108,5 +108,5 @@ def _linked_sentences(rows: Iterable[TextRow]) -> dict[str, str]:
     return group_of
 
 
-def _folded(sentence: str) -> str:
+def _normalized(sentence: str) -> str:
     return " ".join(sentence.casefold().split()).rstrip(".")

@@ -9,22 +9,13 @@ import math
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from evals.scores.answers import Answers, Floats, Ints
+from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
+from evals.scores.answers import Answers, Floats
 from evals.scores.metrics import Metric
 
 Interval = tuple[float, float]
 
-MIN_EFFECTIVE_GROUPS = 3
 _NEGLIGIBLE = 1e-9
-
-
-def effective_groups(group: Ints, target: Ints, weight: Floats) -> float:
-    """How many equal groups these are worth: the lesser of that by rows and that with the classes weighted equally."""
-    if not len(group):
-        return 0
-    balanced = weight / np.bincount(target, weight)[target]
-    shares = [np.bincount(group, weights) / weights.sum() for weights in (weight, balanced)]
-    return round(min(1 / float(np.square(share).sum()) for share in shares), 9)
 
 
 class Jackknife:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from data_contracts.support.console import format_table, printable
-from evals.scores.intervals import MIN_EFFECTIVE_GROUPS
+from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from evals.scores.sentences import (
     BASELINE_NAMES,
     METRIC_NAMES,

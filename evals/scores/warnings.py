@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
 from evals.runs.results import RunSettings
 from evals.scores.answers import codes
-from evals.scores.intervals import MIN_EFFECTIVE_GROUPS, effective_groups
 from evals.scores.sentences import count_groups, counted, format_effective_groups
 from evals.scores.summary import TaskSummary
 from evals.tasks.task import Example, TaskInfo

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from data_contracts.contract import Value
 from data_contracts.errors import list_some
-from data_contracts.tables.spelling import NO_VALUE, fold, look_alikes
+from data_contracts.tables.spelling import NO_VALUE, look_alikes, normalize
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
 
@@ -47,5 +47,5 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
 
 def _group_of(value: Value) -> str:
     """Ids that differ only in case or spacing are one. Empty for an unknown group."""
-    group = "" if value is None else fold(str(value))
+    group = "" if value is None else normalize(str(value))
     return "" if group in NO_VALUE else group

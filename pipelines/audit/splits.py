@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from data_contracts.contract import Value
 from data_contracts.releases.rows import is_media, open_shard
 from data_contracts.support.files import sha256
-from data_contracts.tables.table import fold_header
+from data_contracts.tables.table import normalize_header
 from pipelines.audit.layout import SIDES
 
 _MEDIA_CELLS_AT_ONCE = 8
@@ -78,7 +78,7 @@ def unify_column_names(splits: Sequence[Split]) -> None:
     first: dict[str, str] = {}
     for split in splits:
         for name in list(split.values):
-            if (usual := first.setdefault(fold_header(name), name)) not in split.values:
+            if (usual := first.setdefault(normalize_header(name), name)) not in split.values:
                 split.values[usual] = split.values.pop(name)
 
 

@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="change the recipe: test_share, excerpt_seconds, excerpt_strategy, excerpt_rate_hz, "
+        help="change the recipe: test_share, folds, excerpt_seconds, excerpt_strategy, excerpt_rate_hz, "
         "spectrogram_width or spectrogram_height",
     )
     build.add_argument("--extend", metavar="RELEASE", help="keep each group on the side that it has in RELEASE")

@@ -1,7 +1,6 @@
 """A release in the making: what each stage hands to the next."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +11,7 @@ from data_contracts.releases.manifest import Drop, NearCopies, Provenance
 Reason = Literal[
     "unlabelled",
     "not_a_crop",
+    "not_supplied",
     "copy",
     "label_conflict",
     "near_copy",
@@ -23,6 +23,7 @@ Reason = Literal[
 REASONS: dict[str, str] = {
     "unlabelled": "The source gives no label",
     "not_a_crop": "A picture whose name gives no horse or score",
+    "not_supplied": "A row that belongs on neither side, whose file is not there",
     "copy": "Same content as a row that was kept",
     "label_conflict": "Same content as another item with a different label",
     "near_copy": "A training row that is nearly the same as a test row",
@@ -31,10 +32,9 @@ REASONS: dict[str, str] = {
     "undecodable": "Its file cannot be decoded",
     "too_long": "Too long to keep whole, and no excerpt was asked for",
 }
-_NOT_WANTED = ("unlabelled", "not_a_crop")
+_NOT_WANTED = ("unlabelled", "not_a_crop", "not_supplied")
 _FAILURES = ("unparsed", "missing_file", "undecodable", "too_long")
 _MAX_FAILED_PERCENT = 5
-_SHARE_SLACK = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,13 @@ class Draft:
     items: list[Item] = field(default_factory=list)
     splits: dict[str, list[Item]] = field(default_factory=dict)
     sides: dict[str, str] = field(default_factory=dict)
+    folds: dict[str, int] = field(default_factory=dict)
     merged: dict[str, tuple[str, ...]] = field(default_factory=dict)
     near_copies: NearCopies = field(default_factory=NearCopies)
+    links: list[tuple[str, ...]] = field(default_factory=list)
+    """Groups that belong together although no item says so, as when only an unlabelled row gives an animal's farm."""
+    warnings: list[str] = field(default_factory=list)
+    """Of the stage that made this draft. Each stage sets its own."""
 
 
 def drop(source_path: str, reason: Reason, detail: str = "") -> Drop:
@@ -87,19 +92,9 @@ def refuse_if_many_failed(draft: Draft) -> None:
         )
 
 
-def split_warnings(draft: Draft) -> Iterator[str]:
-    """What a user should hear about a draft that has been split."""
-    if failed := [item for item in draft.dropped if item.reason in _FAILURES]:
-        yield f"{len(failed):,} item(s) could not be read: {_list_drops(failed)}."
-    train, test = (len(draft.splits[split]) for split in ("train_raw", "test_raw"))
-    share, target = test / (train + test), draft.recipe.get("test_share")
-    if isinstance(target, float) and abs(share - target) > _SHARE_SLACK:
-        yield f"The test side has {share:.0%} of the rows, not {target:.0%}, as groups stay whole and on known sides."
-    if draft.near_copies.unjudged * 2 > draft.rows_in - len(draft.dropped):
-        yield (
-            f"{draft.near_copies.unjudged:,} items are too short, silent or flat to search for near copies. "
-            "Look at some. If they were cut by start and end, check that those are seconds."
-        )
+def unreadable_warnings(draft: Draft) -> list[str]:
+    failed = [item for item in draft.dropped if item.reason in _FAILURES]
+    return [f"{len(failed):,} item(s) could not be read: {_list_drops(failed)}."] if failed else []
 
 
 def _list_drops(dropped: list[Drop]) -> str:

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -84,8 +84,7 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
     if path.suffix.lower() != ".zip":
         return loose_members([(path.name, path)])
     with _zip_errors(path), zipfile.ZipFile(path) as archive:
-        named = [(re.split(r"[/\\]", info.filename)[-1], info) for info in archive.infolist()]
-        wanted = [(name, info) for name, info in named if name and not is_system_file(name) and wants(name)]
+        wanted = _wanted(archive, wants)
         refuse_unsafe_zip(path, [info for _, info in wanted], path.stat().st_size)
 
         def describe(name: str, info: zipfile.ZipInfo) -> Member:
@@ -98,6 +97,18 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
         # Inflating and hashing release the interpreter's lock.
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(lambda pair: describe(*pair), wanted))
+
+
+def count_wanted(path: Path, wants: Callable[[str], bool]) -> int:
+    """How many wanted members a zip lists; none if it is damaged."""
+    with suppress(*_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
+        return len(_wanted(archive, wants))
+    return 0
+
+
+def _wanted(archive: zipfile.ZipFile, wants: Callable[[str], bool]) -> list[tuple[str, zipfile.ZipInfo]]:
+    named = [(re.split(r"[/\\]", info.filename)[-1], info) for info in archive.infolist()]
+    return [(name, info) for name, info in named if name and not is_system_file(name) and wants(name)]
 
 
 def content_digest(members: Iterable[Member]) -> str:

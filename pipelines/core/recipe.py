@@ -16,6 +16,9 @@ MAX_CLIP_SECONDS = 120
 
 class Recipe(Frozen):
     test_share: float | None = Field(default=None, ge=0.01, le=0.99, description="The share of each class to hold out")
+    folds: int = Field(
+        default=5, ge=2, le=20, description="The test side is one fold, and the training side has the others"
+    )
     excerpt_seconds: float = Field(
         default=0, ge=0, le=MAX_CLIP_SECONDS, description="Longer recordings are cut to this length; 0 keeps them whole"
     )
@@ -27,11 +30,11 @@ class Recipe(Frozen):
     spectrogram_height: int = Field(default=384, ge=224, le=2048, description="In pixels")
 
     def media_settings(self, medium: Medium) -> dict[str, Value]:
-        return self.model_dump(exclude={"test_share"}) if medium == "audio" else {}
+        return self.model_dump(exclude={"test_share", "folds"}) if medium == "audio" else {}
 
     def split_settings(self) -> dict[str, Value]:
-        """Nothing, where the source fixes every side."""
-        return {} if self.test_share is None else {"test_share": self.test_share}
+        """No share, where the source fixes every side."""
+        return self.model_dump(include={"test_share", "folds"}, exclude_none=True)
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         try:

@@ -19,6 +19,8 @@ class Record:
     """The source's own picture of the sound."""
     span: tuple[float, float] | None = None
     """Start and end in seconds, for a call inside a longer recording."""
+    channel: int | None = None
+    """The channel that holds the call, counted from 1. By default all are mixed."""
     side: str | None = None
     """Set where the source fixes it; otherwise the solver decides."""
     key: str = ""

@@ -5,7 +5,7 @@ They read the finished files and share no logic with the splitter, so that a fau
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +62,24 @@ def _content_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
         yield from _on_two_sides(splits, column)
 
 
+def _folds_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
+    """No group, animal, copy or near copy is in two folds. Fold 0 is the test side."""
+    if manifest.format_version < 2:
+        return
+    for split, rows in splits.items():
+        allowed = {"test": [0], "train": range(1, 1000)}.get(side_of(split), [None])
+        if wrong := [row["id"] for row in rows if row["fold_id"] not in allowed]:
+            yield f"the rows {list_some(wrong)} of {split} have a fold_id that is not of that side"
+    contract, rows = manifest.contract, splits["train_raw"] + splits["test_raw"]
+    content = [] if contract.medium == "table" else ["content_sha256", contract.medium]
+    for column in ["group_id", *(column.name for column in contract.columns if column.identity), *content]:
+        yield from _in_two_places(((f"fold {row['fold_id']}", row) for row in rows), column)
+    fold_of = {row["id"]: row["fold_id"] for row in rows}
+    for one, other in manifest.near_copies.pair_ids:
+        if one in fold_of and other in fold_of and fold_of[one] != fold_of[other]:
+            yield f"the near copies {one} and {other} are in folds {fold_of[one]} and {fold_of[other]}"
+
+
 def _rows_add_up(manifest: Manifest, splits: Splits) -> Iterator[str]:
     """Rows in equal rows kept plus rows dropped."""
     for split, rows in splits.items():
@@ -83,9 +101,9 @@ def _balanced_subsets(manifest: Manifest, splits: Splits) -> Iterator[str]:
             yield f"the rows {list_some(strays)} of {split} are not in {raw_split_of(split)}"
         blocks: dict[Value, Counter[str | None]] = defaultdict(Counter)
         for row in splits[split]:
-            blocks[row[contract.balance_within] if contract.balance_within else "all rows"][task.label_of(row)] += 1
+            blocks[row[contract.balance_within] if contract.balance_within else "all rows"][task.class_of(row)] += 1
         for block, counts in blocks.items():
-            if len({counts[label] for label in task.labels}) > 1:
+            if len({counts[label] for label in task.classes}) > 1:
                 yield f"{split} is not balanced for {block}: {dict(counts)}"
         if contract.equal_blocks and len({counts.total() for counts in blocks.values()}) > 1:
             yield f"{split} has unequal numbers of rows for {list_some(blocks)}"
@@ -95,8 +113,8 @@ def _classes_on_both_sides(manifest: Manifest, splits: Splits) -> Iterator[str]:
     """Every class of the main label is in train and in test."""
     task = manifest.contract.main_task
     for split in MAIN_SPLITS:
-        present = {task.label_of(row) for row in splits[split]}
-        yield from (f"{split} has no row labelled {label}" for label in task.labels if label not in present)
+        present = {task.class_of(row) for row in splits[split]}
+        yield from (f"{split} has no row labelled {label}" for label in task.classes if label not in present)
 
 
 def _no_field_gives_label_away(manifest: Manifest, splits: Splits) -> Iterator[str]:
@@ -114,21 +132,25 @@ def _no_field_gives_label_away(manifest: Manifest, splits: Splits) -> Iterator[s
 
 
 def _on_two_sides(splits: Splits, column: str) -> Iterator[str]:
-    rows_by_side: dict[Value, dict[str, set[Value]]] = defaultdict(lambda: defaultdict(set))
-    for split, rows in splits.items():
-        for row in rows:
-            if row[column] not in (None, ""):
-                rows_by_side[row[column]][side_of(split)].add(row["id"])
-    for value, sides in rows_by_side.items():
-        if len(sides) > 1:
-            places = " and ".join(f"{side} (rows {list_some(sorted(map(str, ids)), 3)})" for side, ids in sides.items())
-            yield f"{column} {value} is in {places}"
+    return _in_two_places(((side_of(split), row) for split, rows in splits.items() for row in rows), column)
+
+
+def _in_two_places(placed_rows: Iterable[tuple[str, dict[str, Value]]], column: str) -> Iterator[str]:
+    ids: dict[Value, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for place, row in placed_rows:
+        if row[column] not in (None, ""):
+            ids[row[column]][place].add(str(row["id"]))
+    for value, places in ids.items():
+        if len(places) > 1:
+            listed = " and ".join(f"{place} (rows {list_some(sorted(own), 3)})" for place, own in places.items())
+            yield f"{column} {value} is in {listed}"
 
 
 _ROW_GATES: dict[str, Callable[[Manifest, Splits], Iterator[str]]] = {
     "rows_add_up": _rows_add_up,
     "groups_held_out": _groups_held_out,
     "content_held_out": _content_held_out,
+    "folds_held_out": _folds_held_out,
     "balanced_subsets": _balanced_subsets,
     "classes_on_both_sides": _classes_on_both_sides,
     "no_field_gives_label_away": _no_field_gives_label_away,

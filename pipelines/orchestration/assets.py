@@ -9,7 +9,7 @@ import dagster as dg
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.release import open_folder
-from pipelines.core.draft import Draft, count_reasons, split_warnings
+from pipelines.core.draft import Draft, count_reasons
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
@@ -30,7 +30,7 @@ from pipelines.stages.records import Parsed, parse_source
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import make_release
 from pipelines.stages.source import SourceFiles, download_source, generate_sample, read_source_dir
-from pipelines.stages.splits.extending import sides_to_keep
+from pipelines.stages.splits.extending import Extended, read_extended
 from pipelines.stages.splits.split_items import split_items
 
 Context = dg.AssetExecutionContext
@@ -76,7 +76,8 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         """Labels and groups, parsed from file names and tables."""
         with expected_failures():
             parsed = parse_source(source, load_input(upstream, SourceFiles))
-            log(context, parsed.warning, warning=True)
+            for warning in parsed.draft.warnings:
+                log(context, warning, warning=True)
             return dg.Output(save_output(context, workspace.home, parsed), metadata=metadata.of_records(parsed))
 
     @stage("media", after="records", config_schema=recipe_fields(source.recipe.media_settings(source.contract.medium)))
@@ -89,6 +90,8 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
             scratch = run_folder(home, context.run.run_id)
             draft, decoded = prepare_media(load_input(upstream, Parsed), recipe, home.cache, scratch, executor)
             log(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
+            for warning in draft.warnings:
+                log(context, warning, warning=True)
             return dg.Output(save_output(context, home, draft), metadata=metadata.of_media(draft, decoded, home))
 
     extend = dg.Field(str, default_value="", description="A release whose groups keep their sides")
@@ -99,12 +102,12 @@ def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
         config = config_of(context)
         with expected_failures():
             draft = load_input(upstream, Draft)
-            known_sides = sides_to_keep(earlier, draft) if (earlier := config.pop("extend")) else {}
-            draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, known_sides)
+            earlier = read_extended(reference, draft) if (reference := config.pop("extend")) else Extended()
+            draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, earlier)
             if draft.dropped:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
                 log(context, f"dropped {reasons} (manifest.json names each)")
-            for warning in split_warnings(draft):
+            for warning in draft.warnings:
                 log(context, warning, warning=True)
             log(context, f"held out: {overview.held_out_groups(draft)}")
             return dg.Output(save_output(context, workspace.home, draft), metadata=metadata.of_splits(draft))

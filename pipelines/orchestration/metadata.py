@@ -33,6 +33,7 @@ def of_media(draft: Draft, decoded: int, home: Home) -> dict[str, Any]:
 def of_splits(draft: Draft) -> dict[str, Any]:
     return {
         "splits": markdown(overview.splits_table(draft)),
+        "folds": markdown(overview.folds_table(draft)),
         "groups": markdown(overview.groups_table(draft)),
         "near_copy_pairs": len(draft.near_copies.pairs),
         "recipe": draft.recipe,

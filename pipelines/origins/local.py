@@ -10,7 +10,7 @@ from typing import Literal
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.support.files import file_digest
-from pipelines.core.member import Member, content_digest, is_system_file, loose_members, members_of
+from pipelines.core.member import Member, content_digest, count_wanted, is_system_file, loose_members, members_of
 from pipelines.origins.http import SourceUnavailable
 from pipelines.origins.zenodo import PinnedFile
 
@@ -31,10 +31,11 @@ def find_local(
     chosen = [by_name[pin.name.casefold()] for pin in pins if pin.name.casefold() in by_name]
     loose: list[Path] = []
     if not pins or len(chosen) < len(pins):
-        # Unpacked, or renamed by a browser. Not both, or a zip beside its own contents would count twice.
+        # Unpacked, or renamed by a browser. Whichever holds more, or a zip and its own contents would count twice.
         loose = [path for path in files if wants(path.name) and path not in chosen and not _is_zip(path)]
-        if not loose:
-            chosen += [path for path in files if _is_zip(path) and path not in chosen]
+        zips = [path for path in files if _is_zip(path) and path not in chosen]
+        if not loose or len(loose) < max((count_wanted(path, wants) for path in zips), default=0):
+            chosen, loose = chosen + zips, []
     has_checksum = any(pin.md5 for pin in pins)
     with ThreadPoolExecutor() as pool:
         md5s = {path: pool.submit(file_digest, path, "md5") for path in chosen if has_checksum}

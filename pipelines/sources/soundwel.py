@@ -39,15 +39,17 @@ def parse(members: Sequence[Member]) -> Iterator[Record | Drop]:
         values: dict[str, Value] = {column: None if row[column] in ("", "NA") else row[column] for column in _TEXTS}
         values |= {column: _number(row[column]) for column in MEASUREMENTS}
         strange = [task.label_column for task in CONTRACT.tasks if task.label_of(values) not in (None, *task.labels)]
-        group, sound, picture = group_of(name), find(name), find(row["Spectrogram Filename"])
+        group, picture = group_of(name), find(row["Spectrogram Filename"])
+        # Copies of the calls also circulate as FLAC.
+        sound = find(name) or find(f"{name}.flac") or find(f"{name.removesuffix('.wav')}.flac")
         if values["Valence"] is None:
             yield drop(name, "unlabelled")
         elif strange:
             yield drop(name, "unparsed", f"{values[strange[0]]!r} is no known {strange[0]}")
         elif group is None:
             yield drop(name, "unparsed", "its name shows no pig, litter or pair")
-        elif sound is None or picture is None:
-            yield drop(name, "missing_file", f"its {'spectrogram' if sound else 'sound'} is not among the files")
+        elif sound is None:
+            yield drop(name, "not_supplied" if group == UNKNOWN_PIGS else "missing_file", "its sound is not there")
         else:
             side = UNIDENTIFIED if group == UNKNOWN_PIGS else None
             yield Record(name, (group,), values, media=sound, spectrogram=picture, side=side)
@@ -63,8 +65,9 @@ def _number(text: str) -> float | None:
 SOURCE = Source(
     contract=CONTRACT,
     origin=ZenodoRecord(8252482, (PinnedFile(KEY), PinnedFile(ARCHIVE))),
-    wants=has_suffix(".wav", ".png", KEY.lower()),
+    wants=has_suffix(".wav", ".flac", ".png", KEY.lower()),
     parse=parse,
+    has_spectrograms=True,
     expected={"Negative": 4572, "Positive": 2315},
     recipe=Recipe(test_share=0.2),
     strata=(("Valence",), ("Type",), ("Age Category",)),

@@ -36,6 +36,10 @@ class Source:
     """Column combinations whose values should each get the test share. By default, the main label."""
     on_both_sides: tuple[str, ...] = ()
     """Further columns whose values go on both sides where they can."""
+    has_spectrograms: bool = False
+    """Whether it comes with its own picture of each sound."""
+    links: tuple[tuple[str, ...], ...] = ()
+    """Groups that belong together although no record says so."""
 
     @property
     def name(self) -> str:

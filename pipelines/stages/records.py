@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.manifest import Drop, Provenance
@@ -17,7 +17,6 @@ from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
 class Parsed:
     draft: Draft
     records: list[Record]
-    warning: str | None
 
 
 def parse_source(source: Source, files: SourceFiles) -> Parsed:
@@ -25,12 +24,23 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
     records = [entry for entry in entries if isinstance(entry, Record)]
     dropped = [entry for entry in entries if isinstance(entry, Drop)]
 
-    verified, warning = files.verified, None
+    verified, warnings = files.verified, []
     if verified and (difference := _difference_from_expected(source, records)):
         warning = f"The counts of {source.name} differ from the published ones: {difference}."
         if files.rests_on_counts and not files.allow_unverified:
             raise OpenFarmError(f"{warning} Check that the download is complete. {UNVERIFIED_ADVICE}")
         verified = not files.rests_on_counts
+        warnings.append(warning)
+
+    contract = source.contract
+    # With the authors' pictures for some rows and ours for others, the style could tell the label.
+    if source.has_spectrograms and (lacking := sum(record.spectrogram is None for record in records)):
+        records = [replace(record, spectrogram=None) for record in records]
+        warnings.append(
+            f"The authors' spectrogram is missing for {lacking:,} call(s), so every spectrogram was drawn from its "
+            "sound, and none is theirs."
+        )
+        contract = contract.model_copy(update={"limits": (*contract.limits, warnings[-1])})
 
     provenance = Provenance(
         pins={} if files.synthetic or isinstance(source.origin, OwnFiles) else source.origin.pins,
@@ -38,9 +48,9 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
         verified=verified,
         synthetic=files.synthetic,
     )
-    draft = Draft(source.contract, provenance, rows_in=len(entries), dropped=dropped)
+    draft = Draft(contract, provenance, len(entries), dropped, links=list(source.links), warnings=warnings)
     refuse_if_many_failed(draft)
-    return Parsed(draft, records, warning)
+    return Parsed(draft, records)
 
 
 def _difference_from_expected(source: Source, records: list[Record]) -> str:

@@ -53,7 +53,8 @@ def audio_signature(sound: Sound) -> bytes | None:
     return Signature(_marks(wave, landmarks), wave).to_bytes()
 
 
-def same_sound(first: Signature, second: Signature) -> bool:
+def sound_similarity(first: Signature, second: Signature) -> float | None:
+    """The correlation of two near copies. None for different sounds."""
     rows, columns = np.nonzero(first.marks["key"][:, None] == second.marks["key"])
     mine, theirs = first.marks[rows], second.marks[columns]
     offsets = mine["place"].astype(np.int64) - theirs["place"]
@@ -62,7 +63,7 @@ def same_sound(first: Signature, second: Signature) -> bool:
     for lag, _ in lags.most_common():
         if len(tried) < _LAGS_TRIED and all(abs(lag - earlier) > _LAG_SLACK // 2 for earlier in tried):
             tried.append(lag)
-    return any(_match_at(first.content, second.content, lag) for lag in tried)
+    return next(filter(None, (_match_at(first.content, second.content, lag) for lag in tried)), None)
 
 
 def _working_copy(sound: Sound) -> NDArray[np.int16] | None:
@@ -110,13 +111,13 @@ def _marks(wave: NDArray[np.int16], landmarks: NDArray[np.intp]) -> NDArray[np.v
     return make_marks(cells.argmax(axis=-1), cells.shape[-1], bits, landmarks[:, None])
 
 
-def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> bool:
+def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> float | None:
     a, b = first[max(lag, 0) :], second[max(-lag, 0) :]
     overlap = min(len(a), len(b))
     if overlap < max(_MIN_SAMPLES - _LAG_SLACK, min(len(first), len(second)) // 2):
-        return False
+        return None
     plain, detail = _correlations(a[:overlap], b[:overlap])
-    return plain >= MIN_CORRELATION and detail >= MIN_DETAIL_CORRELATION
+    return plain if plain >= MIN_CORRELATION and detail >= MIN_DETAIL_CORRELATION else None
 
 
 def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, float]:

@@ -57,15 +57,18 @@ def image_signature(image: Image.Image) -> bytes | None:
     return Signature(make_marks(digits, 2 * _GROUP_SIZE, detail[_COARSE[:64]] > 0), thumbnail.ravel()).to_bytes()
 
 
-def same_picture(first: Signature, second: Signature) -> bool:
+def picture_similarity(first: Signature, second: Signature) -> float | None:
+    """The correlation of two near copies' detail. None for different pictures."""
     a, b = (_detail(signature.content).astype(np.float64) for signature in (first, second))
-    if (a * b).sum() <= MIN_CORRELATION * np.sqrt((a * a).sum() * (b * b).sum()):
-        return False
+    covariance, scale = (a * b).sum(), np.sqrt((a * a).sum() * (b * b).sum())
+    if covariance <= MIN_CORRELATION * scale:
+        return None
     # Two animals before one backdrop, or two plots in one frame, correlate well and still differ somewhere.
     a, b = (signature.content - signature.content.mean() for signature in (first, second))
     contrast = (a.std() + b.std()) / 2
     difference = np.abs(a / a.std() - b / b.std()).max() * contrast
-    return bool(difference <= max(_MAX_DIFFERENCE_GREYS * _STEPS_PER_GREY, _MAX_DIFFERENCE_OF_CONTRAST * contrast))
+    allowed = max(_MAX_DIFFERENCE_GREYS * _STEPS_PER_GREY, _MAX_DIFFERENCE_OF_CONTRAST * contrast)
+    return float(covariance / scale) if difference <= allowed else None
 
 
 def _detail(thumbnail: NDArray[np.int16]) -> NDArray[np.int64]:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_contracts.support.files import sha256
-from pipelines.leakage.near_copies.audio import same_sound
-from pipelines.leakage.near_copies.images import same_picture
+from pipelines.leakage.near_copies.audio import sound_similarity
+from pipelines.leakage.near_copies.images import picture_similarity
 from pipelines.leakage.near_copies.signature import Signature, evidence
 
 # Among the marks that share one key, each meets this many on either side. Without a bound, one common key would
@@ -21,23 +21,26 @@ _MIN_EVIDENCE = 2
 _MARKS_AT_ONCE = 1 << 16
 
 
-def find_pairs(medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]) -> list[tuple[int, int]]:
-    """The near copies among `count` signatures, as sorted pairs `(i, j)` with `i < j`.
+def find_pairs(
+    medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]
+) -> dict[tuple[int, int], float]:
+    """The near copies among `count` signatures: the similarity of each pair `(i, j)` with `i < j`, in order.
 
     Only the marks stay in memory, so `load` is called more than once for an item.
     """
-    is_copy = same_sound if medium == "audio" else same_picture
+    similarity_of = sound_similarity if medium == "audio" else picture_similarity
     # Ranked by content, so that the order of the input decides nothing.
     items = sorted(range(count), key=lambda item: sha256(Signature.from_bytes(load(item)).marks.tobytes()))
     candidates = _candidates(Signature.from_bytes(load(item)) for item in items)
-    pairs = []
+    pairs = {}
     for rank, partners in groupby(candidates, key=lambda pair: pair[0]):
         item = items[rank]
         signature = Signature.from_bytes(load(item))
         for other in (items[partner] for _, partner in partners):
-            if is_copy(signature, Signature.from_bytes(load(other))):
-                pairs.append((min(item, other), max(item, other)))
-    return sorted(pairs)
+            if similarity := similarity_of(signature, Signature.from_bytes(load(other))):
+                # Rounded, so that the last bits of another machine's arithmetic do not change a release.
+                pairs[min(item, other), max(item, other)] = round(float(similarity), 2)
+    return dict(sorted(pairs.items()))
 
 
 def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from data_contracts.contract import ColumnType, Value
 from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 
 # No leading zeros: 007 is an id.
@@ -20,25 +20,27 @@ def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] 
     """Cells that differ only in case or spacing take the preferred or the commonest spelling, with a warning."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for cell in cells:
-        spellings[fold(cell)][cell] += 1
+        spellings[normalize(cell)][cell] += 1
     chosen = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
-    chosen |= {fold(text): text for text in preferred}
+    chosen |= {normalize(text): text for text in preferred}
     merged = [" = ".join(map(repr, sorted(seen))) for seen in spellings.values() if len(seen) > 1]
     warnings = (
         [f"In {column}, these differ only in case or spacing, and count as one: {list_some(merged)}."] if merged else []
     )
-    return [chosen[fold(cell)] for cell in cells], warnings
+    return [chosen[normalize(cell)] for cell in cells], warnings
 
 
 def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
     """Numbers if every cell that says anything is one, and otherwise text. With a warning, if most were numbers."""
-    filled = [(row, fold(cell)) for row, cell in zip(table.rows, cells, strict=True) if fold(cell) not in NO_VALUE]
+    filled = [
+        (row, normalize(cell)) for row, cell in zip(table.rows, cells, strict=True) if normalize(cell) not in NO_VALUE
+    ]
     words = [f"line {row.number}" for row, cell in filled if not _NUMBER.fullmatch(cell)]
     if words or not filled:
         warning = f"{column} is read as text, as it holds no plain number in {list_some(words)}."
         return "string", [cell or None for cell in cells], [warning] if 2 * len(words) < len(filled) else []
     _refuse_ambiguous_commas(table, column, cells)
-    numbers = [None if fold(cell) in NO_VALUE else float(fold(cell).replace(",", ".")) for cell in cells]
+    numbers = [None if normalize(cell) in NO_VALUE else float(normalize(cell).replace(",", ".")) for cell in cells]
     if all(number is None or (number.is_integer() and abs(number) < 2**53) for number in numbers):
         return "int", [None if number is None else int(number) for number in numbers], []
     return "float", [None if number is None else round(number, 9) for number in numbers], []
@@ -52,7 +54,7 @@ def spans(table: Table, start: str, end: str) -> list[tuple[float, float] | None
     _refuse_ambiguous_commas(table, end, ends)
     for row, *texts in zip(table.rows, starts, ends, strict=True):
         first, last = map(_seconds, texts)
-        if all(fold(text) in NO_VALUE for text in texts):
+        if all(normalize(text) in NO_VALUE for text in texts):
             found.append(None)
         elif 0 <= first < last < math.inf:
             found.append((round(first, 6), round(last, 6)))

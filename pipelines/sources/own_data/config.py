@@ -12,7 +12,7 @@ from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
 from data_contracts.support.files import decode_text
 from data_contracts.support.stored import Frozen
-from data_contracts.tables.table import fold_header
+from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
 
 TAKEN_NAMES = (*CONTRACTS, "all", "biosses", "mednli", "simpleqa")
@@ -46,8 +46,8 @@ class Columns(Frozen):
 
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
-        uses = Counter(map(fold_header, self.named))
-        if twice := [name for name in self.named if uses[fold_header(name)] > 1]:
+        uses = Counter(map(normalize_header, self.named))
+        if twice := [name for name in self.named if uses[normalize_header(name)] > 1]:
             raise ValueError(f"{twice[0]!r} is named twice, and a column has one role")
         if not all([*self.groups, *self.prompt, *self.audit]):
             raise ValueError("a column's name is empty")

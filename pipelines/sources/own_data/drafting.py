@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, read_table_file
 from pipelines.core.member import is_system_file
 from pipelines.sources.own_data.cells import unify_spellings
@@ -29,7 +29,7 @@ def draft_config(table_path: Path) -> str:
     if not table.rows:
         raise OpenFarmError(f"{table_path} has a header but no rows. Fill it in first.")
     columns = {name: [row.cells[index] for row in table.rows] for index, name in enumerate(table.header) if name}
-    distinct = {name: len(set(map(fold, cells)) - NO_VALUE) for name, cells in columns.items()}
+    distinct = {name: len(set(map(normalize, cells)) - NO_VALUE) for name, cells in columns.items()}
 
     by_suffix = [
         name for name, cells in columns.items() if any(Path(c).suffix.lower() in MEDIA_SUFFIXES for c in cells)

@@ -9,7 +9,7 @@ from pathlib import Path
 from data_contracts.contract import UNIDENTIFIED, Column, Medium, Value
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.releases.manifest import Drop
-from data_contracts.tables.spelling import NO_VALUE, fold
+from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, read_table_file
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
@@ -103,10 +103,10 @@ def _without_remarks(table: Table, named: Columns) -> tuple[Table, list[int]]:
 
 def _read_columns(table: Table, config: DatasetConfig) -> _Reading:
     named, reading = config.columns, _Reading(warnings=[table.warning] if table.warning else [])
-    declared_missing = set(map(fold, config.missing))
+    declared_missing = set(map(normalize, config.missing))
 
     def cells(column: str) -> list[str]:
-        return ["" if fold(cell) in declared_missing else cell for cell in table.column(column)]
+        return ["" if normalize(cell) in declared_missing else cell for cell in table.column(column)]
 
     for column in (named.label, *named.groups):
         refuse_ditto_marks(table, column)
@@ -114,13 +114,15 @@ def _read_columns(table: Table, config: DatasetConfig) -> _Reading:
     reading.add(Column(name=stored_name(named.label), role="label"), [label or None for label in labels])
     reading.warnings += warnings
     # "None" may be a pain score, so only the user can say that such a label is no class.
-    for label in sorted({label for label in labels if label and fold(label) in NO_VALUE} - set(config.labels)):
+    for label in sorted({label for label in labels if label and normalize(label) in NO_VALUE} - set(config.labels)):
         reading.warnings.append(
             f"The label {label!r} counts as a class. If it means no label, set missing = [{label!r}]."
         )
 
     for column in named.groups:
-        names, warnings = unify_spellings(column, ["" if fold(cell) in NO_VALUE else cell for cell in cells(column)])
+        names, warnings = unify_spellings(
+            column, ["" if normalize(cell) in NO_VALUE else cell for cell in cells(column)]
+        )
         reading.add(Column(name=stored_name(column), role="audit", identity=True), [name or None for name in names])
         reading.warnings += warnings
     for column in (*named.prompt, *named.audit):

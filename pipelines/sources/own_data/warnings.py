@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.tables.spelling import fold, look_alikes
+from data_contracts.tables.spelling import look_alikes, normalize
 from data_contracts.tables.table import Table
 
 Groups = Mapping[str, Sequence[Value]]
@@ -16,7 +16,7 @@ _DITTO_MARKS = {'"', "''", "\u201c", "\u201d", "\u201e", "\u3003", "ditto", "ide
 
 def refuse_ditto_marks(table: Table, column: str) -> None:
     for row, cell in zip(table.rows, table.column(column), strict=True):
-        if fold(cell) in _DITTO_MARKS:
+        if normalize(cell) in _DITTO_MARKS:
             raise OpenFarmError(f"{table.where}, line {row.number}: {column} is a ditto mark. Write the value out.")
 
 

@@ -60,7 +60,9 @@ def prepare_media(
         values = record.values | prepared.values
         key, has_signature = media_input.key if media_input else None, prepared.signature is not None
         items.append(Item(row_id, record.source_path, record.groups, record.side, values, key, has_signature))
-    draft = replace(parsed.draft, items=items, dropped=dropped, recipe={"version": RECIPE_VERSION, **settings})
+    draft = replace(
+        parsed.draft, items=items, dropped=dropped, warnings=[], recipe={"version": RECIPE_VERSION, **settings}
+    )
     refuse_if_many_failed(draft)
     return draft, len(missing)
 

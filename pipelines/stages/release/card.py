@@ -9,7 +9,14 @@ from data_contracts.contract import Value, raw_split_of
 from data_contracts.errors import list_some
 from pipelines.core.draft import Draft
 from pipelines.stages.release.markdown import escape, table
-from pipelines.stages.release.overview import drops_table, held_out_groups, splits_table
+from pipelines.stages.release.overview import (
+    drops_table,
+    folds_table,
+    held_out_groups,
+    one_class_sites,
+    sites_table,
+    splits_table,
+)
 
 _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classification", "table": "tabular-classification"}
 _ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}
@@ -52,12 +59,22 @@ def _body(draft: Draft) -> Iterator[str]:
     yield "## Splits"
     yield splits_table(draft)
     within = f" within each {escape(contract.balance_within)}" if contract.balance_within else ""
+    bands = f" in the bands {escape(', '.join(contract.main_task.classes))}" if contract.main_task.bands else ""
     yield _bullets(
         "train_raw and test_raw have the natural class mix. train and test are subsets of them, exactly balanced on "
-        f"{escape(contract.main_task.label_column)}{within}.",
+        f"{escape(contract.main_task.label_column)}{bands}{within}.",
         *(f"{name}: {escape(text)}" for name, text in contract.extra_splits.items() if name in draft.splits),
         *_blocks_left_out(draft),
     )
+
+    yield "## Folds"
+    yield (
+        "Fold 0 is the test side, and the others divide train_raw, in whole groups. To test every group once, answer "
+        "each fold from the others. Fold 1 is the one to validate on."
+    )
+    yield folds_table(draft)
+    if contract.site:
+        yield from _sites(draft)
 
     yield "## Tasks"
     yield table(
@@ -104,6 +121,19 @@ def _body(draft: Draft) -> Iterator[str]:
         + escape(", ".join(f"{key} {value}" for key, value in sorted(draft.recipe.items())))
         + ".",
     )
+
+
+def _sites(draft: Draft) -> Iterator[str]:
+    contract = draft.contract
+    yield "## Sites"
+    yield (
+        f"The site is the column {escape(contract.site)}. Where classes go with sites, a model can score by "
+        "recognising the site. The table counts the identified rows."
+    )
+    yield sites_table(draft)
+    for task in contract.tasks:
+        if sites := one_class_sites(draft, task):
+            yield f"Sites that hold only one class of {task.name}: {escape(list_some(sites, limit=50))}."
 
 
 def _bullets(*lines: str) -> str:

@@ -60,6 +60,7 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
         source=draft.source,
         recipe=draft.recipe,
         sides=draft.sides,
+        folds=draft.folds,
         merged=draft.merged,
         rows_in=draft.rows_in,
         dropped=tuple(sorted(draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),

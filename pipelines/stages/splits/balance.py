@@ -18,10 +18,10 @@ def balanced_subset(items: Sequence[Item], contract: Contract) -> list[Item]:
     cells: dict[Cell, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in sorted(items, key=lambda item: item.id):
         block = item.values[contract.balance_within] if contract.balance_within else None
-        cells[block, task.label_of(item.values)][str(item.values["group_id"])].append(item)
+        cells[block, task.class_of(item.values)][str(item.values["group_id"])].append(item)
 
     sizes = {cell: sum(map(len, groups.values())) for cell, groups in cells.items()}
-    smallest = {block: min(sizes.get((block, label), 0) for label in task.labels) for block, _ in cells}
+    smallest = {block: min(sizes.get((block, label), 0) for label in task.classes) for block, _ in cells}
     overall = min(filter(None, smallest.values()), default=0)
     quotas = {cell: overall if contract.equal_blocks else smallest[cell[0]] for cell in cells if smallest[cell[0]]}
 

@@ -55,12 +55,18 @@ def drop_near_copies(
     judged = [item for item in items if item.has_signature]
     indices = find_pairs(contract.medium, len(judged), lambda i: cache.require(judged[i].cache_key).signature or b"")
     pairs = [(judged[i], judged[j]) for i, j in indices]
+    similarity = {(judged[i].id, judged[j].id): value for (i, j), value in indices.items()}
     dropped = {
         item.id: drop(item.source_path, "near_copy", f"nearly the same as {other.source_path}")
         for pair in pairs
         for item, other in (pair, pair[::-1])
         if side_of(item) == "train" and side_of(other) == "test"
     }
-    listed = tuple(sorted((one.source_path, other.source_path) for one, other in pairs))
-    kept = [item for item in items if item.id not in dropped]
-    return kept, list(dropped.values()), NearCopies(pairs=listed, unjudged=len(items) - len(judged))
+    pairs.sort(key=lambda pair: [(item.source_path, item.id) for item in pair])
+    listed = NearCopies(
+        pairs=tuple((one.source_path, other.source_path) for one, other in pairs),
+        pair_ids=tuple((one.id, other.id) for one, other in pairs),
+        similarities=tuple(similarity[one.id, other.id] for one, other in pairs),
+        unjudged=len(items) - len(judged),
+    )
+    return [item for item in items if item.id not in dropped], list(dropped.values()), listed

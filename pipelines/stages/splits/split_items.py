@@ -1,7 +1,7 @@
 """From items to splits."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from data_contracts.contract import raw_split_of
@@ -12,18 +12,21 @@ from pipelines.core.recipe import Recipe
 from pipelines.sources.source import Source
 from pipelines.stages.splits.balance import balanced_subset
 from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies
+from pipelines.stages.splits.extending import Extended
+from pipelines.stages.splits.folds import TEST_FOLD, solve_training_folds
 from pipelines.stages.splits.groups import Grouping
 from pipelines.stages.splits.solver import choose_test_groups
+from pipelines.stages.splits.strata import count_strata
+from pipelines.stages.splits.warnings import split_warnings
 
 # The copy that survives is the test side's, else an extra split's (1), else the training side's.
 _COPY_PREFERENCE = {"test": 0, "train": 2}
 
 
-def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, known_sides: Mapping[str, str]) -> Draft:
-    """`known_sides` are those of the release being extended, which groups keep."""
+def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earlier: Extended) -> Draft:
     contract = draft.contract
     items = sorted(draft.items, key=lambda item: item.id)
-    grouping = Grouping(items, exact_copies(items), known_sides)
+    grouping = Grouping(items, draft.links, exact_copies(items), earlier.sides)
     items, conflicts = drop_conflicts(items, contract)
     items, copies = drop_copies(items, within=grouping.group_id)
     sides = _solve_sides(items, grouping, source, recipe)
@@ -36,62 +39,60 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, know
 
     by_side = defaultdict(list)
     for item in items:
-        row = {"id": item.id, "group_id": grouping.group_id(item), "source_path": item.source_path}
-        by_side[side_of(item)].append(replace(item, values=item.values | row))
-    _require_every_class(by_side, source)
+        by_side[side_of(item)].append(item)
+    _require_every_class(by_side, grouping, source)
+    folds, warnings = solve_training_folds(
+        by_side["train"], near_copies.pair_ids, grouping, source, recipe.folds, earlier.folds
+    )
+    folds |= {group: TEST_FOLD for group, side in sides.items() if side == "test"}
+
+    def as_row(item: Item) -> Item:
+        group = grouping.group_id(item)
+        row = {"id": item.id, "group_id": group, "fold_id": folds.get(group), "source_path": item.source_path}
+        return replace(item, values=item.values | row)
+
+    for side_items in by_side.values():
+        side_items[:] = map(as_row, side_items)
     splits = {side: balanced_subset(by_side[side], contract) for side in ("train", "test")}
     splits |= {raw_split_of(side): by_side[side] for side in ("train", "test", *contract.extra_splits) if by_side[side]}
 
-    return replace(
+    draft = replace(
         draft,
         items=[],
         splits=splits,
         dropped=[*draft.dropped, *conflicts, *copies, *crossing, *near],
         recipe=draft.recipe | recipe.split_settings(),
-        # Groups that are absent this time keep their side too, in case they come back.
-        sides={**known_sides, **{name: side for group, side in sides.items() for name in grouping.members[group]}},
+        # Groups that are absent this time keep their side and fold too, in case they come back.
+        sides=earlier.sides | {name: side for group, side in sides.items() for name in grouping.members[group]},
+        folds=earlier.folds | {name: fold for group, fold in folds.items() for name in grouping.members[group]},
         merged={group: names for group, names in grouping.members.items() if len(names) > 1 and group in sides},
         near_copies=near_copies,
     )
+    return replace(draft, warnings=[*warnings, *split_warnings(draft)])
 
 
 def _solve_sides(items: Sequence[Item], grouping: Grouping, source: Source, recipe: Recipe) -> dict[str, str]:
-    task, fixed = source.contract.main_task, grouping.fixed_sides
-    main = (task.label_column,)
-    strata = source.strata or (main,)
-    counted = dict.fromkeys([main, *strata, *((column,) for column in source.on_both_sides)])
-
-    groups: dict[str, Counter[Hashable]] = defaultdict(Counter)
-    classes = set()
-    for item in items:
-        if fixed.get(group := grouping.group_id(item), "train") in ("train", "test"):
-            found = [(columns, tuple(item.values[column] for column in columns)) for columns in counted]
-            found = [(columns, values) for columns, values in found if None not in values]
-            groups[group].update(found)
-            classes.update(found)
-
+    fixed = grouping.fixed_sides
+    on_a_side = (item for item in items if fixed.get(grouping.group_id(item), "train") in ("train", "test"))
+    strata = count_strata(on_a_side, grouping.group_id, source)
     test: set[str] = set()
-    if groups and recipe.test_share:
+    if strata.by_group and recipe.test_share:
         test = choose_test_groups(
-            groups,
-            recipe.test_share,
-            strata=[key for key in classes if key[0] in strata],
-            required={key for key in classes if key[0] == main},
-            fixed=fixed,
+            strata.by_group, recipe.test_share, strata=strata.shared, required=strata.required, fixed=fixed
         )
-    return {group: "test" if group in test else "train" for group in groups} | fixed
+    return {group: "test" if group in test else "train" for group in strata.by_group} | fixed
 
 
-def _require_every_class(by_side: Mapping[str, Sequence[Item]], source: Source) -> None:
+def _require_every_class(by_side: Mapping[str, Sequence[Item]], grouping: Grouping, source: Source) -> None:
     task, unit = source.contract.main_task, source.contract.group_unit
     problems = []
-    for label in task.labels:
+    for label in task.classes:
         train, test = (
-            {item.values["group_id"] for item in by_side[side] if task.label_of(item.values) == label}
+            {grouping.group_id(item) for item in by_side[side] if task.class_of(item.values) == label}
             for side in ("train", "test")
         )
         if not (train and test):
-            groups = list_some(sorted(map(str, train | test)))
+            groups = list_some(sorted(train | test))
             problems.append(f"{label!r} occurs only in {groups}" if groups else f"no usable row is labelled {label!r}")
     if problems:
         raise OpenFarmError(

@@ -159,7 +159,7 @@ def test_a_published_pin_is_read_at_its_commit_with_an_empty_home(hub, commit, d
         assert (release.location, release.revision) == (REPO, commit)
     assert open_release("dog_pain@main").revision == open_pinned("dog_pain", "main").revision == later
     pin(release=dogs.name, repo=REPO, commit=later)
-    with pytest.raises(OpenFarmError, match=f"pins dog_pain to the release {dogs.name}, but"):
+    with pytest.raises(OpenFarmError, match=f"pin names {dogs.name}, but"):
         open_pinned("dog_pain")
 
 

@@ -23,7 +23,7 @@ from tests.support import NOWHERE
 @pytest.fixture
 def remote(monkeypatch):
     """Makes the loopback servers count as other machines."""
-    for module in ("briefing", "session"):
+    for module in ("plan", "session"):
         monkeypatch.setattr(f"evals.runner.{module}.is_local", lambda url: False)
 
 

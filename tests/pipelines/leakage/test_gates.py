@@ -1,6 +1,5 @@
 """Each gate refuses a broken release: through the function, through `verify`, and through the last asset alone."""
 
-import pickle
 import shutil
 from dataclasses import replace
 
@@ -9,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from pydantic import TypeAdapter
 
+from data_contracts.releases.manifest import NearCopies
 from data_contracts.releases.release import open_folder
+from pipelines.core.draft import Draft
 from pipelines.core.home import Home
 from pipelines.leakage import gates
 from pipelines.leakage.giveaway import giveaway_score
@@ -19,6 +20,8 @@ from pipelines.sources.own_data.own_source import own_source
 from pipelines.stages.release import make_release as stage
 from pipelines.stages.release import shards
 from tests.pipelines.building import build, cli, goat_dataset
+
+DRAFT = TypeAdapter(Draft)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +90,39 @@ def forget_a_drop(draft):
     return "73 rows came in"
 
 
+def in_two_folds(draft):
+    first = draft.splits["train_raw"][0]
+    return first, next(row for row in draft.splits["train_raw"] if row.values["fold_id"] != first.values["fold_id"])
+
+
+def share_between_folds(column):
+    def damage(draft):
+        one, other = in_two_folds(draft)
+        change(draft, one.id, **{column: other.values[column]})
+        return one.id
+
+    return damage
+
+
+def near_copy_between_folds(draft):
+    one, other = in_two_folds(draft)
+    listed = NearCopies(pairs=((one.source_path, other.source_path),), pair_ids=((one.id, other.id),))
+    object.__setattr__(draft, "near_copies", listed)
+    return f"near copies {one.id} and {other.id}"
+
+
+def train_on_the_test_fold(draft):
+    for row in draft.splits["train_raw"]:
+        change(draft, row.id, fold_id=row.values["fold_id"] - 1)
+    return "not of that side"
+
+
 DAMAGE = [
+    ("folds_held_out", share_between_folds("fold_id")),
+    ("folds_held_out", share_between_folds("goat")),
+    ("folds_held_out", share_between_folds("content_sha256")),
+    ("folds_held_out", near_copy_between_folds),
+    ("folds_held_out", train_on_the_test_fold),
     ("groups_held_out", share("group_id")),
     ("groups_held_out", share("goat")),
     ("content_held_out", share("content_sha256")),
@@ -109,11 +144,11 @@ def test_every_gate_is_shown_failing():
 def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace, gate, damage):
     toml, home, sound_draft = goats
     shutil.copytree(home / "cache", workspace / "home/cache")
-    good = stage.make_release(pickle.loads(sound_draft), Home(workspace / "home"), workspace / "openfarm.lock")
+    good = stage.make_release(DRAFT.validate_json(sound_draft), Home(workspace / "home"), workspace / "openfarm.lock")
     lock = (workspace / "openfarm.lock").read_bytes()
-    draft = pickle.loads(sound_draft)
+    draft = DRAFT.validate_json(sound_draft)
     named = damage(draft)
-    (workspace / "draft").write_bytes(TypeAdapter(type(draft)).dump_json(draft))
+    (workspace / "draft").write_bytes(DRAFT.dump_json(draft))
 
     class Upstream(dg.IOManager):
         def load_input(self, context):
@@ -143,15 +178,15 @@ def test_a_file_damaged_while_staged_is_never_released(goats, workspace, monkeyp
 
     monkeypatch.setattr(stage, "file_digest", damaged_digest)
     with pytest.raises(gates.GatesFailed, match="files_intact"):
-        stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
     assert not (workspace / "openfarm.lock").exists()
 
 
 def test_a_column_that_the_contract_lacks_fails_the_schema(goats, workspace, monkeypatch):
-    schema = shards.arrow_schema(pickle.loads(goats[2]).contract)
+    schema = shards.arrow_schema(DRAFT.validate_json(goats[2]).contract)
     monkeypatch.setattr(shards, "arrow_schema", lambda contract: schema.append(schema.field("goat").with_name("extra")))
     with pytest.raises(gates.GatesFailed, match=r"schema_holds.*extra"):
-        stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
 
 
 @pytest.mark.parametrize("name", ["README.md", "manifest.json", "data/test_raw-00000-of-00001.parquet"])
@@ -176,7 +211,7 @@ def test_building_again_mends_a_damaged_release(workspace):
 def test_shards_and_row_groups_are_bounded_in_bytes(goats, workspace, monkeypatch):
     monkeypatch.setattr(shards, "ROW_GROUP_BYTES", 100_000)
     monkeypatch.setattr(shards, "SHARD_BYTES", 300_000)
-    release = open_folder(stage.make_release(pickle.loads(goats[2]), Home(goats[1]), workspace / "lock").folder)
+    release = open_folder(stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "lock").folder)
     paths = [release.fetch(name) for name in release.splits["train_raw"]]
     assert len(paths) > 2 and paths[1].name == f"train_raw-00001-of-{len(paths):05}.parquet"
     for metadata in map(pq.read_metadata, paths):

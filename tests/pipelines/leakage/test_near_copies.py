@@ -34,7 +34,7 @@ def pairs_of(items):
     medium, sign = ("audio", audio_signature) if isinstance(items[0], Sound) else ("image", image_signature)
     signatures = [sign(item) for item in items]
     assert None not in signatures
-    return find_pairs(medium, len(items), signatures.__getitem__)
+    return list(find_pairs(medium, len(items), signatures.__getitem__))
 
 
 def planted(count):
@@ -73,7 +73,7 @@ def test_recordings_of_one_hum_are_not_copies(rng):
     assert pairs_of(sounds) == []
     # Also if the index proposes them
     first, second = (search.Signature.from_bytes(audio_signature(sound)) for sound in sounds[:2])
-    assert not search.same_sound(first, search.Signature(first.marks, second.content))
+    assert not search.sound_similarity(first, search.Signature(first.marks, second.content))
 
 
 def test_neighbouring_cuts_that_share_a_little_are_not_copies(rng):
@@ -101,7 +101,7 @@ def test_odd_sounds_raise_no_error_or_warning(rate, seconds, clicks):
         samples[int(place * len(samples))] = height
     with np.errstate(invalid="raise", divide="raise", over="raise"):
         if signature := audio_signature(Sound(samples, rate)):
-            assert find_pairs("audio", 2, lambda _: signature) in ([], [(0, 1)])
+            assert find_pairs("audio", 2, lambda _: signature) in ({}, {(0, 1): 1})
 
 
 @pytest.mark.parametrize(("contrast", "floor"), [(1, 0), (0.1, 0), (0.15, 120)])
@@ -133,12 +133,12 @@ def test_pairs_do_not_depend_on_the_order_even_in_a_crowd(rng, monkeypatch):
 def test_similar_calls_are_seldom_compared_in_full(rng):
     signatures = [audio_signature(synthetic_call(rng)) for _ in range(300)]
     loads = []
-    assert find_pairs("audio", 300, lambda item: loads.append(item) or signatures[item]) == []
+    assert find_pairs("audio", 300, lambda item: loads.append(item) or signatures[item]) == {}
     assert len(loads) < 2 * 300 + 20
 
 
 def test_nothing_has_no_pairs():
-    assert find_pairs("image", 0, bytes) == []
+    assert find_pairs("image", 0, bytes) == {}
 
 
 def test_no_slow_library_is_imported():

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.catalog.soundwel import group_of
+from data_contracts.media.images import decode_image
 from data_contracts.releases.manifest import Drop
 from data_contracts.releases.release import open_folder
 from data_contracts.tables.table import read_table_file
@@ -95,6 +96,28 @@ def test_the_real_soundwel_key_splits_within_its_targets(real_data, workspace):
     for column in ("Valence", "Type", "Age Category"):
         assert all(abs(share - 0.2) <= 0.03 for share in held_out_shares(release, column).values())
     assert set(values(release, "unidentified", "Type")) == {None}
+
+
+def test_real_soundwel_calls_build_without_their_pictures_or_the_unidentified_calls(real_soundwel):
+    release = open_folder(real_soundwel)
+    assert reasons(release).keys() == {"not_supplied"} and "unidentified" not in release.splits
+    assert "every spectrogram was drawn from its sound" in card(release) and not release.manifest.source.verified
+    assert "Sites that hold only one class of soundwel_valence: IASPB (Positive), IASPC (Negative)" in card(release)
+    assert "--allow-unverified" in refused("soundwel", "--source-dir", real_soundwel.parents[3] / "source")
+
+
+def test_if_one_of_the_authors_pictures_is_missing_all_are_drawn(workspace):
+    soundwel.write(workspace, 0.005)
+    shutil.unpack_archive(workspace / soundwel_source.ARCHIVE, workspace)
+    (workspace / soundwel_source.ARCHIVE).unlink()
+
+    def picture_sizes():
+        release = build("soundwel", "--source-dir", workspace, "--allow-unverified")
+        return {decode_image(row.media("spectrogram")).size for row in release.rows("train_raw")}
+
+    assert picture_sizes() == {(56, 42)}
+    next(workspace.glob("*/*.png")).unlink()
+    assert picture_sizes() == {(512, 384)}
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from pipelines.sources import SOURCES
 from pipelines.sources.samples.synthesis import random_for
 from pipelines.stages.splits import solver
 from pipelines.stages.splits.balance import balanced_subset
+from pipelines.stages.splits.extending import Extended
 from pipelines.stages.splits.split_items import split_items
 
 GROUP = st.dictionaries(st.sampled_from("abc"), st.integers(1, 30), min_size=1)
@@ -78,7 +79,7 @@ def item(name, group, valence, content=None, side=None, species="Goat"):
 def split(items, known_sides=None):
     provenance = Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True)
     draft = Draft(CONTRACTS["ungulate"], provenance, rows_in=len(items), dropped=[], items=items)
-    return split_items(draft, SOURCES["ungulate"], Recipe(test_share=0.3), Cache(None), known_sides or {})
+    return split_items(draft, SOURCES["ungulate"], Recipe(test_share=0.3), Cache(None), Extended(known_sides or {}))
 
 
 def herd(groups="ABCD"):

@@ -1,0 +1,46 @@
+"""Each group's fold: 0 on the test side, and from 1 on the training side."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from data_contracts.errors import list_some
+from pipelines.core.draft import Item
+from pipelines.sources.source import Source
+from pipelines.stages.splits.fold_solver import choose_folds
+from pipelines.stages.splits.groups import DisjointSets, Grouping
+from pipelines.stages.splits.strata import count_strata
+
+TEST_FOLD = 0
+
+
+def solve_training_folds(
+    items: Sequence[Item],
+    near_pairs: Sequence[tuple[str, str]],
+    grouping: Grouping,
+    source: Source,
+    count: int,
+    known_folds: Mapping[str, int],
+) -> tuple[dict[str, int], list[str]]:
+    """The fold of each group of these training items, and warnings. Groups that a near copy joins share a fold."""
+    group_of = {item.id: grouping.group_id(item) for item in items}
+    joined = DisjointSets(group_of.values())
+    for one, other in near_pairs:
+        if one in group_of and other in group_of:
+            joined.join(group_of[one], group_of[other])
+    members = joined.members()
+    unit_of = {group: names[0] for names in members.values() for group in names}
+
+    earlier: dict[str, Counter[int]] = defaultdict(Counter)
+    for item in items:
+        known = {fold for name in item.groups if (fold := known_folds.get(name, TEST_FOLD)) != TEST_FOLD}
+        earlier[unit_of[group_of[item.id]]].update(known)
+    fixed = {unit: min(rows, key=lambda fold: (-rows[fold], fold)) for unit, rows in earlier.items() if rows}
+
+    strata = count_strata(items, lambda item: unit_of[group_of[item.id]], source)
+    folds = choose_folds(strata.by_group, count - 1, strata=strata.shared, required=strata.required, fixed=fixed)
+    warnings = []
+    if moved := sorted(group for group, unit in unit_of.items() if len(earlier[unit]) > 1):
+        warnings.append(f"Rows of {list_some(moved)} changed fold, as a shared group or copy now joins two folds.")
+    if max(folds.values()) >= count:
+        warnings.append(f"There are more than {count} folds, as groups keep those of the release that is extended.")
+    return {group: folds[unit] for group, unit in unit_of.items()}, warnings

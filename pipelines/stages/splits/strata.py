@@ -1,0 +1,36 @@
+"""Each group's rows by class, for the solvers of sides and folds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+
+from data_contracts.contract import Value
+from pipelines.core.draft import Item
+from pipelines.sources.source import Source
+
+
+@dataclass(frozen=True)
+class Strata:
+    by_group: dict[str, Counter[Hashable]]
+    shared: list[Hashable]
+    """The classes that should each be divided by the wanted shares."""
+    required: list[Hashable]
+    """Those of the main label."""
+
+
+def count_strata(items: Iterable[Item], group_of: Callable[[Item], str], source: Source) -> Strata:
+    """A class is some columns with their values."""
+    task = source.contract.main_task
+    main = (task.label_column,)
+    shared = source.strata or (main,)
+    counted = dict.fromkeys([main, *shared, *((column,) for column in source.on_both_sides)])
+
+    by_group: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    classes: dict[tuple[tuple[str, ...], tuple[Value, ...]], None] = {}
+    for item in items:
+        row = item.values | {task.label_column: task.class_of(item.values)}
+        found = [(columns, tuple(row[column] for column in columns)) for columns in counted]
+        found = [(columns, values) for columns, values in found if None not in values]
+        by_group[group_of(item)].update(found)
+        classes |= dict.fromkeys(found)
+    return Strata(by_group, [key for key in classes if key[0] in shared], [key for key in classes if key[0] == main])

@@ -1,0 +1,47 @@
+"""What a user should hear about a draft that has been split."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
+from pipelines.core.draft import Draft, unreadable_warnings
+
+_SHARE_SLACK = 0.1
+_LEAST_BALANCED_SHARE = 0.25
+
+
+def split_warnings(draft: Draft) -> Iterator[str]:
+    yield from unreadable_warnings(draft)
+    train, test = (len(draft.splits[split]) for split in ("train_raw", "test_raw"))
+    share, target = test / (train + test), draft.recipe.get("test_share")
+    if isinstance(target, float) and abs(share - target) > _SHARE_SLACK:
+        yield f"The test side has {share:.0%} of the rows, not {target:.0%}, as groups stay whole and on known sides."
+    if (balanced := len(draft.splits["train"])) < _LEAST_BALANCED_SHARE * train:
+        yield (
+            f"Balancing keeps only {balanced:,} of the {train:,} training rows in train, as a class is rare. "
+            'To learn from all of them, score with "train_split": "train_raw".'
+        )
+    yield from _too_few_test_groups(draft)
+    if draft.near_copies.unjudged * 2 > draft.rows_in - len(draft.dropped):
+        yield (
+            f"{draft.near_copies.unjudged:,} items are too short, silent or flat to search for near copies. "
+            "Look at some. If they were cut by start and end, check that those are seconds."
+        )
+
+
+def _too_few_test_groups(draft: Draft) -> Iterator[str]:
+    def worth_of(*splits: str) -> float:
+        rows = [item.values for split in splits for item in draft.splits[split]]
+        group = np.unique([str(row["group_id"]) for row in rows], return_inverse=True)[1]
+        label = np.unique([str(draft.contract.main_task.label_of(row)) for row in rows], return_inverse=True)[1]
+        return effective_groups(group, label, np.ones(len(rows)))
+
+    if worth_of("test") < MIN_EFFECTIVE_GROUPS:
+        groups = len({item.values["group_id"] for item in draft.splits["test"]})
+        mends = worth_of("train_raw", "test_raw") >= MIN_EFFECTIVE_GROUPS
+        yield (
+            f"The test side has too few groups for an interval: it has {groups}, and an interval needs "
+            f'{MIN_EFFECTIVE_GROUPS} of similar size. Scoring with "test_split": "all" tests every group, '
+            + ("which mends that." if mends else "but even they are too few or too uneven.")
+        )
