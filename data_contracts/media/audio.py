@@ -45,8 +45,11 @@ class Sound:
 class Recording:
     """An open sound file, from which windows are read without decoding the rest."""
 
-    def __init__(self, file: sf.SoundFile) -> None:
+    def __init__(self, file: sf.SoundFile, channel: int | None = None) -> None:
+        if channel is not None and not 1 <= channel <= file.channels:
+            raise MediaError(f"the call is in channel {channel}, but the recording has {file.channels} channel(s)")
         self._file = file
+        self._channel = channel
         self.rate: int = file.samplerate
         self.channels: int = file.channels
         self.frames: int = file.frames
@@ -76,15 +79,18 @@ class Recording:
         # A decoder's own length may be out by the encoder's delay. Anything more is missing sound.
         if stop - start - len(block) > (0.1 * self.rate if self._file.format == "MP3" else 0):
             raise MediaError(f"it ends at {(start + len(block)) / self.rate:.2f} s, before its stated length")
+        if self._channel:
+            block = block[:, self._channel - 1 : self._channel]
         if not np.isfinite(block).all():
             raise MediaError("it holds samples that are not numbers")
         # Many times faster than `mean`, which loops over the few channels innermost.
-        mono: Samples = reduce(np.add, block.T) / np.float32(self.channels)
+        mono: Samples = reduce(np.add, block.T) / np.float32(block.shape[1])
         return mono
 
 
 @contextmanager
-def open_recording(source: Path | bytes) -> Iterator[Recording]:
+def open_recording(source: Path | bytes, channel: int | None = None) -> Iterator[Recording]:
+    """`channel` counts from 1. Without it, the channels are mixed."""
     try:
         with ExitStack() as stack:
             file = stack.enter_context(sf.SoundFile(io.BytesIO(source) if isinstance(source, bytes) else source))
@@ -92,7 +98,7 @@ def open_recording(source: Path | bytes) -> Iterator[Recording]:
                 file = stack.enter_context(sf.SoundFile(io.BytesIO(repaired)))
             if file.frames <= 0:
                 raise MediaError("it holds no samples")
-            yield Recording(file)
+            yield Recording(file, channel)
     except sf.LibsndfileError as error:
         # Only the reason: the library's full message holds a path or an address, which differ between runs.
         raise MediaError(f"it cannot be decoded as sound: {error.error_string.rstrip('.')}") from error

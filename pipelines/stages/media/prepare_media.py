@@ -71,8 +71,13 @@ def _media_input(record: Record, shared_key: str) -> MediaInput | None:
     if record.media is None:
         return None
     picture = record.spectrogram.sha256 if record.spectrogram else None
-    key = sha256(f"{shared_key} {record.media.sha256} {picture} {record.span}")
-    return MediaInput(key, record.media, record.spectrogram, record.span)
+    key = sha256(f"{shared_key} {record.media.sha256} {picture} {_part(record)}")
+    return MediaInput(key, record.media, record.spectrogram, record.span, record.channel)
+
+
+def _part(record: Record) -> str:
+    """Which part of its file a record is."""
+    return str(record.span) if record.channel is None else f"{record.span} channel {record.channel}"
 
 
 def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
@@ -80,7 +85,7 @@ def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
     seen: Counter[str] = Counter()
     for record in records:
         if record.media:
-            yield sha256(f"{dataset} {record.media.sha256} {record.span}")[:16]
+            yield sha256(f"{dataset} {record.media.sha256} {_part(record)}")[:16]
         else:
             seen[record.key] += 1
             yield sha256(f"{dataset} {record.key} {seen[record.key]}")[:16]

@@ -34,6 +34,7 @@ class MediaInput:
     media: Member
     spectrogram: Member | None
     span: tuple[float, float] | None
+    channel: int | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,10 @@ def _prepare_image(media_input: MediaInput) -> Prepared:
 
 def _prepare_audio(config: WorkerConfig, media_input: MediaInput) -> Prepared:
     recipe = config.recipe
-    with media_input.media.unpacked(config.scratch) as content, open_recording(content) as recording:
+    with (
+        media_input.media.unpacked(config.scratch) as content,
+        open_recording(content, media_input.channel) as recording,
+    ):
         rate = recipe.excerpt_rate_hz or recording.rate
         offset, length = _span_in_samples(media_input.span, recording, rate)
         windows = clip_windows(length, int(recipe.excerpt_seconds * rate), recipe.excerpt_strategy)
