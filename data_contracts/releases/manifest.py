@@ -20,6 +20,7 @@ class Drop(Frozen):
     source_path: str
     reason: str
     detail: str = ""
+    content_sha256: str | None = Field(default=None, description="Of an item that was dropped for what it holds")
 
 
 class SplitInfo(Frozen):

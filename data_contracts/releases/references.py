@@ -49,14 +49,25 @@ class Location:
         return Path(self.name) if Path(self.name).is_file() else Path(self.name, file)
 
 
-def resolve(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Location:
-    """Find a dataset name in the lock file, a folder or file, or `owner/name`. Names may end in `@revision`."""
+def resolve(
+    reference: str | Path,
+    revision: str | None = None,
+    *,
+    sample: bool = False,
+    home: Path | None = None,
+    lock_path: Path | None = None,
+) -> Location:
+    """Find a dataset name in the lock file, a folder or file, or `owner/name`. Names may end in `@revision`.
+
+    The home and the lock file are the environment's, unless given.
+    """
+    home, lock_path = home or settings.home(), lock_path or settings.lock_path(sample=sample)
     text = str(reference)
     name, at, attached = text.partition("@")
     is_name = isinstance(reference, str) and _DATASET_NAME.fullmatch(name)
     path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     # A pinned name wins over a folder of that name, which is more likely to hold the dataset's source files.
-    if text and path.exists() and not (is_name and name in read_pins(settings.lock_path(sample=sample))):
+    if text and path.exists() and not (is_name and name in read_pins(lock_path)):
         return Location(str(path.absolute()))
     if isinstance(reference, Path) or not (is_name or _REPO_NAME.fullmatch(name)):
         raise OpenFarmError(f"{text!r} is not a folder, a dataset name or owner/name[@revision]. Check the spelling.")
@@ -65,12 +76,19 @@ def resolve(reference: str | Path, revision: str | None = None, *, sample: bool 
     if attached and revision and attached != revision:
         raise UsageError(f"{text} names one revision, and {revision} is another. Give only one.")
     revision = revision or attached or None
-    return _in_lock_file(name, revision, sample) if is_name else _on_hub(name, revision)
+    return _in_lock_file(name, revision, sample, home, lock_path) if is_name else _on_hub(name, revision)
 
 
-def open_release(reference: str | Path, revision: str | None = None, *, sample: bool = False) -> Release:
+def open_release(
+    reference: str | Path,
+    revision: str | None = None,
+    *,
+    sample: bool = False,
+    home: Path | None = None,
+    lock_path: Path | None = None,
+) -> Release:
     """Open a dataset name from the lock file, a folder, or `owner/name`. Names may end in `@revision`."""
-    location = resolve(reference, revision, sample=sample)
+    location = resolve(reference, revision, sample=sample, home=home, lock_path=lock_path)
     release = _open(location)
     if revision and not (location.commit or location.pinned_release) and revision != release.revision:
         raise OpenFarmError(
@@ -90,7 +108,7 @@ def open_pinned(name: str, revision: str | None = None, *, sample: bool = False)
                 f"{error}\nThat earlier release is the default because there is no {settings.lock_path()}. "
                 f"{_how_to_pin(name, sample)}"
             ) from error
-    return _open(_in_lock_file(name, revision, sample))
+    return _open(_in_lock_file(name, revision, sample, settings.home(), settings.lock_path(sample=sample)))
 
 
 def open_on_hub(repo: str, revision: str | None) -> Release:
@@ -103,15 +121,14 @@ def _on_hub(repo: str, revision: str | None) -> Location:
     return Location(repo, hub.resolve_commit(repo, revision))
 
 
-def _in_lock_file(name: str, revision: str | None, sample: bool) -> Location:
-    lock = settings.lock_path(sample=sample)
+def _in_lock_file(name: str, revision: str | None, sample: bool, home: Path, lock: Path) -> Location:
     pins = read_pins(lock)
     pin = pins.get(name)
     if revision and _RELEASE_ID.fullmatch(revision):
         # A release id names the same bytes wherever they lie, and the home is nearest.
-        is_here = settings.release_folder(settings.home(), name, revision).is_dir()
+        is_here = settings.release_folder(home, name, revision).is_dir()
         if is_here or not (pin and pin.release == revision):
-            return _in_home(name, revision, sample)
+            return _in_home(name, revision, sample, home)
         revision = None
     if pin is None:
         if pins and name not in EARLIER_RELEASES:
@@ -128,15 +145,15 @@ def _in_lock_file(name: str, revision: str | None, sample: bool) -> Location:
         return _on_hub(pin.repo, revision)
     if pin.repo:
         return replace(_on_hub(pin.repo, pin.commit), pinned_release=pin.release)
-    return _in_home(name, str(pin.release), sample)
+    return _in_home(name, str(pin.release), sample, home)
 
 
-def _in_home(name: str, release_id: str, sample: bool) -> Location:
-    folder = settings.release_folder(settings.home(), name, release_id)
+def _in_home(name: str, release_id: str, sample: bool, home: Path) -> Location:
+    folder = settings.release_folder(home, name, release_id)
     if not folder.is_dir():
         build = f"python -m pipelines build {name}{' --sample' if sample else ''}"
         raise OpenFarmError(
-            f"The release {release_id} of {name} is not in {settings.home()}. Check OPENFARM_HOME, or run `{build}`. "
+            f"The release {release_id} of {name} is not in {home}. Check OPENFARM_HOME, or run `{build}`. "
             "If it was built on another machine, publish it there and copy the lock file again."
         )
     return Location(str(folder), pinned_release=release_id)

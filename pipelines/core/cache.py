@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.support.files import write_atomically
+from data_contracts.support.files import sha256, write_atomically
 from pipelines.core.draft import Reason
 
 
@@ -56,8 +56,23 @@ class Cache:
             )
         return prepared
 
+    def remember(self, content_sha256: str, key: str) -> None:
+        """Let `find` reach an entry. A release holds no cache key, as its id must not depend on the cache."""
+        pointer = Prepared({"key": key})
+        if self.get(_pointer_key(content_sha256)) != pointer:
+            self.put(_pointer_key(content_sha256), pointer)
+
+    def find(self, content_sha256: str) -> Prepared | None:
+        """The entry of an item that a build dropped, or None once the cache is cleaned."""
+        pointer = self.get(_pointer_key(content_sha256))
+        return self.get(str(pointer.values["key"])) if pointer else None
+
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / key
+
+
+def _pointer_key(content_sha256: str) -> str:
+    return sha256(f"content {content_sha256}")
 
 
 def _checksum(key: str, payload: bytes | memoryview) -> bytes:

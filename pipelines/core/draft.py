@@ -49,6 +49,11 @@ class Item:
     cache_key: str | None = None
     has_signature: bool = False
 
+    @property
+    def content_sha256(self) -> str | None:
+        """None for a table row."""
+        return str(content) if (content := self.values.get("content_sha256")) else None
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -71,6 +76,10 @@ class Draft:
 
 def drop(source_path: str, reason: Reason, detail: str = "") -> Drop:
     return Drop(source_path=source_path, reason=reason, detail=detail)
+
+
+def drop_item(item: Item, reason: Reason, detail: str) -> Drop:
+    return Drop(source_path=item.source_path, reason=reason, detail=detail, content_sha256=item.content_sha256)
 
 
 def count_reasons(dropped: list[Drop] | tuple[Drop, ...]) -> dict[str, int]:

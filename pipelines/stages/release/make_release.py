@@ -30,6 +30,10 @@ class Released:
     release_id: str
     gates: list[GateResult]
     warning: str | None
+    moved: tuple[str, ...] = ()
+    """What changed side since the release that was pinned."""
+    is_pinned: bool = True
+    """False where the lock file keeps a published release."""
 
 
 def make_release(draft: Draft, home: Home, lock_path: Path, *, update_lock: bool = False) -> Released:
@@ -45,8 +49,19 @@ def make_release(draft: Draft, home: Home, lock_path: Path, *, update_lock: bool
                 raise GatesFailed(f"{name} was not released, as it", gates)
             with editing_pins(lock_path) as pins:
                 _move_into_place(staged, folder, Path(scratch, "damaged"))
+                before = pins.get(name)
                 warning = _pin(pins, name, folder, update_lock)
-    return Released(folder, release_id, gates, warning)
+    if not before or before.release in (None, release_id):
+        return Released(folder, release_id, gates, warning, is_pinned=warning is None)
+    earlier = folder.with_name(str(before.release))
+    moved = _moved_since(earlier, folder)
+    warnings = [warning] if warning else []
+    if moved:
+        warnings.append(
+            f"{len(moved):,} group(s) changed side since the release that was pinned: {list_some(moved)}. "
+            f"If a model was trained on that one, build again with --extend {earlier}"
+        )
+    return Released(folder, release_id, gates, " ".join(warnings) or None, moved, is_pinned=warning is None)
 
 
 def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
@@ -96,6 +111,7 @@ def _move_into_place(staged: Path, folder: Path, discarded: Path) -> None:
 
 
 def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> str | None:
+    """Pin the release, or say why not."""
     current = pins.get(name)
     if current and current.release == folder.name:
         return None
@@ -105,17 +121,11 @@ def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> st
             f"until this one is published (`python -m pipelines publish {folder}`) or built with --update-lock."
         )
     pins[name] = Pin(release=folder.name)
-    return _moved_since(folder.with_name(current.release), folder) if current and current.release else None
+    return None
 
 
-def _moved_since(earlier: Path, folder: Path) -> str | None:
+def _moved_since(earlier: Path, folder: Path) -> tuple[str, ...]:
     try:
-        moved = moved_groups(open_folder(earlier), open_folder(folder))
+        return tuple(map(str, moved_groups(open_folder(earlier), open_folder(folder))))
     except (OpenFarmError, OSError):  # cleaned away, or built on another machine
-        return None
-    if not moved:
-        return None
-    return (
-        f"{len(moved):,} group(s) changed side since the release that was pinned: {list_some(moved)}. "
-        f"If a model was trained on that one, build again with --extend {earlier}"
-    )
+        return ()

@@ -7,7 +7,7 @@ from data_contracts.contract import Contract
 from data_contracts.errors import list_some
 from data_contracts.releases.manifest import Drop, NearCopies
 from pipelines.core.cache import Cache
-from pipelines.core.draft import Item, drop
+from pipelines.core.draft import Item, drop_item
 from pipelines.leakage.near_copies import find_pairs
 
 
@@ -15,7 +15,7 @@ def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
     """The sets of items with the same decoded content. Table rows have none."""
     by_content = defaultdict(list)
     for item in items:
-        if content := item.values.get("content_sha256"):
+        if content := item.content_sha256:
             by_content[content].append(item)
     return [same for same in by_content.values() if len(same) > 1]
 
@@ -27,7 +27,7 @@ def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item
             if len(labels := {label for item in same if (label := task.label_of(item.values))}) > 1:
                 names = list_some(sorted(item.source_path for item in same), limit=4)
                 detail = f"{names} are labelled {' and '.join(sorted(labels))}"
-                dropped |= {id(item): drop(item.source_path, "label_conflict", detail) for item in same}
+                dropped |= {id(item): drop_item(item, "label_conflict", detail) for item in same}
                 break
     return [item for item in items if id(item) not in dropped], list(dropped.values())
 
@@ -42,7 +42,7 @@ def drop_copies(
         for item in sorted(same, key=lambda item: (preference(item), item.id, item.source_path, item.groups)):
             survivor = survivors.setdefault(within(item), item)
             if survivor is not item:
-                dropped[id(item)] = drop(item.source_path, "copy", f"same as {survivor.source_path}")
+                dropped[id(item)] = drop_item(item, "copy", f"same as {survivor.source_path}")
     return [item for item in items if id(item) not in dropped], list(dropped.values())
 
 
@@ -57,7 +57,7 @@ def drop_near_copies(
     pairs = [(judged[i], judged[j]) for i, j in indices]
     similarity = {(judged[i].id, judged[j].id): value for (i, j), value in indices.items()}
     dropped = {
-        item.id: drop(item.source_path, "near_copy", f"nearly the same as {other.source_path}")
+        item.id: drop_item(item, "near_copy", f"nearly the same as {other.source_path}")
         for pair in pairs
         for item, other in (pair, pair[::-1])
         if side_of(item) == "train" and side_of(other) == "test"

@@ -1,12 +1,14 @@
 """What a build keeps of the release that it extends."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from data_contracts.contract import raw_split_of
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.references import open_release
 from data_contracts.tables.spelling import normalize
 from pipelines.core.draft import Draft
+from pipelines.core.home import Home
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,11 @@ class Extended:
     folds: dict[str, int] = field(default_factory=dict)
 
 
-def read_extended(reference: str, draft: Draft) -> Extended:
+def read_extended(reference: str, draft: Draft, *, home: Home | None = None, lock_path: Path | None = None) -> Extended:
     """A group that was respelt or renamed keeps its side and fold too."""
-    earlier = open_release(reference, sample=draft.source.synthetic)
+    earlier = open_release(
+        reference, sample=draft.source.synthetic, home=home.root if home else None, lock_path=lock_path
+    )
     if earlier.manifest is None or earlier.contract.name != draft.contract.name:
         raise OpenFarmError(
             f"{reference} is not a release of {draft.contract.name} with a manifest. Extend one that is."

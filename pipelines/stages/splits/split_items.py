@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from data_contracts.contract import raw_split_of
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.releases.manifest import Drop
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item
 from pipelines.core.recipe import Recipe
@@ -37,6 +38,9 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
     items, crossing = drop_copies(items, lambda item: None, lambda item: _COPY_PREFERENCE.get(side_of(item), 1))
     items, near, near_copies = drop_near_copies(items, side_of, contract, cache)
 
+    dropped = [*conflicts, *copies, *crossing, *near]
+    _remember_dropped(dropped, draft.items, cache)
+
     by_side = defaultdict(list)
     for item in items:
         by_side[side_of(item)].append(item)
@@ -60,7 +64,7 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
         draft,
         items=[],
         splits=splits,
-        dropped=[*draft.dropped, *conflicts, *copies, *crossing, *near],
+        dropped=[*draft.dropped, *dropped],
         recipe=draft.recipe | recipe.split_settings(),
         # Groups that are absent this time keep their side and fold too, in case they come back.
         sides=earlier.sides | {name: side for group, side in sides.items() for name in grouping.members[group]},
@@ -69,6 +73,14 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
         near_copies=near_copies,
     )
     return replace(draft, warnings=[*warnings, *split_warnings(draft)])
+
+
+def _remember_dropped(dropped: Sequence[Drop], items: Sequence[Item], cache: Cache) -> None:
+    """So that the page of a release can show what it left out."""
+    keys = {item.content_sha256: item.cache_key for item in items}
+    for content in {entry.content_sha256 for entry in dropped}:
+        if content and (key := keys[content]):
+            cache.remember(content, key)
 
 
 def _solve_sides(items: Sequence[Item], grouping: Grouping, source: Source, recipe: Recipe) -> dict[str, str]:
