@@ -24,7 +24,8 @@ from data_contracts.support.stored import to_json
 from evals.report.page import write_run_page
 from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
-from evals.tasks.task import DatasetRef, Example, Inputs, Message, Task, TaskInfo
+from evals.tasks.input import Input
+from evals.tasks.task import DatasetRef, Example, Message, Task, TaskInfo
 
 SIZES = (400, 40_000)
 ROLLOUTS = 5
@@ -32,6 +33,8 @@ LABELS = tuple(f"class_{number}" for number in range(17))
 
 
 class Noise(Task):
+    medium = "audio"
+
     def __init__(self, rows: int) -> None:
         dataset = DatasetRef(id="noise", revision="0" * 64, synthetic=True)
         self.info = TaskInfo(
@@ -45,8 +48,9 @@ class Noise(Task):
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
         return self._rows[:400]
 
-    def inputs(self, example: Example) -> Inputs:
-        return Inputs(sound=self._sound(example))
+    def inputs(self, example: Example) -> Input:
+        sound = self._sound(example)
+        return Input(sound.samples, sound.rate)
 
     def messages(self, example: Example) -> list[Message]:
         clip = {"data": base64.b64encode(encode_wav(self._sound(example))).decode(), "format": "wav"}

@@ -1,1 +1,6 @@
-"""Scoring a model on a release: environments, runner, statistics and reports."""
+"""Scoring a model on a release: environments, models, runner, statistics and reports."""
+
+from evals.api import evaluate
+from evals.tasks.input import Input
+
+__all__ = ["Input", "evaluate"]

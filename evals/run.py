@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from data_contracts.support.console import format_table, run_command
+from data_contracts.support.console import format_table, printable, run_command
 from evals.environments import ANY_DATASET, ENVIRONMENTS, Environment, find_environment
 
 _EPILOG = """\
 examples:
   python -m evals.run catmeows -m baseline/features
+  python -m evals.run catmeows -m probe/openai/whisper-tiny -a '{"test_split": "all"}'
   python -m evals.run openfarm-bioacustics -m MODEL -b http://127.0.0.1:8000/v1 -a '{"task": "catmeows_context"}'
   python -m evals.run openfarm-horse-grimace --help
   python -m evals.run --resume FOLDER
@@ -46,7 +47,7 @@ def _json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def _folder(text: str) -> Path:
+def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
@@ -69,7 +70,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("-h", "--help", action="store_true", help="show this, and the arguments of ENVIRONMENT")
     add("--list", action="store_true", help="show every environment with its arguments")
-    add("-m", "--model", help="a model, baseline/majority or baseline/features (default: openai/gpt-4.1-mini)")
+    add(
+        "-m",
+        "--model",
+        help="a chat model, probe/OWNER/NAME[@REVISION], probe/FOLDER, baseline/features or baseline/majority "
+        "(default: openai/gpt-4.1-mini); with a file of results, its name",
+    )
+    file = parser.add_mutually_exclusive_group().add_argument
+    file("--predictions", type=_path, metavar="FILE", help="score this table of id and prediction")
+    file("--embeddings", type=_path, metavar="FILE", help="fit the probe on this .npz or Parquet file")
     add("-n", "--num-examples", type=_number(int, 1, or_all=True), metavar="N", help="a seeded sample (default: all)")
     add("-r", "--rollouts-per-example", dest="rollouts", type=count, metavar="N", help="replies a row (default: 1)")
     add("-t", "--max-tokens", type=count, metavar="N", help="limit on a reply's tokens")
@@ -80,8 +89,8 @@ def _parser() -> argparse.ArgumentParser:
     add("-c", "--max-concurrent", type=count, default=32, metavar="N", help="requests at a time (default: 32)")
     add("--retries", type=_number(int, 0), default=3, metavar="N", help="retries of a request (default: 3)")
     add("--timeout", type=_number(float, 0.1), default=600, metavar="S", help="seconds for a reply (default: 600)")
-    add("-o", "--output", type=_folder, metavar="DIR", help="the run's folder (default: a new one under the home)")
-    add("--resume", type=_folder, metavar="DIR", help="ask for what this run lacks; takes a larger -n or -r")
+    add("-o", "--output", type=_path, metavar="DIR", help="the run's folder (default: a new one under the home)")
+    add("--resume", type=_path, metavar="DIR", help="ask for what this run lacks; takes a larger -n or -r")
     add("--sample", action="store_true", help="use the synthetic sample")
     add("--dry-run", action="store_true", help="show the first prompt and the number of requests, and send none")
     add("--yes", action="store_true", help="allow more than 500 requests to a remote endpoint")
@@ -97,9 +106,18 @@ def _describe(environment: Environment) -> str:
 
 def _run(flags: argparse.Namespace) -> int:
     from evals.report.page import write_run_page
+    from evals.runner.options import RunOptions
     from evals.runner.session import run
+    from evals.runs.folder import REPORT_FILE
+    from evals.scores.table import format_summary
 
-    return run(flags, write_run_page)
+    options = RunOptions(**{name: value for name, value in vars(flags).items() if name not in ("help", "list")})
+    if (finished := run(options, write_run_page)) is None:
+        return 0
+    if any(result.scored for result in finished.results):
+        print(format_summary(finished.summary))
+        print(printable(f"\nReport: {finished.folder / REPORT_FILE}"))
+    return 0 if finished.summary.complete else 1
 
 
 def main(argv: Sequence[str] | None = None) -> int:

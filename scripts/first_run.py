@@ -1,5 +1,6 @@
 """`make run`: build CatMeows and score the baselines on it; on a synthetic sample if the clips cannot be had."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from pipelines.core.home import Home
 from pipelines.origins.http import SourceUnavailable
 from pipelines.sources import SOURCES
 from pipelines.stages.source import ZENODO_URL, download_source, read_source_dir
+
+_ARGUMENTS = {"task": "catmeows_context", "test_split": "all"}
 
 
 def real_clips_are_at_hand() -> bool:
@@ -38,7 +41,7 @@ def main() -> int:
             "save dataset.zip from https://doi.org/10.5281/zenodo.4008297 in a folder DIR, "
             "and run: OPENFARM_SOURCE_DIR=DIR make run\n"
         )
-    score = ["evals.run", "openfarm-bioacustics", "-a", '{"task": "catmeows_context"}', "-m", "baseline/features"]
+    score = ["evals.run", "openfarm-bioacustics", "-a", json.dumps(_ARGUMENTS), "-m", "baseline/features"]
     for command in (["pipelines", "build", "catmeows"], score):
         if status := subprocess.run([sys.executable, "-m", *command, *sample]).returncode:
             return status

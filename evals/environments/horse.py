@@ -8,10 +8,11 @@ from pydantic import AfterValidator, Field, field_validator
 from data_contracts.contract import Value
 from evals.tasks.arguments import one_of, template_check, template_field
 from evals.tasks.datasets import DatasetOpener
+from evals.tasks.input import Input
 from evals.tasks.judging import QUOTED_TEXT_RULE, ReasoningJudgeArgs, quoted, score_request
 from evals.tasks.parsing import TaggedReply
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
-from evals.tasks.task import Example, Inputs
+from evals.tasks.task import Example
 
 _SYNONYMS = {
     "region_score": {
@@ -94,10 +95,10 @@ class HorseTask(ReleaseTask):
             "format_instructions": self.reply_format,
         }
 
-    def inputs(self, example: Example) -> Inputs:
-        from evals.tasks.attachments import stored
+    def inputs(self, example: Example) -> Input:
+        from evals.tasks.attachments import stored_image
 
-        return Inputs(image=stored(example, "image"), fields=self.fields(example))
+        return Input(image=stored_image(example), fields=self.fields(example))
 
     def user_content(self, example: Example) -> list[dict[str, Any]]:
         from evals.tasks.attachments import media_parts

@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 from evals.environments.medsts_pairs import BIOSSES, LETTERS, MEDNLI, mednli_examples, split_biosses
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.datasets import DatasetOpener
+from evals.tasks.input import Input
 from evals.tasks.parsing import read_boxes, split_thinking
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
-from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
+from evals.tasks.task import DatasetRef, Example, Message, TaskInfo
 
 _NAME = "medsts"
 _WEIGHTS = {"accuracy_reward": 0.5, "proximity_reward": 0.25, "thinking_reward": 0.2, "format_reward": 0.05}
@@ -64,8 +65,8 @@ class MedStsTask(ScoredTask):
         splits, dataset = _read_pairs(args, opener)
         if args.test_split == "all":
             splits = {"train": [], "validation": splits["train"] + splits["validation"]}
-        self._args, self._training_pool = args, splits["train"]
-        self._examples = draw(splits["validation"], args.seed, args.max_examples)
+        self._args, self._training_pool, self._test_pool = args, splits["train"], splits["validation"]
+        self._examples = draw(self._test_pool, args.seed, args.max_examples)
         self.restriction = _RESTRICTION if args.include_mednli and not args.allow_remote_mednli else None
         self.info = TaskInfo(
             name=_NAME,
@@ -93,20 +94,20 @@ class MedStsTask(ScoredTask):
     def examples(self) -> Sequence[Example]:
         return self._examples
 
+    def uncapped_examples(self) -> Sequence[Example]:
+        return self._test_pool
+
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
         return draw(self._training_pool, self._args.seed, self._args.max_examples if capped else -1)
 
-    def inputs(self, example: Example) -> Inputs:
-        return Inputs(text=f"Sentence 1: {example.info['sentence1']}\nSentence 2: {example.info['sentence2']}")
+    def inputs(self, example: Example) -> Input:
+        return Input(text=f"Sentence 1: {example.info['sentence1']}\nSentence 2: {example.info['sentence2']}")
 
     def prompt_text(self, example: Example) -> str:
         return f"{_SYSTEM}\n\n{self.inputs(example).text}"
 
     def messages(self, example: Example) -> list[Message]:
         return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": self.inputs(example).text}]
-
-    def reply_naming(self, label: str) -> Reply:
-        return Reply(f"\\boxed{{{label}}}")
 
     def score(self, example: Example, reply: Reply) -> Score:
         metrics = dict.fromkeys(self.weights, 0.0)
@@ -117,11 +118,13 @@ class MedStsTask(ScoredTask):
         boxes = read_boxes(reply.text)
         if len(set(boxes)) != 1 or boxes[0] not in LETTERS:
             return Score("invalid", None, metrics)
-        distance = abs(LETTERS.index(boxes[0]) - LETTERS.index(example.target))
-        metrics["accuracy_reward"] = float(distance == 0)
-        metrics["proximity_reward"] = {0: 1.0, 1: 0.5}.get(distance, 0.0)
-        metrics["format_reward"] = float(len(boxes) == 1)
-        return Score("ok", boxes[0], metrics)
+        form = {"thinking_reward": metrics["thinking_reward"], "format_reward": float(len(boxes) == 1)}
+        return Score("ok", boxes[0], self.score_label(example, boxes[0]).metrics | form)
+
+    def score_label(self, example: Example, label: str) -> Score:
+        distance = abs(LETTERS.index(label) - LETTERS.index(example.target))
+        earned = (float(distance == 0), {0: 1.0, 1: 0.5}.get(distance, 0.0), 0.0, 1.0)
+        return Score("ok", label, dict(zip(self.weights, earned, strict=True)))
 
 
 def _read_pairs(args: Args, opener: DatasetOpener) -> tuple[dict[str, list[Example]], DatasetRef]:

@@ -9,11 +9,12 @@ from data_contracts.contract import Value
 from data_contracts.support.files import sha256
 from evals.tasks.arguments import Location
 from evals.tasks.datasets import DatasetOpener
+from evals.tasks.input import Input
 from evals.tasks.judging import QUOTED_TEXT_RULE, JudgeArgs, quoted
 from evals.tasks.parsing import GRADES, read_grade
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
-from evals.tasks.task import Example, Inputs, Message, TaskInfo
+from evals.tasks.task import Example, Message, TaskInfo
 from evals.tasks.text_datasets import TextDataset
 
 _NAME = "simpleqa"
@@ -77,8 +78,8 @@ class SimpleQaTask(ScoredTask):
     def prompt_text(self, example: Example) -> str:
         return str(example.info["problem"])
 
-    def inputs(self, example: Example) -> Inputs:
-        return Inputs(text=self.prompt_text(example))
+    def inputs(self, example: Example) -> Input:
+        return Input(text=self.prompt_text(example))
 
     def messages(self, example: Example) -> list[Message]:
         return [{"role": "user", "content": self.prompt_text(example)}]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_contracts.support.console import say
-from evals.models.endpoints import is_local
-from evals.runner.rollouts import Rollout, Selection
+from evals.models.chat.endpoints import is_local
 from evals.runs.results import RunPlan, RunSettings
+from evals.runs.rollouts import Rollout, Selection
 from evals.scores.sentences import counted
 from evals.scores.warnings import interval_notice
 from evals.tasks.task import Message, parts_of

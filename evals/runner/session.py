@@ -1,35 +1,32 @@
-"""One `python -m evals.run`, from its flags to its table."""
+"""One run, from its options to its summary."""
 
 import re
 import secrets
 import shlex
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
 from evals.environments import load_tasks
-from evals.models import baselines
-from evals.models.endpoints import is_local, open_endpoint
-from evals.runner.plan import Requests, announce, count_requests, dry_run
-from evals.runner.rollouts import Key, Rollout, Selection, make_plan, missing_rollouts, select
+from evals.models.model import Model
+from evals.runner.open_model import open_model
+from evals.runner.options import RunOptions
+from evals.runner.plan import announce, count_requests, dry_run
 from evals.runner.saved_runs import Run, finish_run, reload_tasks
 from evals.runner.settings import new_settings, resumed_settings
 from evals.runs import folder as run_folder
 from evals.runs.folder import REPORT_FILE, SUMMARY_FILE
-from evals.runs.results import Result, RunPlan, Usage
-from evals.scores.table import format_summary
+from evals.runs.results import Result, RunPlan
+from evals.runs.rollouts import Key, Rollout, Selection, make_plan, missing_rollouts, select
 from evals.tasks.rewards import ScoredTask
 
 CONFIRM_ABOVE = 500
-Answerer = Callable[[Callable[[Result], None]], object]
 
 
 @dataclass(frozen=True)
@@ -38,43 +35,56 @@ class PlannedRun:
     tasks: Sequence[ScoredTask]
     selection: Selection
     results: dict[Key, Result]
+    rollouts: Sequence[Rollout]
+    """Those that have no scored result yet."""
+    model: Model | None
+    """None if nothing is left to ask."""
 
 
-def run(flags: Namespace, write_report: Callable[[Run], None]) -> int:
+def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
+    """The scored run, complete or not. None after a dry run."""
     with ExitStack() as stack:
-        if flags.resume:
-            run_folder.read_plan(flags.resume)  # says so if it is no run, before anything is put there
-            stack.enter_context(run_folder.locked(flags.resume))
-        planned = _plan_resumed(flags) if flags.resume else _plan_new(flags)
-        rollouts = missing_rollouts(planned.selection, planned.plan.settings.rollouts, planned.results)
-        requests = count_requests(planned.plan.settings, rollouts)
+        if options.resume:
+            run_folder.read_plan(options.resume)  # says so if it is no run, before anything is put there
+            stack.enter_context(run_folder.locked(options.resume))
+        planned = _plan_resumed(options, options.resume) if options.resume else _plan_new(options)
+        requests = count_requests(planned.plan.settings, planned.rollouts)
         announce(planned.plan, planned.selection, requests)
-        if flags.dry_run:
-            print(printable(dry_run(rollouts, requests)))
-            return 0
-        if flags.output and not flags.resume:
-            _require_unused(flags.output)
-        answer = _answerer(flags, planned, rollouts, requests)
-        folder: Path = (flags.resume or flags.output or _fresh_folder(planned.plan)).absolute()
-        if not flags.resume:
+        if options.dry_run:
+            print(printable(dry_run(planned.rollouts, requests)))
+            return None
+        if options.output and not options.resume:
+            _require_unused(options.output)
+        if planned.model:
+            planned.model.prepare(planned.rollouts)
+        is_bounded = options.num_examples or planned.plan.settings.num_examples
+        if requests.remote > CONFIRM_ABOVE and not (options.yes or is_bounded):
+            _require_consent(requests.remote)
+        folder = (options.resume or options.output or _fresh_folder(planned.plan)).absolute()
+        if not options.resume:
             stack.enter_context(run_folder.locked(folder))
             _require_unused(folder)  # again, now that no other run can be about to use it
-        return _execute(flags, folder, planned, answer, write_report)
+        return _execute(options, folder, planned, write_report)
 
 
-def _plan_new(flags: Namespace) -> PlannedRun:
-    settings = new_settings(flags)
+def _plan_new(options: RunOptions) -> PlannedRun:
+    settings = new_settings(options)
+    model = open_model(settings, options)
+    defaults = settings.env_args.keys() - (options.env_args or {}).keys()
+    suited = {name: value for name, value in model.default_arguments.items() if name in defaults}
+    settings = settings.model_copy(update={"env_args": settings.env_args | suited})
     tasks = load_tasks(settings.environment, settings.env_args, sample=settings.sample)
     selection = select(tasks, settings.num_examples)
-    return PlannedRun(make_plan(settings, tasks, selection), tasks, selection, {})
+    rollouts = missing_rollouts(selection, settings.rollouts, {})
+    return PlannedRun(make_plan(settings, tasks, selection), tasks, selection, {}, rollouts, model)
 
 
-def _plan_resumed(flags: Namespace) -> PlannedRun:
-    earlier, results = run_folder.read_plan(flags.resume), run_folder.read_results(flags.resume)
-    settings = resumed_settings(flags, earlier.settings, results)
+def _plan_resumed(options: RunOptions, folder: Path) -> PlannedRun:
+    earlier, saved = run_folder.read_plan(folder), run_folder.read_results(folder)
+    settings = resumed_settings(options, earlier.settings, saved)
     tasks = reload_tasks(earlier.model_copy(update={"settings": settings}))
     selection = select(tasks, settings.num_examples)
-    plan = make_plan(settings, tasks, selection)
+    plan = make_plan(settings, tasks, selection).model_copy(update={"model": earlier.model})
     if len(selection) < sum(earlier.rows.values()):
         raise OpenFarmError(f"The run has {sum(earlier.rows.values()):,} rows. A resumed run may only grow.")
     if plan.prompts_sha256 != earlier.prompts_sha256:
@@ -84,44 +94,12 @@ def _plan_resumed(flags: Namespace) -> PlannedRun:
         )
     if settings.base_url != earlier.settings.base_url:
         say(f"warning: the run began at {earlier.settings.base_url}. The new endpoint must serve the same model.")
-    return PlannedRun(plan, tasks, selection, {result.key: result for result in results})
-
-
-def _answerer(flags: Namespace, planned: PlannedRun, rollouts: Sequence[Rollout], requests: Requests) -> Answerer:
-    """What will answer the rollouts. All that can be refused is refused here, before the folder is touched."""
-    settings = planned.plan.settings
-    if settings.base_url is None or not rollouts:
-        results = _baseline_results(settings.model, planned.tasks, rollouts)
-        return lambda record: [*map(record, results)]
-    from evals.models.chat_client import RetryPolicy
-    from evals.runner.asking import Connections, ask_all
-
-    task = planned.tasks[0]  # the tasks of an environment share their judge and their restriction
-    if task.restriction and not is_local(settings.base_url):
-        raise OpenFarmError(f"{settings.base_url} is not on this machine. {task.restriction}")
-    external = task.judge if task.judge and task.judge.model else None
-    connections = Connections(
-        model=open_endpoint(settings.base_url, flags.api_key_var),
-        judge=open_endpoint(external.base_url, external.key_variable) if external else None,
-        judge_model=str(external.model) if external else settings.model,
-        concurrency=flags.max_concurrent,
-        retry_policy=RetryPolicy(flags.retries, flags.timeout),
-    )
-    if requests.remote > CONFIRM_ABOVE and not (flags.yes or flags.num_examples or settings.num_examples):
-        _require_consent(requests.remote)
-    return partial(ask_all, rollouts, settings, connections)
-
-
-def _baseline_results(model: str, tasks: Sequence[ScoredTask], rollouts: Sequence[Rollout]) -> list[Result]:
-    results = []
-    for task in tasks:
-        if own := [rollout for rollout in rollouts if rollout.task is task]:
-            examples = {rollout.example.id: rollout.example for rollout in own}
-            labels = dict(zip(examples, baselines.predict(model, task, list(examples.values())), strict=True))
-            for rollout in own:
-                reply = task.reply_naming(labels[rollout.example.id])
-                results.append(rollout.answered(reply, Usage(), task.score(rollout.example, reply)))
-    return results
+    # Results of format 1 name no site.
+    sites = {(task.info.name, example.id): example.site for task, example in selection}
+    results = {result.key: result.model_copy(update={"site": sites.get(result.key[:2])}) for result in saved}
+    rollouts = missing_rollouts(selection, settings.rollouts, results)
+    model = open_model(settings, options, earlier.model) if rollouts else None
+    return PlannedRun(plan, tasks, selection, results, rollouts, model)
 
 
 def _require_consent(remote: int) -> None:
@@ -144,51 +122,52 @@ def _require_unused(folder: Path) -> None:
         raise OpenFarmError(f"{folder} already holds {taken[0]}, which a run would replace. Choose another folder.")
 
 
-def _execute(
-    flags: Namespace,
-    folder: Path,
-    planned: PlannedRun,
-    answer: Answerer,
-    write_report: Callable[[Run], None],
-) -> int:
+def _execute(options: RunOptions, folder: Path, planned: PlannedRun, write_report: Callable[[Run], None]) -> Run:
     say(f"Run folder: {folder}")
     for outdated in (SUMMARY_FILE, REPORT_FILE):
         (folder / outdated).unlink(missing_ok=True)
-    run_folder.write_plan(folder, planned.plan)
+    _write_plan(folder, planned)
+    run_folder.mark_releases_used(folder, planned.plan)
     run_folder.write_results(folder, planned.results.values())  # drops a line that a kill left unfinished
     try:
-        if stopped := _answer_into(folder, planned.results, answer):
+        if stopped := _answer_into(folder, planned):
             say(stopped)
+        _write_plan(folder, planned)
         run_folder.write_results(folder, (planned.results[key] for key in sorted(planned.results)))
         finished = finish_run(folder, planned.tasks)
         write_report(finished)
     except (OSError, KeyboardInterrupt):
-        say(f"The replies so far are saved. {_how_to_resume(flags, folder)}")
+        say(f"The replies so far are saved. {_how_to_resume(options, folder)}")
         raise
-    if any(result.scored for result in planned.results.values()):
-        print(format_summary(finished.summary))
-        print(printable(f"\nReport: {folder / REPORT_FILE}"))
     if not finished.summary.complete:
-        failures = Counter(result.error for result in planned.results.values() if not result.scored)
+        failures = Counter(result.error for result in finished.results if not result.scored)
         for error, times in [] if stopped else failures.most_common(3):
             say(f"{times:,} failed with: {error}")
-        if stopped and not flags.resume and all(result.status == "error" for result in planned.results.values()):
+        if stopped and not options.resume and all(result.status == "error" for result in finished.results):
             say("No reply has come, so there is nothing to resume. Run the command again, with any correction.")
+        elif planned.model and planned.model.info.kind == "probe":
+            say("The run is incomplete. Add the missing embeddings, and start a new run.")
         else:
-            say(f"The run is incomplete. {_how_to_resume(flags, folder)}")
-    return 0 if finished.summary.complete else 1
+            say(f"The run is incomplete. {_how_to_resume(options, folder)}")
+    return finished
 
 
-def _answer_into(folder: Path, results: dict[Key, Result], answer: Answerer) -> str | None:
+def _write_plan(folder: Path, planned: PlannedRun) -> None:
+    model = planned.model.info if planned.model else planned.plan.model
+    run_folder.write_plan(folder, planned.plan.model_copy(update={"model": model}))
+
+
+def _answer_into(folder: Path, planned: PlannedRun) -> str | None:
     """Returns why the run stopped early, if it did. What has arrived by then is still scored."""
     with closing(run_folder.Journal(folder)) as journal:
 
         def record(result: Result) -> None:
-            results[result.key] = result
+            planned.results[result.key] = result
             journal.add(result)
 
         try:
-            answer(record)
+            if planned.model:
+                planned.model.answer(planned.rollouts, record)
         except KeyboardInterrupt:
             return "Interrupted. Scoring the replies so far."
         except OpenFarmError as error:
@@ -196,6 +175,6 @@ def _answer_into(folder: Path, results: dict[Key, Result], answer: Answerer) -> 
     return None
 
 
-def _how_to_resume(flags: Namespace, folder: Path) -> str:
-    key = ["-k", flags.api_key_var] if flags.api_key_var else []
+def _how_to_resume(options: RunOptions, folder: Path) -> str:
+    key = ["-k", options.api_key_var] if options.api_key_var else []
     return f"Continue with: python -m evals.run {shlex.join(['--resume', str(folder), *key])}"

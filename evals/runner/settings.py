@@ -1,6 +1,5 @@
-"""From a command line to a run's settings, and which of them a resumed run may change."""
+"""From a user's options to a run's settings, and which of them a resumed run may change."""
 
-from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,19 +8,19 @@ from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.support import settings as state
 from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
-from evals.models.baselines import BASELINES
-from evals.models.endpoints import default_url
+from evals.models.chat.endpoints import default_url
+from evals.runner.options import RunOptions
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 from evals.tasks.arguments import checked_url
 
 DEFAULT_MODEL = "openai/gpt-4.1-mini"
 
 
-def new_settings(flags: Namespace) -> RunSettings:
-    environment, env_args = _environment(flags.environment, flags.env_args or {}, flags.sample)
-    model = flags.model or DEFAULT_MODEL
-    if model.startswith("baseline/") and model not in BASELINES:
-        raise UsageError(f"There is no {model}. {suggest(model, BASELINES)}")
+def new_settings(options: RunOptions) -> RunSettings:
+    environment, env_args = _environment(str(options.environment), options.env_args or {}, options.sample)
+    file = options.predictions or options.embeddings
+    model = options.model or (file.stem if file else DEFAULT_MODEL)
+    is_chat = not (file or options.own_model is not None or model.startswith(("baseline/", "probe/")))
     completed = _completed(environment, env_args)
     if completed.get("judge_mode", "external") != "external" and env_args.keys() & {"judge_model", "judge_base_url"}:
         say('warning: the judge that you named is not asked unless you add "judge_mode": "external".')
@@ -29,26 +28,30 @@ def new_settings(flags: Namespace) -> RunSettings:
         environment=environment,
         env_args=completed,
         model=model,
-        base_url=None if model in BASELINES else checked_url(flags.base_url or default_url()),
-        num_examples=None if flags.num_examples == -1 else flags.num_examples,
-        rollouts=flags.rollouts or 1,
-        max_tokens=flags.max_tokens,
-        temperature=flags.temperature,
-        sample=flags.sample,
+        base_url=checked_url(options.base_url or default_url()) if is_chat else None,
+        num_examples=None if options.num_examples == -1 else options.num_examples,
+        rollouts=options.rollouts or 1,
+        max_tokens=options.max_tokens,
+        temperature=options.temperature,
+        sample=options.sample,
+        predictions=_absolute(options.predictions),
+        embeddings=_absolute(options.embeddings),
     )
 
 
-def resumed_settings(flags: Namespace, earlier: RunSettings, results: Iterable[Result]) -> RunSettings:
-    """The earlier run's settings, with what the flags give anew. A change that would alter a reply is refused."""
-    environment, env_args = earlier.environment, flags.env_args or {}
-    if flags.environment:
-        environment, env_args = _environment(flags.environment, env_args, earlier.sample)
+def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterable[Result]) -> RunSettings:
+    """The earlier run's settings, with what the options give anew. A change that would alter a reply is refused."""
+    environment, env_args = earlier.environment, options.env_args or {}
+    if options.environment:
+        environment, env_args = _environment(options.environment, env_args, earlier.sample)
     _refuse_changes({"the environment": earlier.environment}, {"the environment": environment})
     given = {
-        "model": flags.model,
-        "max_tokens": flags.max_tokens,
-        "temperature": flags.temperature,
-        "sample": flags.sample or None,
+        "model": options.model,
+        "max_tokens": options.max_tokens,
+        "temperature": options.temperature,
+        "sample": options.sample or None,
+        "embeddings": _absolute(options.embeddings),
+        "predictions": None if earlier.predictions else _absolute(options.predictions),
     }
     _refuse_changes(earlier.model_dump(), {name: value for name, value in given.items() if value is not None})
     env_args = _completed(environment, earlier.env_args | env_args)
@@ -56,16 +59,21 @@ def resumed_settings(flags: Namespace, earlier: RunSettings, results: Iterable[R
     has_graded = any(result.scored and result.verdict is not None for result in results)
     free = ROUTING_ARGS if has_graded else (*ROUTING_ARGS, "judge_model")
     _refuse_changes(_completed(environment, earlier.env_args), {k: v for k, v in env_args.items() if k not in free})
-    if flags.rollouts is not None and flags.rollouts < earlier.rollouts:
+    if options.rollouts is not None and options.rollouts < earlier.rollouts:
         raise OpenFarmError(f"The run has -r {earlier.rollouts}. A resumed run may only grow.")
     return earlier.model_copy(
         update={
             "env_args": env_args,
-            "base_url": earlier.base_url and checked_url(flags.base_url or earlier.base_url),
-            "num_examples": {None: earlier.num_examples, -1: None}.get(flags.num_examples, flags.num_examples),
-            "rollouts": flags.rollouts or earlier.rollouts,
+            "base_url": earlier.base_url and checked_url(options.base_url or earlier.base_url),
+            "num_examples": {None: earlier.num_examples, -1: None}.get(options.num_examples, options.num_examples),
+            "predictions": _absolute(options.predictions) or earlier.predictions,
+            "rollouts": options.rollouts or earlier.rollouts,
         }
     )
+
+
+def _absolute(path: Path | None) -> str | None:
+    return str(path.absolute()) if path else None
 
 
 def _refuse_changes(before: dict[str, Any], after: dict[str, Any]) -> None:

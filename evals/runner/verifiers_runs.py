@@ -13,9 +13,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
 from evals.environments import ENVIRONMENTS, find_environment, load_tasks
-from evals.runner.rollouts import Rollout, make_plan, select
 from evals.runs.folder import RESULTS_FILE, read_lines
 from evals.runs.results import Result, RunPlan, RunSettings, Usage
+from evals.runs.rollouts import Rollout, make_plan, select
 from evals.tasks.rewards import ScoredTask, reply_of
 
 

@@ -1,7 +1,8 @@
 """A run's folder: `run.json`, and `results.jsonl`, which grows by a line as each reply arrives."""
 
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,7 +10,8 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
-from data_contracts.support.files import atomic_file, write_atomically
+from data_contracts.support import settings
+from data_contracts.support.files import atomic_file, sha256, write_atomically
 from data_contracts.support.stored import from_json
 from evals.runs.results import Result, RunPlan
 
@@ -33,6 +35,14 @@ def read_plan(folder: Path) -> RunPlan:
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
     write_atomically(folder / PLAN_FILE, plan.model_dump_json(indent=1) + "\n")
+
+
+def mark_releases_used(folder: Path, plan: RunPlan) -> None:
+    """Leave word in the home that this run needs its releases, so that `clean` keeps them."""
+    for release in {info.dataset.release for info in plan.tasks if info.dataset.release}:
+        if any(settings.home().glob(f"releases/*/{release}")):
+            with suppress(OSError):  # a shared home may be read-only
+                write_atomically(settings.home() / "used" / release / sha256(os.fsencode(folder)), os.fsencode(folder))
 
 
 def read_results(folder: Path) -> list[Result]:

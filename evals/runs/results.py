@@ -1,6 +1,6 @@
 """A run's records: its settings, and one result for each row and rollout."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -38,6 +38,9 @@ class Result(Frozen):
     judge_usage: Usage | None = None
     facet: str | None = None
     target_value: float | None = None
+    site: str | None = None
+    ladder: dict[str, str] = Field(default_factory=dict)
+    """A fitted model's answer with rows, animals, groups and sites held out."""
     verdict: str | None = None
     """The judge's whole reply."""
     error: str | None = None
@@ -62,14 +65,39 @@ class RunSettings(Frozen):
     max_tokens: int | None = None
     temperature: float | None = None
     sample: bool = False
+    predictions: str | None = None
+    embeddings: str | None = None
+
+
+class ProbeChoice(Frozen):
+    """What a probe chose on the training rows of one fold."""
+
+    task: str
+    rung: str
+    fold: str
+    layer: int
+    alpha: float
+
+
+class ModelInfo(Frozen):
+    kind: Literal["chat", "baseline", "probe", "predictions", "python"]
+    revision: str | None = None
+    """The commit of an encoder, or the hash of its folder or of a file of results."""
+    is_fitted: bool = False
+    """Whether it was fitted here, on training rows alone."""
+    choices: tuple[ProbeChoice, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class RunPlan(Frozen):
     """`run.json`: written before the first request, so that a killed run can be resumed and reported."""
 
-    format_version: int = 1
+    format_version: int = 2
     package_version: str
+    library_versions: dict[str, str] = Field(default_factory=dict)
     settings: RunSettings
+    model: ModelInfo | None = None
+    """None in format 1, and in runs that `verifiers` saved."""
     prompts_sha256: str
     tasks: tuple[TaskInfo, ...]
     rows: dict[str, int]

@@ -1,7 +1,9 @@
 """What a run has to ask, and the result that each reply becomes."""
 
 import hashlib
+import platform
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
@@ -15,8 +17,20 @@ from evals.tasks.task import Example
 Key = tuple[str, str, int]
 Selection = list[tuple[ScoredTask, Example]]
 
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "librosa",
+    "soundfile",
+    "soxr",
+    "pillow",
+    "openai",
+    "torch",
+    "transformers",
+)
 _NOT_YET_JUDGED = "The run stopped before the judge had answered."
-_PROBE = Reply("<explanation>.</explanation><answer>.</answer>")
+_ANY_REPLY = Reply("<explanation>.</explanation><answer>.</answer>")
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,7 @@ class Rollout:
             rollout=self.number,
             target=example.target,
             facet=example.facet,
+            site=example.site,
             target_value=example.target_value,
             **fields,
         )
@@ -49,6 +64,9 @@ class Rollout:
         fields |= {"completion": reply.text, "reasoning": reply.reasoning, "usage": usage}
         if score.judge_prompt:
             return self.result(**{"status": "judge_error", "error": _NOT_YET_JUDGED} | fields)
+        return self.scored(score, **fields)
+
+    def scored(self, score: Score, **fields: Any) -> Result:
         reward = self.task.reward(score)
         return self.result(
             status=score.status, prediction=score.prediction, reward=reward, metrics=score.metrics, **fields
@@ -62,7 +80,8 @@ def select(tasks: Sequence[ScoredTask], count: int | None) -> Selection:
 
 def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Selection) -> RunPlan:
     return RunPlan(
-        package_version=_package_version(),
+        package_version=next(iter(_versions("openfarm-bench", "openfarm-evals").values()), "unknown"),
+        library_versions={"python": platform.python_version(), **_versions(*_LIBRARIES)},
         settings=settings,
         prompts_sha256=_prompts_hash(tasks),
         tasks=tuple(task.info for task in tasks),
@@ -88,15 +107,14 @@ def _prompts_hash(tasks: Sequence[ScoredTask]) -> str:
     digest = hashlib.sha256()
     for task in tasks:
         examples = sorted(task.examples(), key=lambda example: example.id)
-        for text in (*map(task.prompt_text, examples), task.score(examples[0], _PROBE).judge_prompt or ""):
+        for text in (*map(task.prompt_text, examples), task.score(examples[0], _ANY_REPLY).judge_prompt or ""):
             digest.update(text.encode() + b"\0")
     return digest.hexdigest()
 
 
-def _package_version() -> str:
-    for distribution in ("openfarm-bench", "openfarm-evals"):
-        try:
-            return version(distribution)
-        except PackageNotFoundError:
-            continue
-    return "unknown"
+def _versions(*distributions: str) -> dict[str, str]:
+    installed = {}
+    for distribution in distributions:
+        with suppress(PackageNotFoundError):
+            installed[distribution] = version(distribution)
+    return installed

@@ -15,7 +15,7 @@ from evals.tasks.task import TaskInfo
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
-NO_ANSWER = -1
+NO_ANSWER = NO_SITE = -1
 # The positions of the grades among a graded task's labels.
 CORRECT, INCORRECT = 0, 1
 
@@ -35,6 +35,10 @@ class Answers:
     """The rollouts of a row share a weight of 1, so that asking again adds no rows."""
     reward: Floats | None = None
     target_value: Floats | None = None
+    site: Ints | None = None
+    """`NO_SITE` where a row has none."""
+    scale: Floats | None = None
+    """The value of each label, where they are ordered numbers."""
 
     @cached_property
     def groups(self) -> int:
@@ -54,20 +58,24 @@ class Answers:
             weight=self.weight[entries],
             reward=None if self.reward is None else self.reward[entries],
             target_value=None if self.target_value is None else self.target_value[entries],
+            site=None if self.site is None else self.site[entries],
         )
 
     def sums(self, values: ArrayLike = 1) -> Floats:
         """The weighted sum over all replies, followed by that sum without each group."""
-        return _leave_out(np.bincount(self.group, self.weight * np.asarray(values), self.groups))
+        return leave_out(np.bincount(self.group, self.weight * np.asarray(values), self.groups))
 
     def sums_by_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
         """Like `sums`, with a column for each class. `NO_ANSWER` falls in none."""
+        return leave_out(self.by_group_and_class(classes, counted))
+
+    def by_group_and_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
         weights = self.weight * np.asarray(counted) * (classes != NO_ANSWER)
         cells = np.bincount(self.group * self.classes + np.maximum(classes, 0), weights, self.groups * self.classes)
-        return _leave_out(cells.reshape(self.groups, self.classes))
+        return cells.reshape(self.groups, self.classes).astype(np.float64)
 
 
-def _leave_out(by_group: NDArray[np.number]) -> Floats:
+def leave_out(by_group: NDArray[np.number]) -> Floats:
     total = by_group.sum(axis=0, keepdims=True)
     sums = np.concatenate([total, total - by_group])
     # What rounding leaves of an emptied class must not count as a row of it.
@@ -83,6 +91,7 @@ def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
     row = codes([result.id for result in scored])
     rewards = [result.reward for result in scored]
     values = [result.target_value for result in scored]
+    sites = [result.site or "" for result in scored]
     graded = info.kind == "graded"
     return Answers(
         kind=info.kind,
@@ -94,7 +103,17 @@ def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
         weight=1 / np.bincount(row)[row],
         reward=None if None in rewards else np.array(rewards, np.float64),
         target_value=None if None in values else np.array(values, np.float64),
+        site=np.where(list(map(bool, sites)), codes(sites), NO_SITE) if any(sites) else None,
+        scale=_numbers(info.labels) if info.kind == "ordinal" else None,
     )
+
+
+def _numbers(labels: Sequence[str]) -> Floats | None:
+    try:
+        numbers = np.array([float(label) for label in labels])
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:

@@ -11,7 +11,7 @@ from evals.tasks.task import Task, TaskInfo
 RewardTable = list[list[float]]
 """By the position of the true label, then of the answer."""
 
-_EMPTY_THINKING = "." * 1000
+_FULL_THINKING = {"thinking_reward": 1.0}
 
 
 def constant_answers(info: TaskInfo, model: Answers) -> dict[str, Ints]:
@@ -29,5 +29,5 @@ def reward_table(task: Task) -> RewardTable | None:
     if task.info.kind != "similarity" or not isinstance(task, ScoredTask):
         return None
     examples = [replace(task.examples()[0], target=label) for label in task.info.labels]
-    replies = [replace(task.reply_naming(label), reasoning=_EMPTY_THINKING) for label in task.info.labels]
-    return [[task.reward(task.score(example, reply)) for reply in replies] for example in examples]
+    scores = [[task.score_label(example, label) for label in task.info.labels] for example in examples]
+    return [[task.reward(replace(score, metrics=score.metrics | _FULL_THINKING)) for score in row] for row in scores]

@@ -24,46 +24,53 @@ class Jackknife:
     def __init__(self, answers: Answers) -> None:
         self.effective_groups = effective_groups(answers.group, answers.target, answers.weight)
         self._rows = answers.rows
-        self._enough = self.effective_groups >= MIN_EFFECTIVE_GROUPS
-        self._t = float(stdtrit(self.effective_groups - 1, 0.975))
 
     def interval(self, metric: Metric) -> Interval | None:
         """Made on the logit scale, so that it stays within the metric's range."""
-        if not self._enough or np.isnan(metric.values).any():
+        if (t := self._t(metric)) is None or np.isnan(metric.values).any():
             return None
         if metric.exact:
             return float(metric.values[0]), float(metric.values[0])
         span = metric.highest - metric.lowest
         shares = np.clip((metric.values - metric.lowest) / span, 0, 1)
         if np.ptp(shares) < _NEGLIGIBLE:
-            ends = self._without_spread(shares[0])
+            ends = self._without_spread(shares[0], t)
         else:
             # Half a row at either end keeps the logit finite when leaving a group out gives 0 or 1.
             logits = logit((shares * self._rows + 0.5) / (self._rows + 1))
-            ends = (expit(self._around(logits)) * (self._rows + 1) - 0.5) / self._rows
+            ends = (expit(_around(logits, t)) * (self._rows + 1) - 0.5) / self._rows
         low, high = metric.lowest + span * np.clip(ends, 0, 1)
         return float(low), float(high)
 
     def difference(self, first: Metric, second: Metric) -> Interval | None:
         """For `first` minus `second`, measured on the same rows."""
         differences = first.values - second.values
-        if not self._enough or np.isnan(differences).any():
+        if (t := self._t(first)) is None or np.isnan(differences).any():
             return None
+        # Against a score that no other animals would change, all the doubt is the other score's.
+        if first.exact or second.exact:
+            ours, theirs = self.interval(first), self.interval(second)
+            return ours and theirs and (ours[0] - theirs[1], ours[1] - theirs[0])
         if np.abs(differences).max() < _NEGLIGIBLE:
             return 0.0, 0.0
         lowest, highest = first.lowest - second.highest, first.highest - second.lowest
         if np.ptp(differences) < _NEGLIGIBLE:
-            return self.interval(Metric(differences, lowest, highest))
-        low, high = np.clip(self._around(differences), lowest, highest)
+            return self.interval(Metric(differences, lowest, highest, effective_groups=first.effective_groups))
+        low, high = np.clip(_around(differences, t), lowest, highest)
         return float(low), float(high)
 
-    def _around(self, values: Floats) -> Floats:
-        left_out = values[1:]
-        error = math.sqrt((len(left_out) - 1) * left_out.var())
-        return np.array([values[0] - self._t * error, values[0] + self._t * error])
+    def _t(self, metric: Metric) -> float | None:
+        groups = metric.effective_groups or self.effective_groups
+        return float(stdtrit(groups - 1, 0.975)) if groups >= MIN_EFFECTIVE_GROUPS else None
 
-    def _without_spread(self, share: float) -> Floats:
+    def _without_spread(self, share: float, t: float) -> Floats:
         """Wilson's interval over the rows. Groups that agree exactly, as at a perfect score, are no certainty."""
-        pull = self._t**2 / self._rows
+        pull = t**2 / self._rows
         margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
         return np.array([(share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1)])
+
+
+def _around(values: Floats, t: float) -> Floats:
+    left_out = values[1:]
+    error = math.sqrt((len(left_out) - 1) * left_out.var())
+    return np.array([values[0] - t * error, values[0] + t * error])

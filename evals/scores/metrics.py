@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evals.scores.answers import CORRECT, INCORRECT, NO_ANSWER, Answers, Floats, codes
+from evals.scores.answers import CORRECT, INCORRECT, NO_ANSWER, NO_SITE, Answers, Floats, codes, leave_out
 
 
 class Metric(NamedTuple):
@@ -14,6 +14,8 @@ class Metric(NamedTuple):
     highest: float = 1
     exact: bool = False
     """Whether it would be the same on any other animals."""
+    effective_groups: float | None = None
+    """Where the metric weights the groups in a way of its own."""
 
 
 def headline_metric(kind: str) -> str:
@@ -21,11 +23,20 @@ def headline_metric(kind: str) -> str:
     return "balanced_accuracy" if kind in ("classes", "ordinal") else "accuracy"
 
 
-def measure(answers: Answers) -> dict[str, Metric]:
-    """The metrics that suit the kind of task."""
+def chance(answers: Answers) -> float | None:
+    """The balanced accuracy of guessing."""
+    return None if answers.kind == "graded" else 1 / len(np.unique(answers.target))
+
+
+def measure(answers: Answers, *, brief: bool = False) -> dict[str, Metric]:
+    """The metrics that suit the kind of task. `brief` leaves out those that average over groups or sites."""
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = {"accuracy": Metric(answers.sums(answers.prediction == answers.target) / answers.sums())}
         metrics |= _graded(answers) if answers.kind == "graded" else _by_class(answers)
+        if answers.kind != "graded" and not brief:
+            metrics["group_balanced_accuracy"] = _group_balanced_accuracy(answers)
+            if within_site := _within_site(answers):
+                metrics["within_site"] = within_site
         if answers.kind in ("ordinal", "similarity"):
             metrics |= _ordinal(answers)
         # The sources' scores mean different things, so one correlation over several would mean nothing.
@@ -54,6 +65,43 @@ def _by_class(answers: Answers) -> dict[str, Metric]:
     }
 
 
+def _group_balanced_accuracy(answers: Answers) -> Metric:
+    """Each group has one vote on the recall of each class that it has."""
+    rows = answers.by_group_and_class(answers.target)
+    recalls = np.nan_to_num(answers.by_group_and_class(answers.target, answers.prediction == answers.target) / rows)
+    votes = np.nan_to_num((rows > 0) / (rows > 0).sum(axis=0)).sum(axis=1)
+    values = _mean_ratio(leave_out(recalls), leave_out(1.0 * (rows > 0)))
+    return Metric(values, exact=_is_constant(answers), effective_groups=_effective(votes))
+
+
+def _within_site(answers: Answers) -> Metric | None:
+    """The mean balanced accuracy of the sites that have two classes or more. None if no site has."""
+    if answers.site is None:
+        return None
+    total, sites, influence = np.zeros(1 + answers.groups), np.zeros(1 + answers.groups), np.zeros(answers.groups)
+    for site in np.setdiff1d(answers.site, NO_SITE):
+        entries = np.flatnonzero(answers.site == site)
+        own, groups = answers.select(entries), np.unique(answers.group[entries])
+        true, hits = own.sums_by_class(own.target), own.sums_by_class(own.target, own.prediction == own.target)
+        counts = (true > 0).sum(axis=1) >= 2
+        if counts[0]:
+            for sums, values in ((total, np.where(counts, _mean_ratio(hits, true), 0)), (sites, 1.0 * counts)):
+                # Leaving out a group that is not at this site changes nothing here.
+                sums += values[0]
+                sums[1 + groups] += values[1:] - values[0]
+            influence[groups] += (
+                np.nan_to_num(own.by_group_and_class(own.target) / true[0]).sum(axis=1) / (true[0] > 0).sum()
+            )
+    if not sites[0]:
+        return None
+    values = total / sites
+    return Metric(values, exact=_is_constant(answers) and not np.ptp(values), effective_groups=_effective(influence))
+
+
+def _effective(influence: Floats) -> float:
+    return round(float(influence.sum() ** 2 / np.square(influence).sum()), 9)
+
+
 def _is_constant(answers: Answers) -> bool:
     return bool(answers.prediction[0] != NO_ANSWER and not np.ptp(answers.prediction))
 
@@ -76,18 +124,22 @@ def _graded(answers: Answers) -> dict[str, Metric]:
 
 
 def _ordinal(answers: Answers) -> dict[str, Metric]:
-    """A reply without an answer is not within one step. It has no distance, so the other two leave it out."""
+    """A reply without an answer is not within one step. It has no distance, so the others leave it out."""
     answered = answers.prediction != NO_ANSWER
     steps = np.abs(answers.prediction - answers.target) * answered
     count = answers.sums(answered)
     true, named = answers.sums_by_class(answers.target, answered), answers.sums_by_class(answers.prediction)
-    scale = np.arange(answers.classes)
+    scale = np.arange(answers.classes) if answers.scale is None else answers.scale
+    errors = np.abs(scale[answers.prediction] - scale[answers.target]) * answered
     by_chance = (true @ np.subtract.outer(scale, scale) ** 2 * named).sum(axis=1) / count
-    return {
+    metrics = {
         "within_one_step": Metric(answers.sums(answered & (steps <= 1)) / answers.sums()),
         "mean_steps_off": Metric(answers.sums(steps) / count, 0, answers.classes - 1),
-        "quadratic_kappa": Metric(1 - answers.sums(steps**2) / by_chance, -1, 1, exact=_is_constant(answers)),
+        "quadratic_kappa": Metric(1 - answers.sums(errors**2) / by_chance, -1, 1, exact=_is_constant(answers)),
     }
+    if answers.scale is not None:
+        metrics["mean_absolute_error"] = Metric(answers.sums(errors) / count, 0, float(np.ptp(scale)))
+    return metrics
 
 
 def _correlations(answers: Answers, scores: Floats) -> dict[str, Metric]:

@@ -3,14 +3,16 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from evals.scores.summary import BaselineScores, Estimate, Part, TaskSummary
+from evals.scores.summary import BaselineScores, Estimate, Part, Scores, TaskSummary
 
 SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or models."
 
 METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
+    "group_balanced_accuracy": "group balanced accuracy",
+    "within_site": "within site",
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
     "incorrect": "incorrect",
@@ -19,24 +21,29 @@ METRIC_NAMES = {
     "f_score": "F-score",
     "within_one_step": "within one step",
     "mean_steps_off": "mean steps off",
+    "mean_absolute_error": "mean absolute error",
     "quadratic_kappa": "quadratic kappa",
     "pearson": "Pearson r",
     "spearman": "Spearman rho",
     "reward": "reward",
 }
 """In the order in which they are shown."""
-_NOT_SHARES = ("mean_steps_off", "quadratic_kappa", "pearson", "spearman", "reward")
+_NOT_SHARES = ("mean_steps_off", "mean_absolute_error", "quadratic_kappa", "pearson", "spearman", "reward")
 
 BASELINE_NAMES = {
     "constant": "best constant",
     "always_c": "always C",
     "features": "baseline/features",
     "conditions": "recording conditions",
+    "background": "background",
+    "site": "site",
 }
 _IN_A_SENTENCE = {
     "constant": "the best constant answer",
     "features": "baseline/features",
     "conditions": "a model of the recording conditions",
+    "background": "a model of the background",
+    "site": "a model of the site",
 }
 _STANDINGS = (
     ("ahead", "is clearly ahead of", "and"),
@@ -118,6 +125,45 @@ def finding(model: str, task: TaskSummary) -> str:
         if baselines := [baseline for baseline, own in standings.items() if own == key]:
             clauses.append(f"{verb} {_listed(baselines, conjunction)}")
     return f"{text} It {', and '.join(clauses)}." if clauses else text
+
+
+def control_phrase(name: str, task: TaskSummary) -> str:
+    """What a control is given."""
+    site = task.site_unit or "site"
+    owned = f"{site}'" if site.endswith("s") else f"{site}'s"
+    return {"site": f"the {owned} name", "conditions": "the recording conditions", "background": "the background"}[name]
+
+
+def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
+    """As in "the farm's name alone scores 76% and the background alone 73%"."""
+    verbs = [" score" if names[0] == "conditions" else " scores", *[""] * (len(names) - 1)]
+    clauses = [
+        f"{control_phrase(name, task)} alone{verb} {task.baselines[name].balanced_accuracy:.0%}"
+        for name, verb in zip(names, verbs, strict=True)
+    ]
+    return _listed(clauses, "and")
+
+
+def shortcut_sentence(task: TaskSummary) -> str | None:
+    if not task.shortcuts:
+        return None
+    text = f"{controls_clause(task.shortcuts, task)}, so this model's {task.balanced_accuracy:.0%} "
+    text += "may not come from the animal."
+    if task.within_site is not None:
+        text += f" Within one {task.site_unit or 'site'} this model scores {task.within_site:.0%}."
+    return text[0].upper() + text[1:]
+
+
+def rung_name(rung: str, task: TaskSummary) -> str:
+    """What a rung of the ladder holds out."""
+    units = {"animal": task.animal_unit, "group": task.group_unit, "site": task.site_unit}
+    return "random rows" if rung == "rows" else f"each {units[rung] or rung}"
+
+
+def shown_metrics(scores: Scores) -> list[str]:
+    """Where the labels are numbers, their error says what the steps would."""
+    hidden = "mean_steps_off" if scores.estimate("mean_absolute_error") else None
+    return [metric for metric in METRIC_NAMES if scores.estimate(metric) and metric != hidden]
 
 
 def _listed(names: list[str], conjunction: str) -> str:

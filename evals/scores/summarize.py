@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from evals.models.folds import RUNGS
 from evals.runs.results import Result, RunPlan, Usage
 from evals.scores.answers import Answers, Ints, answers_of, positions
 from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.constant import RewardTable, constant_answers
 from evals.scores.intervals import Jackknife
-from evals.scores.metrics import Metric, confusion, headline_metric, measure
-from evals.scores.sentences import BASELINE_NAMES
+from evals.scores.metrics import Metric, chance, confusion, headline_metric, measure
+from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
+from evals.scores.shortcuts import balanced_accuracy, control_scores, find_shortcuts
 from evals.scores.summary import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
 from evals.scores.warnings import task_warnings
 from evals.tasks.task import TaskInfo
@@ -28,8 +30,8 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
     tasks = {}
     for info in plan.tasks:
         own = [result for result in results if result.task == info.name]
-        task = _summarize_task(info, plan, own, baselines)
-        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan.settings)})
+        task = _with_shortcuts(_summarize_task(info, plan, own, baselines))
+        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
     by_baseline = defaultdict(list)
@@ -42,6 +44,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
         package_version=plan.package_version,
         prompts_sha256=plan.prompts_sha256,
         settings=plan.settings,
+        model=plan.model,
         usage=Usage(
             prompt_tokens=sum(result.usage.prompt_tokens for result in results),
             completion_tokens=sum(result.usage.completion_tokens for result in results),
@@ -90,10 +93,10 @@ class _Comparison:
         model = self.model.select(entries)
         part = replace(self, model=model, fitted={name: given[entries] for name, given in self.fitted.items()})
         return Part(
-            **_fields(measure(model), Jackknife(model)),
+            **_fields(measure(model, brief=True), Jackknife(model)),
             rows=model.rows,
             groups=model.groups,
-            baselines={name: _defined(measure(answers)) for name, answers in part._baselines().items()},
+            baselines={name: _defined(measure(answers, brief=True)) for name, answers in part._baselines().items()},
         )
 
     def _baselines(self) -> dict[str, Answers]:
@@ -120,7 +123,9 @@ def _summarize_task(
 ) -> TaskSummary:
     # Replies arrive in any order, and a sum of floats depends on it.
     scored = sorted((result for result in results if result.scored), key=lambda result: (result.id, result.rollout))
-    fields: dict[str, Any] = info.model_dump(include={"dataset", "split", "group_unit", "facet_name"})
+    fields: dict[str, Any] = info.model_dump(
+        include={"dataset", "split", "group_unit", "site_unit", "animal_unit", "facet_name"}
+    )
     fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored), "errors": len(results) - len(scored)}
     fields["headline"] = headline_metric(info.kind)
     if not scored:
@@ -134,7 +139,7 @@ def _summarize_task(
     }
     comparison = _Comparison(info, model, fitted, baselines.rewards.get(info.name))
     if info.kind != "graded":
-        fields |= _by_class(info, model)
+        fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": chance(model)}
     # The groups of a text task are a question or a few sentences, not animals.
     if info.kind in ("classes", "ordinal"):
         fields["per_group"] = comparison.parts([result.group_id for result in scored])
@@ -151,6 +156,23 @@ def _summarize_task(
         },
         per_facet=comparison.parts([result.facet for result in scored]),
     )
+
+
+def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[str, Any]:
+    jackknife, rungs = Jackknife(model), {}
+    for rung in RUNGS:
+        if all(rung in result.ladder for result in scored):
+            answers = replace(model, prediction=positions(info, [result.ladder[rung] for result in scored]))
+            rungs[rung] = measure(answers, brief=True)["balanced_accuracy"]
+    intervals = {rung: jackknife.interval(metric) for rung, metric in rungs.items()}
+    return {"ladder": _defined(rungs), "ladder_intervals": intervals} if rungs else {}
+
+
+def _with_shortcuts(task: TaskSummary) -> TaskSummary:
+    if not ((own := balanced_accuracy(task)) and task.chance):
+        return task
+    task = task.model_copy(update={"shortcuts": find_shortcuts(own, control_scores(task), task.chance)})
+    return task.model_copy(update={"shortcut_sentence": shortcut_sentence(task)})
 
 
 def _by_class(info: TaskInfo, answers: Answers) -> dict[str, Any]:

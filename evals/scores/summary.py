@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
-from evals.runs.results import RunSettings, Usage
+from evals.runs.results import ModelInfo, RunSettings, Usage
 from evals.scores.intervals import Interval
 from evals.tasks.task import DatasetRef
 
-COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "macro_f1")
+COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "group_balanced_accuracy", "within_site", "macro_f1")
 
 
 class Estimate(Frozen):
@@ -19,6 +19,8 @@ class Scores(Frozen):
     reward: float | None = None
     accuracy: float | None = None
     balanced_accuracy: float | None = None
+    group_balanced_accuracy: float | None = None
+    within_site: float | None = None
     macro_f1: float | None = None
     figures: dict[str, float | None] = Field(default={}, description="The metrics peculiar to this kind of task")
     intervals: dict[str, Interval | None] = dict.fromkeys(COMMON_METRICS)
@@ -50,7 +52,14 @@ class TaskSummary(Scores):
     errors: int = Field(description="Replies that failed, or whose judge did")
     groups: int = Field(default=0, description="Groups with a scored reply")
     group_unit: str
+    site_unit: str | None = None
+    animal_unit: str | None = None
     effective_groups: float = 0
+    chance: float | None = Field(default=None, description="The balanced accuracy of guessing")
+    shortcuts: tuple[str, ...] = Field(default=(), description="The controls that explain this score")
+    shortcut_sentence: str | None = None
+    ladder: dict[str, float] | None = Field(default=None, description="Balanced accuracy by what is held out")
+    ladder_intervals: dict[str, Interval | None] | None = None
     shares: dict[str, float] = Field(default={}, description="Of invalid, truncated and abstained replies")
     reward_parts: dict[str, float] = Field(default={}, description="The mean of each part of the reward, unweighted")
     per_class_recall: dict[str, float] = Field(default={}, description="Of the labels that occur")
@@ -64,12 +73,13 @@ class TaskSummary(Scores):
 
 
 class Summary(Frozen):
-    format_version: int = 1
+    format_version: int = 2
     complete: bool
     synthetic: bool
     package_version: str
     prompts_sha256: str
     settings: RunSettings
+    model: ModelInfo | None = None
     usage: Usage
     macro_accuracy: float | None = Field(description="The mean of the tasks' accuracies, if all have one")
     macro_accuracy_interval: Interval | None

@@ -14,11 +14,14 @@ from evals.scores.sentences import (
     counted,
     estimate_text,
     lead_sentence,
+    rung_name,
+    shown_metrics,
     with_unit,
 )
-from evals.scores.summary import Part, Scores, Summary, TaskSummary
+from evals.scores.summary import Estimate, Part, Scores, Summary, TaskSummary
 
 _MAX_LINES_OF_PARTS = 12
+_METRICS_ACROSS = 3
 
 
 def format_summary(summary: Summary) -> str:
@@ -38,10 +41,19 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
     yield (
         f"{name}, split {task.split}: {counted(task.rows, 'row')}, {counted(task.scored, 'reply', 'replies')} scored, "
         f"from {count_groups(task.groups, task.group_unit)}"
+        + (f". Chance is {task.chance:.1%}" if task.chance else "")
         + (". In brackets: 95% intervals over them." if task.intervals["accuracy"] else "")
     )
     if task.scored:
         yield _scores_table(task, model)
+    if task.shortcut_sentence:
+        yield f"Shortcut: {task.shortcut_sentence}"
+    if task.ladder and task.ladder_intervals:
+        rungs = {
+            rung: Estimate(value=value, interval=task.ladder_intervals[rung]) for rung, value in task.ladder.items()
+        }
+        lines = [[rung_name(rung, task), estimate_text("balanced_accuracy", own)] for rung, own in rungs.items()]
+        yield format_table(["held out", "balanced accuracy"], lines)
     if len(task.per_facet) > 1:
         yield _parts_table(task.facet_name or "", task.per_facet, task.headline)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
@@ -49,7 +61,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
     notes = [
         lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
         for baseline, scores in task.baselines.items()
-        if baseline != "always_c" and scores.lead.interval
+        if baseline in ("constant", "features") and scores.lead.interval
     ]
     if any(task.shares.values()):
         notes.append("Replies: " + ", ".join(f"{share:.1%} {status}" for status, share in task.shares.items()) + ".")
@@ -58,16 +70,15 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
 
 
 def _scores_table(task: TaskSummary, model: str) -> str:
-    """Models down the side, unless there are no baselines or too many metrics to fit across."""
+    """Models down the side, in as many tables as it takes to fit a terminal."""
     lines: dict[str, Scores] = {model: task}
     lines |= {baseline_title(name, scores): scores for name, scores in task.baselines.items()}
-    metrics = [metric for metric in METRIC_NAMES if task.estimate(metric)]
-    table = [
-        ["", *(METRIC_NAMES[metric] for metric in metrics)],
-        *([title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines.items()),
-    ]
-    header, *rows = zip(*table, strict=True) if task.figures else table
-    return format_table(header, rows)
+    metrics = shown_metrics(task)
+    tables = []
+    for some in (metrics[start : start + _METRICS_ACROSS] for start in range(0, len(metrics), _METRICS_ACROSS)):
+        rows = [[title, *(estimate_text(m, own.estimate(m)) for m in some)] for title, own in lines.items()]
+        tables.append(format_table(["", *map(METRIC_NAMES.__getitem__, some)], rows))
+    return "\n\n".join(tables)
 
 
 def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
-from evals.runs.results import RunSettings
+from evals.runs.results import RunPlan
 from evals.scores.answers import codes
-from evals.scores.sentences import count_groups, counted, format_effective_groups
+from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups
+from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import TaskSummary
 from evals.tasks.task import Example, TaskInfo
 
@@ -27,7 +28,9 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
         return None
     notice = f"{info.name}: {too_few_groups(int(group.max()) + 1, effective, info.group_unit)}"
     if info.kind in ("classes", "ordinal") and info.split != "all":
-        notice += ' For a model that was not trained on this data, "test_split": "all" scores every identified animal.'
+        notice += (
+            ' "test_split": "all" scores every identified animal, with a model that is fitted here or never saw them.'
+        )
     return notice
 
 
@@ -41,23 +44,25 @@ def too_few_groups(groups: int, effective: float, unit: str) -> str:
     )
 
 
-def task_warnings(info: TaskInfo, task: TaskSummary, settings: RunSettings) -> tuple[str, ...]:
-    warnings = []
+def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str, ...]:
+    settings, warnings = plan.settings, list(plan.model.warnings if plan.model else ())
     if (missing := task.rows * settings.rollouts - task.scored) > 0:
+        least = (task.accuracy or 0) * task.scored / (missing + task.scored)
+        floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}." if task.scored else ""
         warnings.append(
             f"Incomplete: {missing:,} of {counted(missing + task.scored, 'reply', 'replies')} not scored "
-            f"({task.errors:,} failed). The scores leave them out. Finish the run with --resume."
+            f"({task.errors:,} failed). The scores leave them out.{floor} Finish the run with --resume."
         )
     if task.scored and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit))
-    if info.split == "all":
+    if info.split == "all" and not (plan.model.is_fitted if plan.model else settings.model.startswith("baseline/")):
         warnings.append(
             "The training side is scored too. This assumes that the model was never trained "
             "or tuned on this dataset. The fitted baselines answer each group from a fit on other groups."
         )
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
         warnings.append(f"No scored row has the label {' or '.join(absent)}. Balanced accuracy averages the others.")
-    return (*warnings, *_about_the_replies(task, settings.model), *_about_shortcuts(task))
+    return (*warnings, *_about_the_replies(task, settings.model), *_about_the_controls(task))
 
 
 def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
@@ -81,13 +86,8 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
             yield f"{task.shares[status]:.0%} {text}"
 
 
-def _about_shortcuts(task: TaskSummary) -> Iterator[str]:
-    if "conditions" not in task.baselines:
-        return
-    conditions = task.baselines["conditions"]
-    interval = conditions.intervals[task.headline]
-    if interval and interval[0] > (task.baselines["constant"].balanced_accuracy or 0) + 1e-9:
-        yield (
-            f"Possible shortcut: recording conditions alone reach a balanced accuracy of "
-            f"{conditions.balanced_accuracy:.1%}, clearly above chance."
-        )
+def _about_the_controls(task: TaskSummary) -> Iterator[str]:
+    """A model that is itself above chance is told of its shortcuts instead."""
+    above = [name for name, score in control_scores(task).items() if is_above_chance(score, task.chance)]
+    if above and not is_above_chance(balanced_accuracy(task), task.chance):
+        yield f"This dataset has a possible shortcut: {controls_clause(above, task)}, clearly above chance."

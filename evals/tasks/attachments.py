@@ -4,12 +4,27 @@ import base64
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image
 
 from data_contracts.errors import MediaError
 from data_contracts.media.audio import ClipStrategy, Sound, clip_windows, decode_audio, encode_wav, pad
 from data_contracts.media.images import decode_image, encode_jpeg
 from data_contracts.media.spectrogram import render_spectrogram
-from evals.tasks.task import Example, Inputs
+from evals.tasks.input import Input
+from evals.tasks.task import Example
+
+
+def sound_of(given: Input) -> Sound | None:
+    return None if given.sound is None or given.sample_rate_hz is None else Sound(given.sound, given.sample_rate_hz)
+
+
+def without_padding(sound: Sound) -> Sound:
+    heard = np.flatnonzero(sound.samples)
+    return Sound(sound.samples[heard[0] : heard[-1] + 1], sound.rate) if len(heard) else sound
+
+
+def stored_image(example: Example) -> Image:
+    return decode_image(stored(example, "image"))
 
 
 def stored(example: Example, column: str) -> bytes:
@@ -37,26 +52,27 @@ def sound_inputs(
     pad_seconds: float,
     pad_was_asked: bool,
     max_hz: int,
-) -> Inputs:
+) -> Input:
     picture = example.row.media("spectrogram") if with_picture and example.row else None
     if picture and not (with_sound or limit_seconds > 0 or pad_was_asked):
-        return Inputs(image=picture)
+        return Input(image=decode_image(picture))
     original = decode_audio(stored(example, "audio"))
     sound = prepare_sound(original, limit_seconds, strategy, pad_seconds)
     growth = len(sound.samples) - len(original.samples)
     # The silence that a task adds by default hides nothing, so the stored picture still shows the whole call.
     if with_picture and (picture is None or growth < 0 or (growth > 0 and pad_was_asked)):
         picture = render_spectrogram(sound, max_hz)
-    return Inputs(sound=sound if with_sound else None, image=picture)
+    image = decode_image(picture) if picture else None
+    return Input(sound.samples, sound.rate, image) if with_sound else Input(image=image)
 
 
-def media_parts(inputs: Inputs) -> list[dict[str, Any]]:
+def media_parts(inputs: Input) -> list[dict[str, Any]]:
     """The parts of a chat message, sound first."""
     parts: list[dict[str, Any]] = []
-    if inputs.sound is not None:
-        wav = base64.b64encode(encode_wav(inputs.sound)).decode()
+    if sound := sound_of(inputs):
+        wav = base64.b64encode(encode_wav(sound)).decode()
         parts.append({"type": "input_audio", "input_audio": {"data": wav, "format": "wav"}})
     if inputs.image is not None:
-        jpeg = base64.b64encode(encode_jpeg(decode_image(inputs.image))).decode()
+        jpeg = base64.b64encode(encode_jpeg(inputs.image)).decode()
         parts.append({"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg}"}})
     return parts

@@ -11,8 +11,9 @@ from pydantic import Field
 from data_contracts.contract import Value
 from data_contracts.errors import UsageError
 from evals.tasks.arguments import template_check, template_field
+from evals.tasks.input import Input
 from evals.tasks.release_task import ABSTENTION, ReleaseArgs, ReleaseTask
-from evals.tasks.task import DatasetRef, Example, Inputs
+from evals.tasks.task import DatasetRef, Example
 
 if TYPE_CHECKING:
     from data_contracts.releases.release import Release
@@ -124,13 +125,13 @@ class LabellingTask(ReleaseTask):
             "format_instructions": self.format_instructions,
         }
 
-    def inputs(self, example: Example) -> Inputs:
+    def inputs(self, example: Example) -> Input:
         if self._modality == "text":
             return super().inputs(example)
-        from evals.tasks.attachments import sound_inputs, stored
+        from evals.tasks.attachments import sound_inputs, stored_image
 
         if self.contract.medium == "image":
-            return Inputs(image=stored(example, "image"), fields=self.fields(example))
+            return Input(image=stored_image(example), fields=self.fields(example))
         media = sound_inputs(
             example,
             with_sound=self.sends_audio,

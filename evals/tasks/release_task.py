@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,15 +15,17 @@ from pydantic import Field, model_validator
 from data_contracts.contract import UNIDENTIFIED, Value, raw_split_of, side_of
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from evals.tasks.arguments import Arguments, Location
+from evals.tasks.input import Input
 from evals.tasks.parsing import TaggedReply, Vocabulary, read_score, read_tagged
 from evals.tasks.rewards import Reply, Score, ScoredTask, Status
 from evals.tasks.sampling import draw
-from evals.tasks.task import DatasetRef, Example, Inputs, Message, TaskInfo
+from evals.tasks.task import ALL, DatasetRef, Example, Message, TaskInfo
 
 if TYPE_CHECKING:
     from data_contracts.releases.release import Release
 
-ALL = "all"
+VALIDATION = "validation"
+_VALIDATION_FOLD = 1
 ABSTENTION = "UNINTELLIGIBLE"
 
 
@@ -32,7 +35,10 @@ class ReleaseArgs(Arguments):
     )
     dataset_revision: str | None = Field(default=None, description="A branch, tag or commit of it")
     train_split: str | None = Field(default="train", description="The rows that trainers and baselines learn from")
-    test_split: str = Field(default="test", description='The rows to score, or "all" for every identified animal')
+    test_split: str = Field(
+        default="test",
+        description='The rows to score: a split, "all" for every identified animal, or "validation" for fold 1',
+    )
     seed: int = Field(default=42, description="Fixes the shuffle, and so every sample")
     require_explanation: bool = Field(default=True, description="Ask for <explanation> before <answer>")
     format_reward_weight: float = Field(default=0.0, description="Weight of format_reward")
@@ -69,7 +75,7 @@ class ReleaseTask(ScoredTask):
         synonyms: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
         self.release, self.contract, self._args = release, release.contract, args
-        self._budget, self._balanced = budget, balanced
+        self.medium, self._budget, self._balanced = self.contract.medium, budget, balanced
         credit = self.contract.credit
         parts = (self.contract.title, credit.authors, credit.url, f"licence {credit.license}")
         self.credit = "" if dataset.synthetic else " · ".join(filter(None, parts))
@@ -77,9 +83,15 @@ class ReleaseTask(ScoredTask):
         if name not in specs:
             raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, specs)}")
         self.spec = specs[name]
-        for split in (args.test_split, args.train_split):
-            if split not in (*release.splits, ALL, None):
-                raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(str(split), release.splits)}")
+        for split, derived in ((args.test_split, [ALL, VALIDATION]), (args.train_split, [])):
+            if split is not None and split not in (known := [*release.splits, *derived]):
+                raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(split, known)}")
+        self._validates = args.test_split == VALIDATION and VALIDATION not in release.splits
+        if self._validates and not (release.manifest and release.manifest.folds):
+            raise OpenFarmError(
+                f"This release of {self.contract.name} has no folds, and so no validation split. "
+                "Build it again with `python -m pipelines build`."
+            )
         if args.system_prompt_override is not None:
             self.system_prompt = args.system_prompt_override
         if template is not None:
@@ -98,12 +110,25 @@ class ReleaseTask(ScoredTask):
             split=args.test_split,
             group_unit=self.contract.group_unit,
             facet_name=self.contract.balance_within,
+            site_unit=_as_noun(self.contract.site),
+            animal_unit=_as_noun(self.contract.animal_column),
         )
 
     # Rows
 
     def examples(self) -> Sequence[Example]:
         return self._test_examples
+
+    def uncapped_examples(self) -> Sequence[Example]:
+        return self._test_pool
+
+    def source_paths(self) -> Iterable[tuple[str | None, str | None]]:
+        rows = (row for split in self.release.splits for row in self.release.rows(split))
+        dropped = self.release.manifest.dropped if self.release.manifest else ()
+        return [
+            *{row.id: str(row.values["source_path"]) for row in rows}.items(),
+            *((None, d.source_path) for d in dropped),
+        ]
 
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
         return draw(self._training_pool, self._args.seed, self._budget if capped else -1, balanced=self._balanced)
@@ -114,15 +139,29 @@ class ReleaseTask(ScoredTask):
 
     @cached_property
     def _test_examples(self) -> list[Example]:
-        splits = self._identified_splits() if self.info.split == ALL else [self.info.split]
-        examples = [example for split in splits for example in self._read(split)]
+        return draw(self._test_pool, self._args.seed, self._budget, balanced=self._balanced)
+
+    @cached_property
+    def _test_pool(self) -> list[Example]:
+        if self._validates:
+            examples = [example for example in self._read("train_raw") if example.fold == _VALIDATION_FOLD]
+        else:
+            splits = self._identified_splits() if self.info.split == ALL else [self.info.split]
+            examples = [example for split in splits for example in self._read(split)]
         if not examples:
             raise OpenFarmError(f"No row of {self.info.split} has a label for {self.info.name}. Choose another split.")
-        return draw(examples, self._args.seed, self._budget, balanced=self._balanced)
+        return examples
 
     @cached_property
     def _training_pool(self) -> list[Example]:
-        return self._read(str(self._args.train_split)) if self.has_training_rows else []
+        examples = self._read(str(self._args.train_split)) if self.has_training_rows else []
+        kept = [example for example in examples if not (self._validates and example.fold == _VALIDATION_FOLD)]
+        if examples and not kept:
+            raise OpenFarmError(
+                f"All of {self._args.train_split} is in the validation fold, so nothing is left to train on. "
+                "Set train_split to null, or build with more groups or folds."
+            )
+        return kept
 
     def _identified_splits(self) -> list[str]:
         sides = [side for side in ("train", "test", *self.contract.extra_splits) if side != UNIDENTIFIED]
@@ -140,9 +179,12 @@ class ReleaseTask(ScoredTask):
                     f"Row {row.id} of {self.info.dataset.id} has the label {label!r}, which {self.info.name} does not "
                     "know. Check that this is the right dataset."
                 )
-            facet = row.values.get(self.info.facet_name or "")
-            facet = None if facet is None else str(facet)
-            examples.append(Example(row.id, row.group_id, label, row.values, facet, row=row))
+            facet, animal, site = (
+                None if (value := row.values.get(column or "")) is None else str(value)
+                for column in (self.info.facet_name, self.contract.animal_column, self.contract.site)
+            )
+            fold = number if isinstance(number := row.values.get("fold_id"), int) else None
+            examples.append(Example(row.id, row.group_id, label, row.values, facet, None, row, fold, animal, site))
         return examples
 
     # Prompts
@@ -179,8 +221,8 @@ class ReleaseTask(ScoredTask):
     def placeholders(self, example: Example) -> dict[str, str]:
         """What fills the user template."""
 
-    def inputs(self, example: Example) -> Inputs:
-        return Inputs(fields=self.fields(example))
+    def inputs(self, example: Example) -> Input:
+        return Input(fields=self.fields(example))
 
     def user_text(self, example: Example) -> str:
         return self.user_template.format_map(self.placeholders(example))
@@ -210,6 +252,14 @@ class ReleaseTask(ScoredTask):
         judge_prompt = self.judge_prompt(example, tagged) if self.judge and tagged.explanation else None
         return Score(status, label if status == "ok" else None, metrics, judge_prompt)
 
+    def read_label(self, text: str) -> str | None:
+        label = self._vocabulary.match([text])
+        return label if label in self.info.labels else None
+
+    def score_label(self, example: Example, label: str) -> Score:
+        earned = {"accuracy_reward": label == example.target, "format_reward": not self._args.require_explanation}
+        return Score("ok", label, {name: float(earned.get(name, 0)) for name in self.weights})
+
     def judge_prompt(self, example: Example, reply: TaggedReply) -> str:
         raise NotImplementedError(f"{self.info.name} has no judge")
 
@@ -217,6 +267,11 @@ class ReleaseTask(ScoredTask):
         if (share := read_score(verdict)) is None:
             return None
         return replace(score, metrics=score.metrics | {self.judge_metric: share}, judge_prompt=None)
+
+
+def _as_noun(column: str | None) -> str | None:
+    """`Recording Team` and `cat_id` as a sentence has them."""
+    return column and re.sub(r" id$", "", column.lower().replace("_", " "))
 
 
 def _is_blank(value: Value) -> bool:

@@ -77,9 +77,13 @@ class ScoredTask(Task):
     def with_verdict(self, score: Score, verdict: str) -> Score | None:
         raise NotImplementedError(f"{self.info.name} has no judge")
 
-    def reply_naming(self, label: str) -> Reply:
-        """A bare answer in the task's format, as a baseline gives it."""
-        return Reply(f"<answer>{label}</answer>")
+    def read_label(self, text: str) -> str | None:
+        """The label that a file or a user's object means by this."""
+        return text if text in self.info.labels else None
+
+    def score_label(self, example: Example, label: str) -> Score:
+        """The score of a model that gives a label and writes no reply."""
+        raise NotImplementedError(f"{self.info.name} has no labels to choose from")
 
     def extra_info(self, example: Example) -> dict[str, Value]:
         """What a `verifiers` row's `info` holds besides the example's own."""

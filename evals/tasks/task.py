@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from data_contracts.contract import Value
+from data_contracts.contract import Medium, Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.stored import Frozen
+from evals.tasks.input import Input
 
 if TYPE_CHECKING:  # listing an environment's arguments should not load NumPy and Arrow
-    from data_contracts.media.audio import Sound
     from data_contracts.releases.rows import Row
+
+ALL = "all"
+"""The split of every identified animal, in which a fitted model answers each fold from the others."""
 
 Message = dict[str, Any]
 """A chat message in OpenAI's form."""
@@ -55,7 +58,7 @@ class TaskInfo(Frozen):
 
     name: str
     kind: Literal["classes", "ordinal", "similarity", "graded"]
-    """`ordinal` is the horse score, `similarity` MedSTS, and `graded` SimpleQA."""
+    """`ordinal` is an ordered score, `similarity` MedSTS, and `graded` SimpleQA."""
     labels: tuple[str, ...]
     """In their order, where they have one. For `graded`, the grades."""
     dataset: DatasetRef
@@ -64,6 +67,9 @@ class TaskInfo(Frozen):
     group_unit: str
     facet_name: str | None = None
     """What the scores are broken down by: species, region, topic or source."""
+    site_unit: str | None = None
+    """What a site is, such as a recording team. None without sites."""
+    animal_unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,20 +83,15 @@ class Example:
     target_value: float | None = None
     """The raw similarity score behind a MedSTS letter."""
     row: Row | None = None
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """Exactly what the model is given about an example, for the baselines to learn from."""
-
-    sound: Sound | None = None
-    image: bytes | None = None
-    fields: dict[str, Value] = field(default_factory=dict)
-    text: str | None = None
+    fold: int | None = None
+    animal: str | None = None
+    site: str | None = None
 
 
 class Task(ABC):
     info: TaskInfo
+    medium: Medium = "table"
+    """What the dataset holds, whichever form of it a model is given."""
     credit: str = ""
     """Whose data it is and under what licence, for a report that holds some of it."""
 
@@ -98,12 +99,20 @@ class Task(ABC):
     def examples(self) -> Sequence[Example]:
         """The evaluation rows, shuffled and capped as the arguments say."""
 
+    def uncapped_examples(self) -> Sequence[Example]:
+        """Every row of the split that is scored, whatever cap the arguments set."""
+        return self.examples()
+
+    def source_paths(self) -> Iterable[tuple[str | None, str | None]]:
+        """The id and `source_path` of every row of the dataset. A dropped item has no id, and a text no path."""
+        return [(example.id, None) for example in (*self.uncapped_examples(), *self.training_examples(capped=False))]
+
     @abstractmethod
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
         """The training rows, if there are any. Baselines are fitted on all of them, with `capped=False`."""
 
     @abstractmethod
-    def inputs(self, example: Example) -> Inputs: ...
+    def inputs(self, example: Example) -> Input: ...
 
     @abstractmethod
     def messages(self, example: Example) -> list[Message]: ...

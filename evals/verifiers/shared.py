@@ -8,8 +8,8 @@ from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
 from evals.environments import load_tasks
-from evals.models.chat_client import ChatClient, RetryPolicy
-from evals.models.endpoints import Endpoint, is_local, open_endpoint
+from evals.models.chat.client import ChatClient, RetryPolicy
+from evals.models.chat.endpoints import Endpoint, is_local, open_endpoint
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.task import Example
 

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from verifiers.v1.configs.client import resolve_api_key
 
 from data_contracts.errors import UsageError
-from evals.models.endpoints import Endpoint
+from evals.models.chat.endpoints import Endpoint
 from evals.tasks.rewards import Reply, ScoredTask, reply_of
 from evals.tasks.sampling import interleave_rows
 from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, require_allowed

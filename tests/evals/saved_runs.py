@@ -11,7 +11,8 @@ from data_contracts.support.stored import to_json
 from evals.report.page import write_run_page
 from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
-from evals.tasks.task import DatasetRef, Example, Inputs, Task, TaskInfo
+from evals.tasks.input import Input
+from evals.tasks.task import DatasetRef, Example, Task, TaskInfo
 
 LABELS = ("low", "middle", "high")
 
@@ -33,11 +34,13 @@ def make_examples(groups, rows_each=6, prefix="test", labels=LABELS):
 class Tones(Task):
     """The label is the pitch of a tone, and the brightness of a picture. Length and level say nothing."""
 
+    medium = "audio"
+
     def __init__(self, examples=None, training=None, given=None, **info):
         self.info = task_info(**info)
         self._examples = make_examples(5) if examples is None else examples
         self._training = make_examples(4, prefix="train") if training is None else training
-        self._given = given or (lambda example: Inputs(sound=tone(example)))
+        self._given = given or (lambda example: heard(tone(example)))
 
     def examples(self):
         return self._examples
@@ -64,6 +67,10 @@ def tone(example, seconds=0.25):
     hz = 400 * 2 ** LABELS.index(example.target) * random.uniform(0.97, 1.03)
     times = np.arange(int(8000 * seconds * random.uniform(1, 1.2))) / 8000
     return Sound((random.uniform(0.2, 0.4) * np.sin(2 * np.pi * hz * times)).astype(np.float32), 8000)
+
+
+def heard(sound):
+    return Input(sound.samples, sound.rate)
 
 
 def picture(example):

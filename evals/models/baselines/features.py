@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from data_contracts.media.audio import Sound
-from data_contracts.media.images import decode_image
+from data_contracts.media.audio import Sound, decode_audio
 from data_contracts.media.mfcc import mfcc
+from evals.tasks.attachments import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
 # `Dur` is the length in the earlier SoundWel release, which has none of the others.
@@ -24,6 +24,7 @@ _CONDITION_COLUMNS = (
     "height_px",
 )
 _GRID = 8
+_BACKGROUND_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ def input_features(task: Task, example: Example) -> FeatureSet:
     inputs = task.inputs(example)
     numbers: dict[str, float] = {}
     words = _words(inputs.text or "")
-    if inputs.sound is not None:
-        numbers |= sound_statistics(inputs.sound)
+    if sound := sound_of(inputs):
+        numbers |= sound_statistics(sound)
     if inputs.image is not None:
-        numbers |= _pixel_statistics(decode_image(inputs.image))
+        numbers |= _pixel_statistics(inputs.image)
     for name, value in inputs.fields.items():
         if isinstance(value, str):
             words += [f"{name}={word}" for word in _words(value)]
@@ -57,25 +58,39 @@ def condition_features(task: Task, example: Example) -> FeatureSet:
     if numbers:
         return FeatureSet({name: value for name, value in numbers.items() if math.isfinite(value)})
     inputs = task.inputs(example)
-    if inputs.sound is not None:
-        sound = _without_padding(inputs.sound)
+    if sound := sound_of(inputs):
+        sound = without_padding(sound)
         level = math.sqrt(np.square(sound.samples).mean())
         return FeatureSet({"duration_sec": sound.seconds, "rms_energy": level, "sample_rate_hz": sound.rate})
     if inputs.image is not None:
-        width, height = decode_image(inputs.image).size
+        width, height = inputs.image.size
         return FeatureSet({"width_px": width, "height_px": height})
     return FeatureSet()
 
 
+def background_features(task: Task, example: Example) -> FeatureSet:
+    """Statistics of the quietest frames of the stored sound, whichever form of it a model is given."""
+    stored = example.row.media("audio") if example.row else None
+    sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
+    if sound is None:
+        return FeatureSet()
+    coefficients = mfcc(without_padding(sound))
+    # The first coefficient is a frame's mean level in decibels.
+    quietest = np.argsort(coefficients[0], kind="stable")[: math.ceil(_BACKGROUND_SHARE * coefficients.shape[1])]
+    return FeatureSet(_over_time(coefficients[:, quietest]))
+
+
+def site_features(_task: Task, example: Example) -> FeatureSet:
+    return FeatureSet(words=[example.site] if example.site else [])
+
+
 def sound_statistics(sound: Sound) -> dict[str, float]:
-    """The mean and the spread over time of each cepstral coefficient."""
-    coefficients = mfcc(_without_padding(sound))
+    return _over_time(mfcc(without_padding(sound)))
+
+
+def _over_time(coefficients: np.ndarray) -> dict[str, float]:
+    """The mean and the spread of each cepstral coefficient."""
     return _numbered("mfcc", np.concatenate([coefficients.mean(axis=1), coefficients.std(axis=1)]))
-
-
-def _without_padding(sound: Sound) -> Sound:
-    heard = np.flatnonzero(sound.samples)
-    return Sound(sound.samples[heard[0] : heard[-1] + 1], sound.rate) if len(heard) else sound
 
 
 def _pixel_statistics(image: Image.Image) -> dict[str, float]:

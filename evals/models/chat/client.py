@@ -9,7 +9,7 @@ import openai
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
-from evals.models.endpoints import Endpoint, is_local
+from evals.models.chat.endpoints import Endpoint, is_local
 from evals.runs.results import Usage
 from evals.tasks.rewards import Reply
 from evals.tasks.task import Message

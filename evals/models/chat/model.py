@@ -1,49 +1,68 @@
 """Making a run's requests, a bounded number at a time. Each reply is recorded before anything else is done with it."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from typing import Never
 
 from tqdm import tqdm
 
 from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.support.console import say
-from evals.models.chat_client import ChatClient, RequestError, RetryPolicy
-from evals.models.endpoints import Endpoint
-from evals.runner.rollouts import Rollout
-from evals.runs.results import Result, RunSettings, Usage
+from evals.models.chat.client import ChatClient, RequestError, RetryPolicy
+from evals.models.chat.endpoints import is_local, open_endpoint
+from evals.runs.results import ModelInfo, Result, RunSettings, Usage
+from evals.runs.rollouts import Rollout
 from evals.tasks.rewards import Reply, Score
 
 MAX_FAILURES_IN_A_ROW = 50
 """Beyond this the server is taken to be down, rather than every other row retried in turn."""
 
 
-@dataclass(frozen=True)
-class Connections:
-    model: Endpoint
-    judge: Endpoint | None
-    """None if there is no judge, or if the model judges itself."""
-    judge_model: str
-    concurrency: int
-    retry_policy: RetryPolicy
+class ChatModel:
+    def __init__(
+        self, settings: RunSettings, key_variable: str | None, concurrency: int, retry_policy: RetryPolicy
+    ) -> None:
+        self._settings, self._key_variable = settings, key_variable
+        self._concurrency, self._retry_policy = concurrency, retry_policy
+        self.info = ModelInfo(kind="chat")
+        self.default_arguments: Mapping[str, object] = {}
 
+    def prepare(self, rollouts: Sequence[Rollout]) -> None:
+        url, task = str(self._settings.base_url), rollouts[0].task  # an environment's tasks share judge and restriction
+        if task.restriction and not is_local(url):
+            raise OpenFarmError(f"{url} is not on this machine. {task.restriction}")
+        self._model = open_endpoint(url, self._key_variable), self._settings.model
+        judge = task.judge
+        self._judge = (
+            (open_endpoint(judge.base_url, judge.key_variable), judge.model) if judge and judge.model else None
+        )
 
-def ask_all(
-    rollouts: Sequence[Rollout], settings: RunSettings, connections: Connections, record: Callable[[Result], None]
-) -> None:
-    async def run() -> None:
+    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None:
+        asking = self._ask_all(rollouts, record)
+        if not _in_event_loop():
+            return asyncio.run(asking)
+        # A notebook's thread runs a loop already.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, asking).result()
+
+    async def _ask_all(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None:
         async with AsyncExitStack() as stack:
-            model = judge = ChatClient(connections.model, settings.model, connections.retry_policy)
+            model = judge = ChatClient(*self._model, self._retry_policy)
             stack.push_async_callback(model.close)
-            if connections.judge:
-                judge = ChatClient(connections.judge, connections.judge_model, connections.retry_policy)
+            if self._judge:
+                judge = ChatClient(*self._judge, self._retry_policy)
                 stack.push_async_callback(judge.close)
             progress = stack.enter_context(tqdm(total=len(rollouts), unit="reply", disable=None))
-            await _Asker(settings, model, judge, record, progress).run(rollouts, connections.concurrency)
+            await _Asker(self._settings, model, judge, record, progress).run(rollouts, self._concurrency)
 
-    asyncio.run(run())
+
+def _in_event_loop() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
 
 
 class _Asker:

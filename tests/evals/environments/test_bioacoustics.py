@@ -64,7 +64,7 @@ def test_each_task_sends_its_media_first_and_the_baselines_get_the_same(modality
         assert all(f"- {label}" in content[-1]["text"] for label in task.info.labels)
         if "image_url" in parts:
             picture = Image.open(io.BytesIO(base64.b64decode(content[-2]["image_url"]["url"].split(",")[1])))
-            assert (picture.format, picture.mode, picture.size) == ("JPEG", "RGB", decode_image(inputs.image).size)
+            assert (picture.format, picture.mode, picture.size) == ("JPEG", "RGB", inputs.image.size)
 
 
 def test_aliases_name_their_tasks_once():
@@ -119,8 +119,8 @@ def test_hens_are_cut_to_five_windows_unless_told_otherwise(heard):
 def test_the_stored_spectrogram_is_used_unless_the_user_changed_the_sound(task, args, is_stored):
     loaded, example = first_row(task, modality="multimodal", **args)
     inputs = loaded.inputs(example)
-    drawn = render_spectrogram(inputs.sound, loaded.contract.max_frequency_hz)
-    assert inputs.image == (example.row.media("spectrogram") if is_stored else drawn)
+    drawn = render_spectrogram(Sound(inputs.sound, inputs.sample_rate_hz), loaded.contract.max_frequency_hz)
+    assert inputs.image == decode_image(example.row.media("spectrogram") if is_stored else drawn)
     assert first_row(task, modality="vision", **args)[0].inputs(example).image == inputs.image
 
 
@@ -160,7 +160,7 @@ def test_placeholders():
     given, question, table, note, instructions = task.user_text(example).split("|")
     assert (given, question, table, note) == (
         "Attached is a recording of a domestic cat.",
-        task.question.question,
+        task.spec.question,
         "",
         "",
     )

@@ -52,7 +52,7 @@ def test_overrides_replace_the_prompts():
     template = "{task_instruction}|{region_context}|{option_text}|{format_instructions}"
     task, example = first_row(HORSE, user_prompt_override=template, include_region_context=False)
     instruction, region, options, reply_format = task.messages(example)[1]["content"][0]["text"].split("|")
-    assert (instruction, region) == (task.question.question, "")
+    assert (instruction, region) == (task.spec.question, "")
     assert "- 2: cue obviously present" in options
     assert "<explanation>" in reply_format
 

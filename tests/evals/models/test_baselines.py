@@ -5,15 +5,23 @@ import pytest
 
 from data_contracts.errors import MediaError, OpenFarmError, UsageError
 from data_contracts.media.audio import Sound, pad
+from data_contracts.media.images import decode_image
 from data_contracts.media.mfcc import mfcc
-from evals.models.baselines import predict
+from evals.models.baselines.model import BaselineModel
 from evals.scores.baseline_answers import fit_baselines
-from evals.tasks.task import Example, Inputs
-from tests.evals.saved_runs import LABELS, Tones, make_examples, mostly_right, picture, plan_for, tone
+from evals.tasks.input import Input
+from evals.tasks.task import Example
+from tests.evals.saved_runs import LABELS, Tones, heard, make_examples, mostly_right, picture, plan_for, tone
 
 
 def accuracy(labels, examples):
     return np.mean([label == example.target for label, example in zip(labels, examples, strict=True)])
+
+
+def predict(model, task, examples):
+    # Arguments of its own, so that no other task's answers are taken from the cache.
+    labels = BaselineModel(model, {"task": repr(task.inputs(examples[0]))}).predict(task, examples)["group"]
+    return [labels[example.id] for example in examples]
 
 
 def baselines_of(task, **settings):
@@ -37,12 +45,12 @@ def test_mfcc_follows_librosas_recipe():
 @pytest.mark.parametrize(
     "given",
     [
-        lambda example: Inputs(sound=pad(tone(example), 1)),
-        lambda example: Inputs(image=picture(example)),
-        lambda example: Inputs(fields={"hz": LABELS.index(example.target), "gap": None, "bad": float("nan")}),
-        lambda example: Inputs(fields={"hz": {"low": None, "middle": 1.0, "high": 2.0}[example.target]}),
-        lambda example: Inputs(fields={"note": f"a {example.target} call", "neutered": True}),
-        lambda example: Inputs(text=f"It sounds {example.target.upper()}."),
+        lambda example: heard(pad(tone(example), 1)),
+        lambda example: Input(image=decode_image(picture(example))),
+        lambda example: Input(fields={"hz": LABELS.index(example.target), "gap": None, "bad": float("nan")}),
+        lambda example: Input(fields={"hz": {"low": None, "middle": 1.0, "high": 2.0}[example.target]}),
+        lambda example: Input(fields={"note": f"a {example.target} call", "neutered": True}),
+        lambda example: Input(text=f"It sounds {example.target.upper()}."),
     ],
     ids=["sound", "picture", "numbers", "gaps", "categories", "text"],
 )
@@ -51,7 +59,7 @@ def test_features_learn_from_each_kind_of_input(given):
     assert accuracy(predict("baseline/features", task, task.examples()), task.examples()) == 1
 
 
-@pytest.mark.parametrize("inputs", [Inputs(), Inputs(sound=Sound(np.zeros(3, np.float32), 44100)), Inputs(text="?")])
+@pytest.mark.parametrize("inputs", [Input(), heard(Sound(np.zeros(3, np.float32), 44100)), Input(text="?")])
 def test_features_give_one_answer_where_there_is_nothing_to_learn(inputs):
     task = Tones(given=lambda _: inputs)
     assert len(set(predict("baseline/features", task, task.examples()))) == 1
@@ -73,7 +81,7 @@ def test_refusals_name_the_next_step():
 def test_out_of_fold_answers_never_come_from_the_rows_own_group():
     # The name of the cat gives its label away, to a fit that has seen that cat.
     examples = [Example(f"{cat}-{row}", f"cat{cat}", LABELS[cat % 3]) for cat in range(15) for row in range(4)]
-    given = lambda example: Inputs(fields={"cat": example.group_id})  # noqa: E731
+    given = lambda example: Input(fields={"cat": example.group_id})  # noqa: E731
     leaky = Tones(examples, training=examples, given=given)
     assert accuracy(predict("baseline/features", leaky, examples), examples) == 1
     task = Tones(examples, training=[], given=given, split="all")
@@ -85,19 +93,21 @@ def test_out_of_fold_answers_never_come_from_the_rows_own_group():
 def test_the_conditions_model_finds_a_shortcut_and_is_blind_to_content():
     honest = Tones(examples=make_examples(10))
     assert accuracy(baselines_of(honest)["conditions"].values(), honest.examples()) < 0.55
-    shortcut = Tones(given=lambda e: Inputs(sound=pad(tone(replace(e, target="low"), 0.1 * len(e.target)), 1)))
+    shortcut = Tones(given=lambda e: heard(pad(tone(replace(e, target="low"), 0.1 * len(e.target)), 1)))
     assert accuracy(baselines_of(shortcut)["conditions"].values(), shortcut.examples()) > 0.9
 
 
 def test_labels_may_look_like_numbers():
     scores = ("0", "1", "2")
     examples, training = make_examples(2, labels=scores), make_examples(6, prefix="train", labels=scores)
-    task = Tones(examples, training, lambda e: Inputs(sound=tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))))
+    task = Tones(examples, training, lambda e: heard(tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))))
     assert accuracy(baselines_of(task)["conditions"].values(), examples) == 1
 
 
 def test_text_has_no_recording_conditions():
-    assert list(baselines_of(Tones(given=lambda example: Inputs(text=example.target)))) == ["features"]
+    task = Tones(given=lambda example: Input(text=example.target))
+    task.medium = "table"
+    assert list(baselines_of(task)) == ["features"]
 
 
 def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_not(capsys):
@@ -105,6 +115,7 @@ def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_n
         raise MediaError("it cannot be decoded")
 
     first = baselines_of(Tones())
+    assert list(first) == ["features", "conditions", "background"]
     assert baselines_of(Tones(given=unreadable), model="model-b") == first
     assert baselines_of(Tones(given=unreadable), env_args={"modality": "vision"}) is None
     assert "could not be fitted: it cannot be decoded" in capsys.readouterr().err

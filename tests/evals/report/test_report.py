@@ -139,8 +139,8 @@ def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand)
     assert main(["weak", "strong/results.jsonl", "weak"]) == 0
     page.goto((workspace / "report.html").as_uri())
     names = [text.split("\n")[0] for text in page.locator(".leaderboard tbody th").all_inner_texts()]
-    assert names[:2] == ["baseline/features", "strong"]
-    assert sorted(names[2:]) == ["best constant", "recording conditions", "weak"]
+    assert names[:3] == ["baseline/features", "background", "strong"]
+    assert sorted(names[3:]) == ["best constant", "recording conditions", "weak"]
     assert "is clearly ahead of the best constant answer" in page.inner_text(".finding")
     assert "is clearly behind baseline/features" in page.inner_text(".finding")
     page.select_option("[name=run]", "weak")
@@ -178,7 +178,7 @@ def test_a_killed_run_gets_its_baselines_when_reported(workspace, data_at_hand):
     assert {line["model"] for line in table_of(run)} == {"model-a", "best constant"}
     data_at_hand.append(task)
     assert {(line["complete"], line["scored"]) for line in table_of(run)} == {("False", "20")}
-    assert len(table_of(run)) == 4
+    assert len(table_of(run)) == 5
 
 
 def test_the_table_has_the_summarys_figures_and_no_formulas(workspace):

@@ -12,7 +12,7 @@ import pytest
 
 from data_contracts.errors import OpenFarmError
 from evals.environments import ENVIRONMENTS
-from evals.models import endpoints
+from evals.models.chat import endpoints
 from evals.run import main
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import completion, failure, text_of
@@ -23,8 +23,8 @@ from tests.support import NOWHERE
 @pytest.fixture
 def remote(monkeypatch):
     """Makes the loopback servers count as other machines."""
-    for module in ("plan", "session"):
-        monkeypatch.setattr(f"evals.runner.{module}.is_local", lambda url: False)
+    for module in ("runner.plan", "models.chat.model"):
+        monkeypatch.setattr(f"evals.{module}.is_local", lambda url: False)
 
 
 def keys_seen(server):

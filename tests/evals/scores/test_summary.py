@@ -26,7 +26,7 @@ def test_summary_json_has_the_documented_fields(workspace):
     folder = save_run(workspace / "run", [task.info], mostly_right(task.examples()))
     assert finish(folder, [task]).complete
     saved = json.loads((folder / "summary.json").read_bytes())
-    assert (saved["format_version"], saved["complete"], saved["package_version"]) == (1, True, "0.1.0")
+    assert (saved["format_version"], saved["complete"], saved["package_version"]) == (2, True, "0.1.0")
     assert (saved["settings"]["model"], saved["prompts_sha256"]) == ("model-a", "0" * 64)
     scores = saved["tasks"]["pitch"]
     assert (scores["dataset"]["id"], scores["dataset"]["revision"]) == ("tones", "a" * 64)
@@ -134,16 +134,20 @@ def test_always_c_earns_what_the_environment_pays_for_near_misses(workspace):
     assert summary.tasks["medsts"].baselines["always_c"].reward == pytest.approx(0.5 / 3 + 0.25 * 2 / 3 + 0.25)
 
 
-def test_a_shortcut_in_the_recording_conditions_is_warned_of():
+def test_a_control_above_chance_is_the_models_shortcut_or_else_a_warning_about_the_dataset():
     examples = make_examples(6)
 
-    def warnings_with(answer):
+    def summary_with(answer, share):
         answers = BaselineAnswers(tasks={"pitch": {"conditions": {row.id: answer(row) for row in examples}}})
-        results = mostly_right(examples)
-        return summarize(plan_for([task_info()], results), results, answers).tasks["pitch"].warnings
+        results = mostly_right(examples, share)
+        return summarize(plan_for([task_info()], results), results, answers).tasks["pitch"]
 
-    assert warnings_with(lambda row: row.target)[0].startswith("Possible shortcut")
-    assert warnings_with(lambda row: "low") == ()
+    guessing, skilled = (summary_with(lambda row: row.target, share) for share in (0, 0.9))
+    assert guessing.shortcuts == () and guessing.warnings[0].startswith("This dataset has a possible shortcut")
+    assert skilled.shortcuts == ("conditions",) and skilled.warnings == ()
+    assert skilled.shortcut_sentence.startswith("The recording conditions alone score 100%")
+    honest = summary_with(lambda row: "low", 0.9)
+    assert (honest.shortcuts, honest.shortcut_sentence, honest.warnings) == ((), None, ())
 
 
 def test_the_table_marks_synthetic_data_and_disarms_control_characters():

@@ -63,7 +63,7 @@ def test_a_trainer_draws_and_scores_training_rows(vf, environment, args_for, sam
     for row in env.get_dataset(3, seed=1):
         task, example = known[row["info"]["task_name"], row["info"]["id"]]
         assert (row["answer"], example.group_id in test_groups) == (example.target, False)
-        replies = [task.reply_naming(row["answer"]).text, "No idea."]
+        replies = [("\\boxed{%s}" if environment == MEDSTS else "<answer>%s</answer>") % row["answer"], "No idea."]
         chat.reply = lambda body, replies=replies: replies.pop()
         (group,) = train_on(vf, env, [row], chat.base_url)
         assert sorted(rollout["metrics"]["accuracy_reward"] for rollout in group) == [0, 1]

@@ -1,0 +1,121 @@
+"""`-m probe/...`: the probe on a Hugging Face encoder, whose embeddings are cached by model and content."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL.Image import Image
+
+from data_contracts.errors import OpenFarmError, UsageError
+from data_contracts.media.audio import Sound
+from data_contracts.media.images import image_fingerprint
+from data_contracts.support import settings
+from data_contracts.support.console import say
+from data_contracts.support.files import file_digest, sha256, write_atomically
+from data_contracts.support.progress import progress_bar
+from evals.models.probe import Embedding, Probe
+from evals.runs.results import ModelInfo
+from evals.tasks.attachments import sound_of, without_padding
+from evals.tasks.input import Input
+from evals.tasks.task import Example, Task
+
+# Raise it with any change to how a row is embedded, so that cached embeddings are not used.
+_RECIPE_VERSION = 1
+_MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
+
+
+class EncoderProbe(Probe):
+    def __init__(self, reference: str, revision: str | None = None) -> None:
+        """`reference` is a folder or OWNER/NAME[@REVISION]. `revision` is the one that a resumed run recorded."""
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise OpenFarmError(
+                "Encoders need torch and transformers. Install this package with its extra: "
+                "pip install '.[encoders]' in the checkout."
+            )
+        folder = Path(reference).expanduser()
+        repo, _, asked = reference.partition("@")
+        is_local = bool(reference) and folder.is_dir()
+        revision = _folder_hash(folder) if is_local else _commit(repo, revision or asked or None)
+        from evals.models.encoder import Encoder
+
+        self._name, self._encoder = reference, Encoder(folder, None) if is_local else Encoder(repo, revision)
+        key = sha256(f"{_RECIPE_VERSION} {revision} {version('transformers')}")
+        self._cache = settings.home() / "cache" / "embeddings" / key
+        super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
+        modality = _MODALITIES[next(iter(self._encoder.towers))]
+        self.default_arguments = {"modality": modality, "include_tabular_data": False}
+
+    def _embed_rows(self, task: Task, examples: Sequence[Example]) -> list[Embedding]:
+        embeddings, computed = [], 0
+        with progress_bar("Embedding", len(examples), "row") as bar:
+            for example in examples:
+                given = self._part_of(task.inputs(example))
+                path = self._cache / f"{_content_hash(given)}.npz"
+                if (embedding := _read(path)) is None:
+                    embedding, computed = self._encoder.embed(given), computed + 1
+                    if not all(np.isfinite(vector).all() for vector in embedding.values()):
+                        raise OpenFarmError(f"{self._name} gives NaN for row {example.id}. Try another encoder.")
+                    _write(path, embedding)
+                embeddings.append(embedding)
+                bar.update()
+        say(f"{task.info.name}: {computed:,} row(s) embedded, {len(examples) - computed:,} from the cache")
+        return embeddings
+
+    def _part_of(self, given: Input) -> Sound | Image | str:
+        towers = self._encoder.towers
+        if "audio" in towers and (sound := sound_of(given)):
+            return without_padding(sound)
+        if "image" in towers and given.image is not None:
+            return given.image
+        if "text" in towers and given.sound is None and given.image is None:
+            return given.text or "\n".join(f"{name}: {value}" for name, value in given.fields.items()) or "none"
+        raise UsageError(
+            f"{self._name} takes {' or '.join(towers)}, which this task does not show. Choose another modality."
+        )
+
+
+def _commit(repo: str, revision: str | None) -> str:
+    """The full hash, so that the weights that are loaded are those that the run records."""
+    from huggingface_hub import hf_hub_download
+
+    if repo.count("/") != 1 or repo.startswith((".", "/", "~")):
+        raise UsageError(f"probe/{repo} names no folder. Write probe/FOLDER, or probe/OWNER/NAME[@REVISION].")
+    try:
+        # The cache keeps a commit's files in a folder that is named after it.
+        return Path(hf_hub_download(repo, "config.json", revision=revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise OpenFarmError(
+            f"{repo} is no folder, and cannot be had from the Hugging Face Hub ({str(error).splitlines()[0]}). "
+            "Check the name and revision, the network, and HF_TOKEN if it is private or gated."
+        ) from error
+
+
+def _folder_hash(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise OpenFarmError(f"{folder} has no config.json. Name the folder that `save_pretrained` wrote.")
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    return sha256("".join(f"{file_digest(path)} {path.name}\n" for path in files))
+
+
+def _content_hash(given: Sound | Image | str) -> str:
+    if isinstance(given, Sound):
+        return sha256(f"sound {given.rate} ".encode() + given.samples.tobytes())
+    return sha256(f"text {given}") if isinstance(given, str) else image_fingerprint(given)
+
+
+def _read(path: Path) -> Embedding | None:
+    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
+        return {int(layer): vector for layer, vector in arrays.items()}
+    return None
+
+
+def _write(path: Path, embedding: Embedding) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **{str(layer): vector for layer, vector in embedding.items()})
+    with suppress(OSError):
+        write_atomically(path, buffer.getvalue(), durable=False)

@@ -1,0 +1,104 @@
+"""A user's own object, with `predict`, with `fit` as well, or with `embed`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, overload
+
+from data_contracts.errors import OpenFarmError, UsageError
+from data_contracts.support.progress import progress_bar
+from evals.models.embeddings_file import checked_embeddings
+from evals.models.folds import GROUP, Fit, Fold, Predictions, cross_predict
+from evals.models.model import UNKNOWN_TRAINING, LabelModel
+from evals.models.predictions_file import read_labels
+from evals.models.probe import Embedding, Probe
+from evals.runs.results import ModelInfo
+from evals.tasks.input import Input
+from evals.tasks.rewards import ScoredTask
+from evals.tasks.sampling import storage_order
+from evals.tasks.task import Example, Task
+
+_EMBED_AT_ONCE = 32
+
+
+def model_of(own: Any) -> LabelModel:
+    if isinstance(own, type):
+        raise UsageError(f"{own.__name__} is a class. Pass an object of it: {own.__name__}().")
+    if hasattr(own, "predict"):
+        return _Predictor(own)
+    if hasattr(own, "embed"):
+        return Probe(partial(_embed, own), ModelInfo(kind="python", is_fitted=True, warnings=(UNKNOWN_TRAINING,)))
+    raise UsageError(
+        f"A {type(own).__name__} is no model. Give it predict(inputs), with fit(inputs, labels), or embed(inputs)."
+    )
+
+
+class _Predictor(LabelModel):
+    def __init__(self, own: Any) -> None:
+        self._own, is_fitted = own, hasattr(own, "fit")
+        self.info = ModelInfo(kind="python", is_fitted=is_fitted, warnings=() if is_fitted else (UNKNOWN_TRAINING,))
+
+    def predict(self, task: ScoredTask, examples: Sequence[Example]) -> Predictions:
+        if not self.info.is_fitted:
+            return {GROUP: _labels(self._own, task, examples)}
+
+        def fit(fold: Fold) -> list[str]:
+            from sklearn.base import clone
+
+            # An estimator comes back unfitted, and anything else as a deep copy.
+            fresh, train = clone(self._own, safe=False), _in_order(fold.train)
+            fresh.fit(_inputs(task, train), [example.target for example in train])
+            labels = _labels(fresh, task, fold.test)
+            return [labels[example.id] for example in fold.test]
+
+        def learner(_task: Task, _examples: Sequence[Example]) -> Fit:
+            return fit
+
+        return cross_predict(learner, task, examples, ladder=True)
+
+
+def _labels(own: Any, task: ScoredTask, examples: Sequence[Example]) -> dict[str, str]:
+    examples, origin = _in_order(examples), f"{type(own).__name__}.predict"
+    returned = own.predict(_inputs(task, examples))
+    returned = returned.tolist() if hasattr(returned, "tolist") else returned
+    answers = list(returned) if isinstance(returned, Iterable) and not isinstance(returned, str) else []
+    if len(answers) != len(examples):
+        raise OpenFarmError(f"{origin} was given {len(examples):,} inputs, and must return a label for each.")
+    return dict(zip((example.id for example in examples), read_labels(task, answers, origin), strict=True))
+
+
+def _embed(own: Any, task: Task, examples: Sequence[Example]) -> list[Embedding | None]:
+    vectors, origin = [], f"{type(own).__name__}.embed"
+    with progress_bar("Embedding", len(examples), "row") as bar:
+        for start in range(0, len(examples), _EMBED_AT_ONCE):
+            batch = examples[start : start + _EMBED_AT_ONCE]
+            vectors += [*checked_embeddings(own.embed([*map(task.inputs, batch)]), [row.id for row in batch], origin)]
+            bar.update(len(batch))
+    return [{0: vector} for vector in checked_embeddings(vectors, [row.id for row in examples], origin)]
+
+
+def _in_order(examples: Sequence[Example]) -> list[Example]:
+    """As they lie on disk, which is by their opaque ids."""
+    return sorted(examples, key=lambda example: (storage_order(example), example.id))
+
+
+def _inputs(task: Task, examples: Sequence[Example]) -> Sequence[Input]:
+    return _LazyInputs(lambda index: task.inputs(examples[index]), range(len(examples)))
+
+
+class _LazyInputs(Sequence[Input]):
+    """Decodes each row when it is asked for, as a dataset's sound need not fit in memory."""
+
+    def __init__(self, load: Callable[[int], Input], indices: range) -> None:
+        self._load, self._indices = load, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Input: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Input]: ...
+    def __getitem__(self, index: int | slice) -> Input | Sequence[Input]:
+        if isinstance(index, slice):
+            return _LazyInputs(self._load, self._indices[index])
+        return self._load(self._indices[index])

@@ -1,0 +1,34 @@
+"""What a user asks of a run, from the command line or from Python."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """None is what was not given: the default for a new run, and the earlier value for a resumed one."""
+
+    environment: str | None = None
+    env_args: dict[str, Any] | None = None
+    sample: bool = False
+    num_examples: int | None = None
+    rollouts: int | None = None
+
+    model: str | None = None
+    own_model: object = None
+    predictions: Path | None = None
+    embeddings: Path | None = None
+
+    base_url: str | None = None
+    api_key_var: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    max_concurrent: int = 32
+    retries: int = 3
+    timeout: float = 600
+
+    output: Path | None = None
+    resume: Path | None = None
+    dry_run: bool = False
+    yes: bool = False

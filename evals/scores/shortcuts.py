@@ -1,0 +1,35 @@
+"""Whether a control, which is denied the call itself, explains a model's score."""
+
+from collections.abc import Mapping
+
+from evals.scores.summary import Estimate, Scores, TaskSummary
+
+CONTROLS = ("site", "conditions", "background")
+_NEGLIGIBLE = 1e-9
+
+
+def is_above_chance(score: Estimate | None, chance: float | None) -> bool:
+    """Clearly so: its whole interval is."""
+    return bool(score and score.interval and chance is not None and score.interval[0] > chance + _NEGLIGIBLE)
+
+
+def find_shortcuts(model: Estimate, controls: Mapping[str, Estimate], chance: float) -> tuple[str, ...]:
+    """The controls that score as well as a model above chance, or are above chance too and have half its margin."""
+    if not is_above_chance(model, chance):
+        return ()
+    halfway = (chance + model.value) / 2
+    return tuple(
+        name
+        for name, control in controls.items()
+        if control.value >= model.value - _NEGLIGIBLE or (is_above_chance(control, chance) and control.value >= halfway)
+    )
+
+
+def balanced_accuracy(scores: Scores) -> Estimate | None:
+    return scores.estimate("balanced_accuracy")
+
+
+def control_scores(task: TaskSummary) -> dict[str, Estimate]:
+    return {
+        name: own for name in CONTROLS if name in task.baselines and (own := balanced_accuracy(task.baselines[name]))
+    }
