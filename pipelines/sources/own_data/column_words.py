@@ -1,0 +1,51 @@
+"""What a column's name says about it. `init` and `audit` guess by these same words."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+ID_WORDS = {"id", "idx", "uid", "uuid", "index", "name", "number", "no", "nr", "code", "key"}
+# Each of these is in order of preference.
+ANIMAL_WORDS = (
+    *("animal", "individual", "subject", "caller", "speaker", "participant", "patient", "client", "user"),
+    *("tag", "eartag", "chip", "bird", "calf", "cat", "cow", "dog", "goat", "hen", "horse", "lamb", "mouse"),
+    *("pig", "piglet", "rat", "sheep"),
+)
+PLACE_WORDS = ("owner", "household", "farm", "litter", "herd", "flock", "pen", "cage", "site", "group")
+LABEL_WORDS = (
+    *("label", "labels", "target", "class", "valence", "pain", "context", "emotion", "sentiment", "score"),
+    *("state", "condition", "category", "annotation", "y"),
+)
+FILE_WORDS = ("file", "filename", "path", "filepath", "clip", "recording", "audio", "image", "photo", "wav")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def named_by(columns: Iterable[str], words: Sequence[str]) -> list[str]:
+    """The columns whose name holds one of the words, in the words' order."""
+    split = {column: words_of(column) for column in columns}
+    return list(dict.fromkeys(column for word in words for column, own in split.items() if word in own))
+
+
+def names_an_animal(column: str) -> bool:
+    return _unit_of(column) in ANIMAL_WORDS
+
+
+def names_a_group(column: str) -> bool:
+    """An animal, or what animals share."""
+    return _unit_of(column) in (*ANIMAL_WORDS, *PLACE_WORDS)
+
+
+def names_an_id(column: str) -> bool:
+    words = words_of(column)
+    return (
+        not words or words[-1] in {*ID_WORDS, "path", "file", "filename", "split"} or words[0] in ("unnamed", "index")
+    )
+
+
+def _unit_of(column: str) -> str | None:
+    """`goat` for goat, goat_id, id_goat and focal_goat_id, but nothing for goat_age, age_group or is_cat."""
+    words = words_of(column)
+    rest = [word for word in words if word not in ID_WORDS and word != "ear"]
+    return rest[-1] if len(rest) == 1 or (rest and words[-1] in ID_WORDS) else None
