@@ -69,6 +69,10 @@ def _parser() -> argparse.ArgumentParser:
     verify = command("verify", "Run the gates on a release.", pins=True)
     verify.add_argument("release", metavar="RELEASE", help=_RELEASE)
 
+    view = command("view", "Write one page that shows a release. It works offline.", pins=True)
+    view.add_argument("release", metavar="RELEASE", help=_RELEASE)
+    view.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="the page (default: NAME.html)")
+
     diff = command("diff", "Show the rows and groups that differ between two releases.", pins=True)
     diff.add_argument("old", metavar="RELEASE", help=_RELEASE)
     diff.add_argument("new", metavar="RELEASE", help="the later one")
@@ -78,8 +82,8 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--group", action="append", default=[], metavar="COLUMN", help="names an animal, owner or site")
     audit.add_argument("--label", metavar="COLUMN", help="holds the label")
 
-    init = command("init", "Draft a dataset's TOML file from your table.")
-    init.add_argument("table", type=Path, metavar="TABLE", help="a CSV, TSV or xlsx file")
+    init = command("init", "Draft a dataset's TOML file from your table, or from the names of your files.")
+    init.add_argument("table", type=Path, metavar="TABLE | FOLDER", help="a table, or a folder of sounds or pictures")
 
     clean = command("clean", "Free the caches and the releases that no lock file here pins.")
     clean.add_argument("--yes", action="store_true", help="do not ask first")

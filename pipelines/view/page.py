@@ -1,0 +1,57 @@
+"""A release as one HTML file."""
+
+from pathlib import Path
+
+from data_contracts.releases.release import Release
+from data_contracts.support.files import write_atomically
+from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
+from pipelines.core.cache import Cache
+from pipelines.core.draft import REASONS, count_reasons
+from pipelines.view.counts import count_rows
+from pipelines.view.listings import Listings, make_listings
+from pipelines.view.rows import as_text, read_placed_rows
+
+MAX_PAGE_BYTES = 50_000_000
+# For the names of the columns, and the sentences on what was sampled.
+_MARGIN = 0.02
+
+
+def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_PAGE_BYTES) -> Listings:
+    contract, rows = release.contract, read_placed_rows(release)
+    script = asset("pipelines.view", "lists.js")
+    environment = templates("pipelines.view")
+    environment.filters |= {"text": as_text, "number": "{:,}".format, "count_in": lambda key, counts: counts[key]}
+    template = environment.get_template(
+        "page.html",
+        globals={
+            "release": release,
+            "contract": contract,
+            "manifest": release.manifest,
+            "counts": count_rows(release, rows),
+            "groups": len({placed.row.group_id for placed in rows}),
+            "reasons": count_reasons(release.manifest.dropped if release.manifest else ()),
+            "meanings": REASONS,
+            "megabytes": f"{max_bytes / 1e6:g}",
+            "style": base_style() + asset("pipelines.view", "page.css"),
+            "script": script,
+            "policy": content_policy(script),
+        },
+    )
+
+    def render(listings: Listings) -> bytes:
+        data = {
+            "medium": contract.medium,
+            "columns": listings.columns,
+            "shown": [column.name for column in contract.shown_columns(contract.main_task, on_request=True)],
+            "labels": [[*map(as_text, task.labels)] for task in contract.tasks],
+            "pairs": listings.pairs.entries,
+            "dropped": listings.dropped.entries,
+            "rows": listings.rows.entries,
+            "media": listings.media,
+        }
+        return template.render(listings=listings, data=script_json(data)).encode()
+
+    frame = len(render(make_listings(release, [], cache, 0)))
+    listings = make_listings(release, rows, cache, int(max_bytes * (1 - _MARGIN)) - frame)
+    write_atomically(path, render(listings))
+    return listings

@@ -1,0 +1,72 @@
+"""The rows of a release, each of them once, and the order in which they get room on the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from data_contracts.contract import Contract, Value, raw_split_of, side_of
+from data_contracts.releases.release import Release
+from data_contracts.releases.rows import Row
+from data_contracts.support.files import sha256
+
+T = TypeVar("T")
+_LONGEST_TEXT = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedRow:
+    row: Row
+    splits: list[str]
+    """The split that holds its whole side, and then the balanced one, if it is in that."""
+
+    @property
+    def side(self) -> str:
+        return side_of(self.splits[0])
+
+
+def split_names(release: Release) -> list[str]:
+    """The training side, the test side, and then the extra splits. A raw split comes before its balanced subset."""
+    usual = [name for side in ("train", "test") for name in (raw_split_of(side), side) if name in release.splits]
+    return list(dict.fromkeys([*usual, *release.splits]))
+
+
+def read_placed_rows(release: Release) -> list[PlacedRow]:
+    placed: list[PlacedRow] = []
+    earlier: dict[tuple[str, str], PlacedRow] = {}
+    for split in split_names(release):
+        start, side = len(placed), side_of(split)
+        for row in release.rows(split):
+            if same := earlier.get((side, row.id)):
+                same.splits.append(split)
+            else:
+                placed.append(PlacedRow(row, [split]))
+        earlier |= {(side, new.row.id): new for new in placed[start:]}
+    return placed
+
+
+def in_sample_order(rows: Sequence[PlacedRow], contract: Contract) -> list[PlacedRow]:
+    """Each side's classes take turns, and inside those the groups, so that any first part shows all of them."""
+    shuffled = sorted(rows, key=lambda placed: sha256(placed.row.id))
+    by_group = take_turns(
+        shuffled, lambda placed: (placed.row.group_id, contract.main_task.label_of(placed.row.values))
+    )
+    return take_turns(by_group, lambda placed: (placed.side, contract.main_task.label_of(placed.row.values)))
+
+
+def take_turns(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    """The first item of each key, then the second of each, and so on."""
+    seen: Counter[Hashable] = Counter()
+    turns: dict[int, list[T]] = defaultdict(list)
+    for item in items:
+        turns[seen[kind := key(item)]].append(item)
+        seen[kind] += 1
+    return [item for turn in turns.values() for item in turn]
+
+
+def as_text(value: Value) -> str:
+    """Long text is cut, and ends in a hash that keeps different values different."""
+    text = "" if value is None else str(value)
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return f"{text[:_LONGEST_TEXT]}… ({len(text):,} characters, hash {sha256(text)[:8]})"
