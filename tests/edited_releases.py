@@ -50,5 +50,11 @@ def drop_a_row(splits, manifest):
 def swap_sides(splits, manifest):
     for suffix in ("", "_raw"):
         splits[f"train{suffix}"], splits[f"test{suffix}"] = splits[f"test{suffix}"], splits[f"train{suffix}"]
+        for side, fold in (("train", 1), ("test", 0)):
+            for row in splits[side + suffix]:
+                row["fold_id"] = fold
     other = {"train": "test", "test": "train"}
-    return {"sides": {group: other.get(side, side) for group, side in manifest.sides.items()}}
+    return {
+        "sides": {group: other.get(side, side) for group, side in manifest.sides.items()},
+        "folds": {group: int(fold == 0) for group, fold in manifest.folds.items()},
+    }

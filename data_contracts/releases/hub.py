@@ -72,6 +72,13 @@ def resolve_commit(repo: str, revision: str | None) -> str:
     return commit
 
 
+def earlier_commits(repo: str, commit: str) -> list[str]:
+    """The latest first."""
+    list_commits = partial(HfApi().list_repo_commits, repo, repo_type="dataset", revision=commit)
+    listed = call_hub(f"list the commits of {repo}", list_commits)
+    return [entry.commit_id for entry in listed if entry.commit_id != commit]
+
+
 def describe_files(repo: str, commit: str) -> dict[str, RemoteFile]:
     if listing := _cached_listing(repo, commit):
         return listing.files

@@ -40,10 +40,23 @@ class Provenance(Frozen):
 
 
 class NearCopies(Frozen):
-    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path")
+    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path. Of a crowd, enough to link it")
     pair_ids: tuple[tuple[str, str], ...] = Field(default=(), description="The same pairs by row id")
     similarities: tuple[float, ...] = Field(default=(), description="Of each pair, up to 1")
     unjudged: int = Field(default=0, description="Items too short, silent or flat to compare")
+
+
+class KnownRow(Frozen):
+    """What a later release knows a row by."""
+
+    id: str
+    source_path: str
+    content: str = Field(description="Its content_sha256, or the hash of a table row's prompt-safe values")
+    animal: str | None = Field(default=None, description="Of a table row")
+    recording: str | None = Field(default=None, description="Of a call that was cut from one")
+    side: str
+    fold: int | None = None
+    release: Sha256 = Field(description="The last release that held it")
 
 
 class Manifest(Frozen):
@@ -54,6 +67,7 @@ class Manifest(Frozen):
     sides: dict[str, str] = Field(description="The side of every known group, under the name that the source gives it")
     folds: dict[str, int] = Field(default={}, description="The fold of every known group of the two sides, likewise")
     merged: dict[str, tuple[str, ...]] = Field(description="The source's groups behind each group_id that has several")
+    absent: tuple[KnownRow, ...] = Field(default=(), description="Rows of the releases it extends that this one lacks")
     rows_in: int
     dropped: tuple[Drop, ...]
     near_copies: NearCopies

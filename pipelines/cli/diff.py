@@ -6,7 +6,9 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.releases.references import open_release
 from data_contracts.releases.release import Release
 from data_contracts.support.console import format_table, printable, say
-from pipelines.leakage.diff import changed_rows, changed_settings, moved_groups
+from pipelines.leakage.diff import changed_rows, changed_settings
+from pipelines.leakage.history import read_history
+from pipelines.leakage.moves import find_moves
 
 _SHOWN_IN_A_TERMINAL = 20
 
@@ -23,11 +25,15 @@ def run(args: argparse.Namespace) -> int:
     if old.release_id is not None and old.release_id == new.release_id:
         print("They are the same release.")
         return 0
+    moves = find_moves(history := read_history(old), new)
+    for warning in history.warnings:
+        say(f"warning: {warning}")
     if (old.manifest is None) == (new.manifest is None):
         _print_rows(old, new)
+        _print_list("Rows now in another side's group", moves.rows)
     else:
         print("The earlier releases name their rows in another way, so only groups are compared.")
-    _print_list("Groups that changed side", moved_groups(old, new))
+    _print_list("Groups that changed side", moves.groups)
     if settings := changed_settings(old, new):
         _print_list("Recipe settings changed", settings)
     return 0
@@ -41,7 +47,6 @@ def _print_rows(old: Release, new: Release) -> None:
     _print_list("Rows dropped", rows.dropped)
     _print_list("Labels changed", rows.relabelled)
     _print_list("Rows with another sound, photograph or prompt field", rows.edited)
-    _print_list("Rows now in another side's group", rows.moved)
 
 
 def _print_list(title: str, items: Sequence[object]) -> None:

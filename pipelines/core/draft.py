@@ -6,7 +6,7 @@ from typing import Literal
 
 from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.releases.manifest import Drop, NearCopies, Provenance
+from data_contracts.releases.manifest import Drop, KnownRow, NearCopies, Provenance
 
 Reason = Literal[
     "unlabelled",
@@ -15,6 +15,7 @@ Reason = Literal[
     "copy",
     "label_conflict",
     "near_copy",
+    "changed_side",
     "unparsed",
     "missing_file",
     "undecodable",
@@ -27,6 +28,7 @@ REASONS: dict[str, str] = {
     "copy": "Same content as a row that was kept",
     "label_conflict": "Same content as another item with a different label",
     "near_copy": "A training row that is nearly the same as a test row",
+    "changed_side": "Its content was on the other side of an earlier release",
     "unparsed": "Its name or row does not have the expected form",
     "missing_file": "A file that the table names is not there",
     "undecodable": "Its file cannot be decoded",
@@ -67,6 +69,7 @@ class Draft:
     sides: dict[str, str] = field(default_factory=dict)
     folds: dict[str, int] = field(default_factory=dict)
     merged: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    absent: list[KnownRow] = field(default_factory=list)
     near_copies: NearCopies = field(default_factory=NearCopies)
     links: list[tuple[str, ...]] = field(default_factory=list)
     """Groups that belong together although no item says so, as when only an unlabelled row gives an animal's farm."""

@@ -27,17 +27,8 @@ class RowChanges:
     added: list[str]
     dropped: list[str]
     relabelled: list[Change]
-    moved: list[Change]
-    """Rows that changed side by joining another group. Those that went with their group are left to `moved_groups`."""
     edited: list[str]
     """Rows whose media or prompt-safe fields changed."""
-
-
-def moved_groups(old: Release, new: Release) -> list[Change]:
-    """The groups that both releases know, and that `new` has on another side."""
-    before, after = _group_sides(old), _group_sides(new)
-    shared = sorted(before.keys() & after.keys())
-    return [Change(group, before[group], after[group]) for group in shared if before[group] != after[group]]
 
 
 def changed_settings(old: Release, new: Release) -> list[Change]:
@@ -51,13 +42,12 @@ def changed_settings(old: Release, new: Release) -> list[Change]:
 def changed_rows(old: Release, new: Release) -> RowChanges:
     old_splits, new_splits = _read(old), _read(new)
     before, after = _all_rows(old_splits), _all_rows(new_splits)
-    old_sides, new_sides = _sides(old_splits, "id"), _sides(new_splits, "id")
     reasons = {drop.source_path: f" ({drop.reason})" for drop in new.manifest.dropped} if new.manifest else {}
     label_columns = dict.fromkeys(task.label_column for task in new.contract.tasks)
     inputs = [column.name for column in new.contract.columns if column.role == "prompt"]
     inputs = [name for name in (*inputs, "content_sha256") if name not in label_columns]
 
-    relabelled, moved, edited = [], [], []
+    relabelled, edited = [], []
     for row_id, path in _by_path(after, before.keys() & after.keys()):
         was, now = before[row_id], after[row_id]
         relabelled += [
@@ -65,8 +55,6 @@ def changed_rows(old: Release, new: Release) -> RowChanges:
             for column in label_columns
             if was.get(column) != now.get(column)
         ]
-        if was["group_id"] != now["group_id"] and old_sides[row_id] != new_sides[row_id]:
-            moved.append(Change(path, old_sides[row_id], new_sides[row_id]))
         if columns := [column for column in inputs if was.get(column) != now.get(column)]:
             edited.append(f"{path}: {', '.join(columns)}")
     return RowChanges(
@@ -77,22 +65,19 @@ def changed_rows(old: Release, new: Release) -> RowChanges:
         added=[path for _, path in _by_path(after, after.keys() - before.keys())],
         dropped=[path + reasons.get(path, "") for _, path in _by_path(before, before.keys() - after.keys())],
         relabelled=relabelled,
-        moved=moved,
         edited=edited,
     )
 
 
-def _group_sides(release: Release) -> dict[str, str]:
-    return release.manifest.sides if release.manifest else _sides(_read(release), "group_id")
-
-
-def _sides(splits: dict[str, Rows], column: str) -> dict[str, str]:
-    """The side of each value of a column. In an earlier release it may be `test and train`."""
+def group_sides(release: Release) -> dict[str, str]:
+    """In an earlier release a side may be `test and train`."""
+    if release.manifest:
+        return release.manifest.sides
     sides: dict[str, set[str]] = defaultdict(set)
-    for split, rows in splits.items():
+    for split, rows in _read(release).items():
         for row in rows.values():
-            sides[str(row[column])].add(side_of(split))
-    return {value: " and ".join(sorted(found)) for value, found in sides.items()}
+            sides[str(row["group_id"])].add(side_of(split))
+    return {group: " and ".join(sorted(found)) for group, found in sides.items()}
 
 
 def _read(release: Release) -> dict[str, Rows]:

@@ -131,6 +131,7 @@ class Hub(LoopbackServer):
             ("POST", "/api/validate-yaml", self._validate_card),
             ("GET", f"/api/datasets/{_REPO}(/revision/(?P<revision>.+))?", self._info),
             ("GET", f"/api/datasets/{_REPO}/tree/(?P<revision>[^/]+)", self._tree),
+            ("GET", f"/api/datasets/{_REPO}/commits/(?P<revision>[^/]+)", self._commits),
             ("PUT", f"/api/datasets/{_REPO}/settings", self._settings),
             ("POST", f"/api/datasets/{_REPO}/preupload/main", self._preupload),
             ("POST", f"/api/datasets/{_REPO}/commit/main", self._commit),
@@ -199,6 +200,12 @@ class Hub(LoopbackServer):
         end = start + self.page_size
         more = {"Link": f'<{self.url}{request.path}?recursive=true&cursor={end}>; rel="next"'}
         return Response(entries[start:end], headers=more if end < len(entries) else {})
+
+    def _commits(self, request, repo, revision):
+        last, _ = self._at(request, repo, revision)
+        commits = list(self.repos[repo].commits)
+        details = {"authors": [{"user": "lab"}], "date": "2026-01-01T00:00:00.000Z", "title": "Commit", "message": ""}
+        return Response([{"id": commit, **details} for commit in commits[commits.index(last) :: -1]])
 
     def _settings(self, request, repo):
         self._repo(request, repo, write=True).private = json.loads(request.body)["visibility"] == "private"

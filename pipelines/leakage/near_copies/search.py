@@ -2,14 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterator, Set
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from data_contracts.support.files import sha256
+from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.leakage.near_copies.audio import sound_similarity
 from pipelines.leakage.near_copies.images import picture_similarity
 from pipelines.leakage.near_copies.signature import Signature, evidence
@@ -21,26 +22,64 @@ _MIN_EVIDENCE = 2
 _MARKS_AT_ONCE = 1 << 16
 
 
-def find_pairs(
-    medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]
-) -> dict[tuple[int, int], float]:
-    """The near copies among `count` signatures: the similarity of each pair `(i, j)` with `i < j`, in order.
+class Search:
+    """The pairs that the index proposes among `count` signatures. Each is compared in full only when that is needed.
 
     Only the marks stay in memory, so `load` is called more than once for an item.
     """
-    similarity_of = sound_similarity if medium == "audio" else picture_similarity
-    # Ranked by content, so that the order of the input decides nothing.
-    items = sorted(range(count), key=lambda item: sha256(Signature.from_bytes(load(item)).marks.tobytes()))
-    candidates = _candidates(Signature.from_bytes(load(item)) for item in items)
-    pairs = {}
-    for rank, partners in groupby(candidates, key=lambda pair: pair[0]):
-        item = items[rank]
-        signature = Signature.from_bytes(load(item))
-        for other in (items[partner] for _, partner in partners):
-            if similarity := similarity_of(signature, Signature.from_bytes(load(other))):
-                # Rounded, so that the last bits of another machine's arithmetic do not change a release.
-                pairs[min(item, other), max(item, other)] = round(float(similarity), 2)
-    return dict(sorted(pairs.items()))
+
+    def __init__(self, medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]) -> None:
+        self._similarity_of = sound_similarity if medium == "audio" else picture_similarity
+        self._signature = lru_cache(maxsize=2)(lambda item: Signature.from_bytes(load(item)))
+        # Ranked by content, so that the order of the input decides nothing.
+        items = sorted(range(count), key=lambda item: sha256(self._signature(item).marks.tobytes()))
+        self._proposed = [(items[i], items[j]) for i, j in _candidates(map(self._signature, items))]
+        self._compared: dict[tuple[int, int], float | None] = {}
+
+    @property
+    def pairs(self) -> dict[tuple[int, int], float]:
+        """The near copies found so far: the similarity of each pair `(i, j)` with `i < j`, in order."""
+        return dict(sorted(((min(pair), max(pair)), found) for pair, found in self._compared.items() if found))
+
+    def compare_all(self) -> None:
+        for pair in self._proposed:
+            self._is_near(pair)
+
+    def partners(self, seekers: Set[int], targets: Set[int]) -> dict[int, int]:
+        """One near copy among the targets for each seeker that has any."""
+        found: dict[int, int] = {}
+        for pair in self._proposed:
+            for seeker, target in (pair, pair[::-1]):
+                if seeker in seekers and target in targets and seeker not in found and self._is_near(pair):
+                    found[seeker] = target
+        return found
+
+    def link(self, items: Set[int]) -> None:
+        """Find enough pairs among these items to link all that a chain of near copies links."""
+        linked = DisjointSets(items)
+        for one, other in self.pairs:
+            if one in items and other in items:
+                linked.join(one, other)
+        for pair in self._proposed:
+            one, other = pair
+            if one in items and other in items and linked.root(one) != linked.root(other) and self._is_near(pair):
+                linked.join(one, other)
+
+    def _is_near(self, pair: tuple[int, int]) -> bool:
+        if pair not in self._compared:
+            similarity = self._similarity_of(*map(self._signature, pair))
+            # Rounded, so that the last bits of another machine's arithmetic do not change a release.
+            self._compared[pair] = similarity and round(float(similarity), 2)
+        return bool(self._compared[pair])
+
+
+def find_pairs(
+    medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]
+) -> dict[tuple[int, int], float]:
+    """Every pair of near copies among `count` signatures, as `Search.pairs` gives them."""
+    search = Search(medium, count, load)
+    search.compare_all()
+    return search.pairs
 
 
 def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
@@ -68,5 +107,6 @@ def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
                 break
             both = numbers[np.stack([at, at + distance])]
             earlier, later = np.searchsorted(ends, np.repeat(both, evidence(*checks[both]), axis=1), side="right")
-            points.update((earlier * len(ends) + later)[earlier != later].tolist())
+            pairs, totals = np.unique((earlier * len(ends) + later)[earlier != later], return_counts=True)
+            points.update(dict(zip(pairs.tolist(), totals.tolist(), strict=True)))
     return sorted(divmod(pair, len(ends)) for pair, total in points.items() if total >= _MIN_EVIDENCE)

@@ -8,7 +8,9 @@ from data_contracts.releases import hub
 from data_contracts.releases.hub_calls import HubError, NotOnHub
 from data_contracts.releases.references import open_on_hub
 from data_contracts.releases.release import Release
-from pipelines.leakage.diff import moved_groups
+from data_contracts.support.console import say
+from pipelines.leakage.history import read_history
+from pipelines.leakage.moves import Moves, find_moves
 from pipelines.stages.published.plan import Plan
 
 ALLOWANCES = ("synthetic", "unverified", "moved-groups")
@@ -57,11 +59,11 @@ def tagged_commit(repo: str, tag: str) -> str | None:
 
 
 def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> None:
-    """A model that was trained on the repository's release must not meet those animals in the next one's test."""
+    """A model that was trained on one of the repository's releases must not meet that data in the next one's test."""
     name, current_name = release.contract.name, f"{plan.repo}@{plan.head}"
     try:
         current = open_on_hub(plan.repo, plan.head)
-        moved = [] if allow_moves or current.contract.name != name else moved_groups(current, release)
+        moves = None if allow_moves or current.contract.name != name else _moves_since(current, release)
     except HubError:
         raise
     except OpenFarmError as error:
@@ -77,9 +79,23 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
         raise OpenFarmError(
             f"{plan.repo} holds real data, whose sides this synthetic release would erase. Name another repository."
         )
-    if moved:
+    if moves and moves.all:
         extend = f"Build with `--extend {current_name}`" if current.manifest else "Name a new repository"
         raise OpenFarmError(
-            f"Groups have changed side since {current_name} ({list_some(moved)}), so a model that was trained on that "
-            f"release could be tested on animals that it knows. {extend}, or add --allow moved-groups."
+            f"{len(moves.groups):,} group(s) and {len(moves.rows):,} row(s) have changed side since {current_name} "
+            f"({list_some(moves.all)}), so a model that was trained on a release there could be tested on what it "
+            f"knows. {extend}, or add --allow moved-groups."
         )
+    # Sounds and pictures would have been recognised. A table's rows may be the old ones with other names and values.
+    if moves and not moves.is_related and release.contract.medium == "table":
+        raise OpenFarmError(
+            f"No group or row of {current_name} is in this release, so nothing shows that its animals keep their "
+            "sides. If they were renamed, undo that. If they are other animals, add --allow moved-groups."
+        )
+
+
+def _moves_since(current: Release, release: Release) -> Moves:
+    moves = find_moves(history := read_history(current, with_commits=True), release)
+    for warning in history.warnings:
+        say(f"warning: {warning}")
+    return moves

@@ -16,8 +16,9 @@ from data_contracts.support.settings import release_folder
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item
 from pipelines.core.home import Home
-from pipelines.leakage.diff import moved_groups
 from pipelines.leakage.gates import GateResult, GatesFailed, run_gates
+from pipelines.leakage.history import read_history
+from pipelines.leakage.moves import find_moves
 from pipelines.stages.release.card import write_card
 from pipelines.stages.release.shards import write_split
 
@@ -58,7 +59,7 @@ def make_release(draft: Draft, home: Home, lock_path: Path, *, update_lock: bool
     warnings = [warning] if warning else []
     if moved:
         warnings.append(
-            f"{len(moved):,} group(s) changed side since the release that was pinned: {list_some(moved)}. "
+            f"{len(moved):,} group(s) or row(s) changed side since the release that was pinned: {list_some(moved)}. "
             f"If a model was trained on that one, build again with --extend {earlier}"
         )
     return Released(folder, release_id, gates, " ".join(warnings) or None, moved, is_pinned=warning is None)
@@ -77,6 +78,7 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
         sides=draft.sides,
         folds=draft.folds,
         merged=draft.merged,
+        absent=tuple(draft.absent),
         rows_in=draft.rows_in,
         dropped=tuple(sorted(draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),
         near_copies=draft.near_copies,
@@ -126,6 +128,6 @@ def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> st
 
 def _moved_since(earlier: Path, folder: Path) -> tuple[str, ...]:
     try:
-        return tuple(map(str, moved_groups(open_folder(earlier), open_folder(folder))))
+        return tuple(map(str, find_moves(read_history(open_folder(earlier)), open_folder(folder)).all))
     except (OpenFarmError, OSError):  # cleaned away, or built on another machine
         return ()

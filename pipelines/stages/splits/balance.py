@@ -1,7 +1,7 @@
 """The exactly balanced subset of a side, spread over as many groups as possible."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import zip_longest
 
 from data_contracts.contract import Contract, Value
@@ -12,8 +12,8 @@ Cell = tuple[Value, str | None]
 """A block, such as a species, and a label."""
 
 
-def balanced_subset(items: Sequence[Item], contract: Contract) -> list[Item]:
-    """A block that lacks a class is left out. The items need their `group_id`."""
+def balanced_subset(items: Sequence[Item], contract: Contract, first_choice: Set[str] = frozenset()) -> list[Item]:
+    """A block that lacks a class is left out. The items need their `group_id`. `first_choice` holds row ids."""
     task = contract.main_task
     cells: dict[Cell, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in sorted(items, key=lambda item: item.id):
@@ -29,7 +29,7 @@ def balanced_subset(items: Sequence[Item], contract: Contract) -> list[Item]:
     for cell, first in _match_groups({cell: set(cells[cell]) for cell in quotas}, quotas).items():
         order = sorted(cells[cell], key=lambda group: (group not in first, sha256(group)))
         in_turn = [item for turn in zip_longest(*(cells[cell][group] for group in order)) for item in turn if item]
-        chosen += in_turn[: quotas[cell]]
+        chosen += sorted(in_turn, key=lambda item: item.id not in first_choice)[: quotas[cell]]
     return sorted(chosen, key=lambda item: item.id)
 
 

@@ -3,12 +3,31 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+import numpy as np
+
 from data_contracts.contract import Contract
 from data_contracts.errors import list_some
+from data_contracts.media.images import decode_image
 from data_contracts.releases.manifest import Drop, NearCopies
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Item, drop_item
-from pipelines.leakage.near_copies import find_pairs
+from pipelines.leakage.near_copies import Search
+
+_FLAT_LEVELS = 2
+_SAMPLE_LEVELS = 2**15
+
+
+def is_flat(item: Item, cache: Cache) -> bool:
+    """Whether a sound is silent, or a picture of one colour. Any two animals could have that in common."""
+    peak, rms = item.values.get("peak_abs_amplitude"), item.values.get("rms_energy")
+    if item.has_signature or item.cache_key is None:
+        return False
+    if isinstance(peak, float) and isinstance(rms, float):
+        # Silence may lie off zero.
+        variation = peak - rms if item.values["zero_crossing_rate"] == 0 else peak
+        return round(variation * _SAMPLE_LEVELS) <= _FLAT_LEVELS
+    pixels = np.asarray(decode_image(cache.require(item.cache_key).media["image"]))
+    return bool(np.ptp(pixels, axis=(0, 1)).max() <= _FLAT_LEVELS)
 
 
 def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
@@ -49,18 +68,21 @@ def drop_copies(
 def drop_near_copies(
     items: Sequence[Item], side_of: Callable[[Item], str], contract: Contract, cache: Cache
 ) -> tuple[list[Item], list[Drop], NearCopies]:
-    """List all pairs, and drop each training item that is paired with a test item."""
+    """Drop each training item that is a near copy of a test item, and list enough pairs to link every crowd."""
     if contract.medium == "table":
         return list(items), [], NearCopies()
     judged = [item for item in items if item.has_signature]
-    indices = find_pairs(contract.medium, len(judged), lambda i: cache.require(judged[i].cache_key).signature or b"")
-    pairs = [(judged[i], judged[j]) for i, j in indices]
-    similarity = {(judged[i].id, judged[j].id): value for (i, j), value in indices.items()}
+    search = Search(contract.medium, len(judged), lambda i: cache.require(judged[i].cache_key).signature or b"")
+    train, test = ({i for i, item in enumerate(judged) if side_of(item) == side} for side in ("train", "test"))
+    partners = search.partners(train, test)
+    # Folds follow the listed pairs, so the training rows that stay are linked without the help of any other row.
+    search.link(train - partners.keys())
+    search.link(set(range(len(judged))))
+    similarity = {(judged[i].id, judged[j].id): value for (i, j), value in search.pairs.items()}
+    pairs = [(judged[i], judged[j]) for i, j in search.pairs]
     dropped = {
-        item.id: drop_item(item, "near_copy", f"nearly the same as {other.source_path}")
-        for pair in pairs
-        for item, other in (pair, pair[::-1])
-        if side_of(item) == "train" and side_of(other) == "test"
+        judged[i].id: drop_item(judged[i], "near_copy", f"nearly the same as {judged[j].source_path}")
+        for i, j in partners.items()
     }
     pairs.sort(key=lambda pair: [(item.source_path, item.id) for item in pair])
     listed = NearCopies(

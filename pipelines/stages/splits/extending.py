@@ -1,54 +1,116 @@
 """What a build keeps of the release that it extends."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from data_contracts.contract import raw_split_of
+from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.releases.manifest import Drop, KnownRow
 from data_contracts.releases.references import open_release
-from data_contracts.tables.spelling import normalize
-from pipelines.core.draft import Draft
+from pipelines.core.cache import Cache
+from pipelines.core.draft import Draft, Item, drop_item
 from pipelines.core.home import Home
+from pipelines.leakage.history import History, known_row, read_history
+from pipelines.leakage.matches import Match, match_rows
+from pipelines.leakage.moves import respelt_names
+from pipelines.leakage.same_rows import absent_rows
 
 
 @dataclass(frozen=True)
 class Extended:
-    """By the source's name for a group. Empty for a build that extends nothing."""
+    """Empty for a build that extends nothing."""
 
     sides: dict[str, str] = field(default_factory=dict)
+    """By the source's name for a group, like `folds`."""
     folds: dict[str, int] = field(default_factory=dict)
+    history: History | None = None
+    test_ids: frozenset[str] = frozenset()
+    """The rows of its `test`."""
+    matches: dict[str, Match] = field(default_factory=dict)
+    """By the id of a new item, once `matched`."""
+
+    def matched(self, items: Sequence[Item], cache: Cache) -> "Extended":
+        if self.history is None:
+            return self
+        by_id = {item.id: item for item in items}
+
+        def signature_of(row: KnownRow) -> bytes | None:
+            return cache.require(by_id[row.id].cache_key).signature if by_id[row.id].has_signature else None
+
+        matches = match_rows(self.history, _known_rows(items, self.history.latest.contract), signature_of)
+        if not matches and self.sides.keys().isdisjoint(name for item in items for name in item.groups):
+            raise OpenFarmError(
+                f"No group of {self.history.latest.location} is in this build. "
+                "If the group columns were renamed, undo that."
+            )
+        return replace(self, matches=matches)
+
+    def changes_side(self, item: Item, side: str) -> bool:
+        return item.id in self.matches and self.matches[item.id].changes_side(side)
+
+    def drop_changed_sides(
+        self, items: Sequence[Item], side_of: Callable[[Item], str]
+    ) -> tuple[list[Item], list[Drop]]:
+        moved = {item.id: item for item in items if self.changes_side(item, side_of(item))}
+        dropped = [drop_item(item, "changed_side", self.matches[item.id].describe()) for item in moved.values()]
+        return [item for item in items if item.id not in moved], dropped
+
+    def earlier_test(self, items: Sequence[Item]) -> dict[str, str]:
+        """For each row of the earlier `test`, the id of the item that it is now."""
+        matches = [(item.id, self.matches[item.id]) for item in items if item.id in self.matches]
+        return {
+            match.earlier.id: item_id
+            for kind in ("near", "same")
+            for item_id, match in matches
+            if match.kind == kind and match.earlier.id in self.test_ids
+        }
+
+    def absent(self, items: Sequence[Item]) -> list[KnownRow]:
+        """The earlier rows that these items, of the two sides, lack."""
+        if self.history is None:
+            return []
+        contract = self.history.latest.contract
+        return sorted(
+            absent_rows(self.history.rows, _known_rows(items, contract), contract.medium),
+            key=lambda row: (row.id, row.content),
+        )
+
+    def warnings(self, draft: Draft) -> list[str]:
+        warnings = list(self.history.warnings) if self.history else []
+        in_test = {item.id for item in draft.splits["test"]}
+        if left := [now for now in self.earlier_test(draft.splits["test_raw"]).values() if now not in in_test]:
+            warnings.append(f"{len(left):,} row(s) left test for the sake of its balance, and are still in test_raw.")
+        return warnings
+
+
+def changed_side_warnings(dropped: Sequence[Drop]) -> list[str]:
+    if not dropped:
+        return []
+    return [
+        f"{len(dropped):,} row(s) were left out, as they would change side: "
+        f"{list_some(sorted(entry.source_path for entry in dropped))}. If their animal was corrected, then a model "
+        "that was trained on one release may know an animal that the other tests on."
+    ]
 
 
 def read_extended(reference: str, draft: Draft, *, home: Home | None = None, lock_path: Path | None = None) -> Extended:
-    """A group that was respelt or renamed keeps its side and fold too."""
-    earlier = open_release(
-        reference, sample=draft.source.synthetic, home=home.root if home else None, lock_path=lock_path
-    )
+    """A group that was respelt keeps its side and fold too."""
+    root = home.root if home else None
+    earlier = open_release(reference, sample=draft.source.synthetic, home=root, lock_path=lock_path)
     if earlier.manifest is None or earlier.contract.name != draft.contract.name:
         raise OpenFarmError(
             f"{reference} is not a release of {draft.contract.name} with a manifest. Extend one that is."
         )
-    sides, folds = dict(earlier.manifest.sides), dict(earlier.manifest.folds)
-    names = {name for item in draft.items for name in item.groups}
-    if gone := {normalize(name): name for name in sides if name not in names}:
-        respelt = {name: gone[normalize(name)] for name in names - sides.keys() if normalize(name) in gone}
-        sides |= {name: sides[old] for name, old in respelt.items()}
-        folds |= {name: folds[old] for name, old in respelt.items() if old in folds}
-        # A row's id comes from its file, and so outlives the name of its group.
-        if unknown := [item for item in draft.items if not item.side and sides.keys().isdisjoint(item.groups)]:
-            rows = {side: earlier.rows(raw_split_of(side)) for side in ("train", "test")}
-            row_sides = {row.id: side for side in rows for row in rows[side]}
-            row_folds = {
-                row.id: number for row in rows["train"] if isinstance(number := row.values.get("fold_id"), int)
-            }
-            folds |= {item.groups[0]: row_folds[item.id] for item in unknown if item.id in row_folds}
-            found = {(item.groups[0], row_sides[item.id]) for item in unknown if item.id in row_sides}
-            if torn := sorted(name for name, side in found if side == "train" and (name, "test") in found):
-                raise OpenFarmError(
-                    f"{list_some(torn)} now holds rows of both sides of {reference}. Remove those of one side, "
-                    "or build without --extend."
-                )
-            sides |= dict(found)
-    if names.isdisjoint(sides):
-        raise OpenFarmError(f"No group of {reference} is in this build. If the group columns were renamed, undo that.")
-    return Extended(sides, folds)
+    history = read_history(earlier, home=root, with_commits=True)
+    respelt = respelt_names(history.sides, {name for item in draft.items for name in item.groups})
+    return Extended(
+        history.sides | {name: history.sides[old] for name, old in respelt.items()},
+        history.folds | {name: history.folds[old] for name, old in respelt.items() if old in history.folds},
+        history,
+        frozenset(row.id for row in earlier.rows("test")),
+    )
+
+
+def _known_rows(items: Iterable[Item], contract: Contract) -> list[KnownRow]:
+    return [known_row(item.values | {"id": item.id, "source_path": item.source_path}, contract) for item in items]

@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from data_contracts.errors import list_some
+from data_contracts.releases.manifest import KnownRow
 from pipelines.core.draft import Item
+from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.sources.source import Source
 from pipelines.stages.splits.fold_solver import choose_folds
-from pipelines.stages.splits.groups import DisjointSets, Grouping
+from pipelines.stages.splits.groups import Grouping
 from pipelines.stages.splits.strata import count_strata
 
 TEST_FOLD = 0
@@ -20,6 +22,7 @@ def solve_training_folds(
     source: Source,
     count: int,
     known_folds: Mapping[str, int],
+    earlier_rows: Mapping[str, KnownRow],
 ) -> tuple[dict[str, int], list[str]]:
     """The fold of each group of these training items, and warnings. Groups that a near copy joins share a fold."""
     group_of = {item.id: grouping.group_id(item) for item in items}
@@ -33,6 +36,8 @@ def solve_training_folds(
     earlier: dict[str, Counter[int]] = defaultdict(Counter)
     for item in items:
         known = {fold for name in item.groups if (fold := known_folds.get(name, TEST_FOLD)) != TEST_FOLD}
+        if (row := earlier_rows.get(item.id)) and row.fold:
+            known.add(row.fold)
         earlier[unit_of[group_of[item.id]]].update(known)
     fixed = {unit: min(rows, key=lambda fold: (-rows[fold], fold)) for unit, rows in earlier.items() if rows}
 

@@ -4,35 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, list_some
 from pipelines.core.draft import Item
+from pipelines.leakage.disjoint_sets import DisjointSets
 
 _MOVABLE_SIDES = (None, "train", "test")
-
-
-class DisjointSets:
-    def __init__(self, names: Iterable[str]) -> None:
-        self._parent = {name: name for name in names}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._parent
-
-    def root(self, name: str) -> str:
-        while self._parent[name] != name:
-            self._parent[name] = self._parent[self._parent[name]]
-            name = self._parent[name]
-        return name
-
-    def join(self, one: str, other: str) -> None:
-        """The root of `one` becomes that of both."""
-        self._parent[self.root(other)] = self.root(one)
-
-    def members(self) -> dict[str, list[str]]:
-        """The sorted names of each set, by its root."""
-        members = defaultdict(list)
-        for name in sorted(self._parent):
-            members[self.root(name)].append(name)
-        return members
 
 
 class Grouping:
@@ -44,14 +20,17 @@ class Grouping:
         links: Sequence[tuple[str, ...]],
         copies: Iterable[Sequence[Item]],
         known_sides: Mapping[str, str],
+        earlier_sides: Mapping[str, str],
     ) -> None:
+        """`known_sides` is by a group's name, and `earlier_sides` by a row's id."""
         together = [*(item.groups for item in items), *links]
         self._sets = DisjointSets(name for names in together for name in names)
         for first, *others in together:
             for name in others:
                 self._sets.join(first, name)
         self._side = self._bound_sides(items, known_sides)
-        self._join_by_copies(copies)
+        self._side = self._sides_by_rows(items, earlier_sides) | self._side
+        self._merges = self._join_by_copies(copies)
 
         # A set is named after its member with the most rows, which is the widest unit.
         rows = Counter(name for item in items for name in item.groups)
@@ -67,6 +46,15 @@ class Grouping:
     def group_id(self, item: Item) -> str:
         return self._name[self._sets.root(item.groups[0])]
 
+    def merge_warnings(self) -> list[str]:
+        pairs = [" = ".join(f"{item.source_path} of {item.groups[-1]}" for item in pair) for pair in self._merges]
+        if not pairs:
+            return []
+        return [
+            f"Groups that share a copy became one, {len(pairs):,} time(s): {list_some(pairs, limit=4)}. "
+            "If a copy is filed under the wrong animal, remove it."
+        ]
+
     def _bound_sides(self, items: Sequence[Item], known_sides: Mapping[str, str]) -> dict[str, str]:
         claims = {(name, side) for name, side in known_sides.items() if name in self._sets}
         claims |= {(item.groups[0], item.side) for item in items if item.side}
@@ -74,29 +62,50 @@ class Grouping:
         for name, side in sorted(claims):
             other, other_side = first.setdefault(self._sets.root(name), (name, side))
             if other_side != side:
+                linking = sorted(
+                    item.source_path
+                    for item in items
+                    if len({known_sides[group] for group in item.groups if group in known_sides}) > 1
+                )
+                rows = f" ({list_some(linking)})" if linking else ""
                 raise OpenFarmError(
                     f"{other} belongs to {other_side} and {name} to {side}, but the rows now put them in one group. "
-                    "Remove the rows that link them, or build without --extend."
+                    f"Remove the rows that link them{rows}, or build without --extend."
                 )
         return {root: side for root, (_, side) in first.items()}
 
-    def _join_by_copies(self, copies: Iterable[Sequence[Item]]) -> None:
-        links = {
-            pair
-            for copy in copies
-            for pair in combinations(sorted({self._sets.root(item.groups[0]) for item in copy}), 2)
-        }
+    def _sides_by_rows(self, items: Sequence[Item], earlier_sides: Mapping[str, str]) -> dict[str, str]:
+        """A group under a new name goes where most of its rows were."""
+        rows: dict[str, Counter[str]] = defaultdict(Counter)
+        for item in items:
+            if item.id in earlier_sides:
+                rows[self._sets.root(item.groups[0])][earlier_sides[item.id]] += 1
+        return {root: "test" if count["test"] > count["train"] else "train" for root, count in rows.items()}
+
+    def _join_by_copies(self, copies: Iterable[Sequence[Item]]) -> list[tuple[Item, Item]]:
+        """Returns the pair of copies behind each merge."""
+        links: dict[tuple[str, str], tuple[Item, Item]] = {}
+        for copy in copies:
+            item_of = {self._sets.root(item.groups[0]): item for item in copy}
+            # One group stands for all that are bound alike, so that the links grow only with the copies.
+            first: dict[str | None, str] = {}
+            pairs = [(first.setdefault(self._side.get(root), root), root) for root in sorted(item_of)]
+            for one, other in [*pairs, *combinations(first.values(), 2)]:
+                links.setdefault((one, other), (item_of[one], item_of[other]))
 
         def order(pair: tuple[str, str]) -> tuple[bool, bool, tuple[str, str]]:
             """Free groups first. Then one that could follow either side follows the test side."""
             sides = {self._side.get(root) for root in pair}
             return sides != {None}, "test" not in sides, pair
 
+        merges = []
         for pair in sorted(links, key=order):
             one, other = map(self._sets.root, pair)
             sides = {self._side.get(one), self._side.get(other)}
             # A free group may follow train or test, but a copy does not draw it into an extra split.
             if one != other and (len(sides) == 1 or (None in sides and sides.issubset(_MOVABLE_SIDES))):
                 self._sets.join(one, other)
+                merges.append(links[pair])
                 if side := self._side.pop(other, None):
                     self._side[one] = side
+        return merges

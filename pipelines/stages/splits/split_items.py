@@ -12,8 +12,8 @@ from pipelines.core.draft import Draft, Item
 from pipelines.core.recipe import Recipe
 from pipelines.sources.source import Source
 from pipelines.stages.splits.balance import balanced_subset
-from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies
-from pipelines.stages.splits.extending import Extended
+from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies, is_flat
+from pipelines.stages.splits.extending import Extended, changed_side_warnings
 from pipelines.stages.splits.folds import TEST_FOLD, solve_training_folds
 from pipelines.stages.splits.groups import Grouping
 from pipelines.stages.splits.solver import choose_test_groups
@@ -22,12 +22,21 @@ from pipelines.stages.splits.warnings import split_warnings
 
 # The copy that survives is the test side's, else an extra split's (1), else the training side's.
 _COPY_PREFERENCE = {"test": 0, "train": 2}
+_LAST_CHOICE = 3
 
 
 def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earlier: Extended) -> Draft:
     contract = draft.contract
     items = sorted(draft.items, key=lambda item: item.id)
-    grouping = Grouping(items, draft.links, exact_copies(items), earlier.sides)
+    earlier = earlier.matched(items, cache)
+    earlier_rows = {
+        item.id: earlier.matches[item.id].earlier
+        for item in items
+        if item.id in earlier.matches and not is_flat(item, cache)
+    }
+    telling_copies = [same for same in exact_copies(items) if not is_flat(same[0], cache)]
+    earlier_sides = {row_id: row.side for row_id, row in earlier_rows.items()}
+    grouping = Grouping(items, draft.links, telling_copies, earlier.sides, earlier_sides)
     items, conflicts = drop_conflicts(items, contract)
     items, copies = drop_copies(items, within=grouping.group_id)
     sides = _solve_sides(items, grouping, source, recipe)
@@ -35,18 +44,23 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
     def side_of(item: Item) -> str:
         return sides[grouping.group_id(item)]
 
-    items, crossing = drop_copies(items, lambda item: None, lambda item: _COPY_PREFERENCE.get(side_of(item), 1))
+    def preference(item: Item) -> int:
+        return _LAST_CHOICE if earlier.changes_side(item, side_of(item)) else _COPY_PREFERENCE.get(side_of(item), 1)
+
+    items, crossing = drop_copies(items, lambda item: None, preference)
+    items, moved = earlier.drop_changed_sides(items, side_of)
     items, near, near_copies = drop_near_copies(items, side_of, contract, cache)
 
-    dropped = [*conflicts, *copies, *crossing, *near]
+    dropped = [*conflicts, *copies, *crossing, *moved, *near]
     _remember_dropped(dropped, draft.items, cache)
 
     by_side = defaultdict(list)
     for item in items:
         by_side[side_of(item)].append(item)
-    _require_every_class(by_side, grouping, source)
+    causes = [*grouping.merge_warnings(), *changed_side_warnings(moved)]
+    _require_every_class(by_side, grouping, source, causes)
     folds, warnings = solve_training_folds(
-        by_side["train"], near_copies.pair_ids, grouping, source, recipe.folds, earlier.folds
+        by_side["train"], near_copies.pair_ids, grouping, source, recipe.folds, earlier.folds, earlier_rows
     )
     folds |= {group: TEST_FOLD for group, side in sides.items() if side == "test"}
 
@@ -57,7 +71,8 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
 
     for side_items in by_side.values():
         side_items[:] = map(as_row, side_items)
-    splits = {side: balanced_subset(by_side[side], contract) for side in ("train", "test")}
+    tested_before = set(earlier.earlier_test(by_side["test"]).values())
+    splits = {side: balanced_subset(by_side[side], contract, tested_before) for side in ("train", "test")}
     splits |= {raw_split_of(side): by_side[side] for side in ("train", "test", *contract.extra_splits) if by_side[side]}
 
     draft = replace(
@@ -70,9 +85,10 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
         sides=earlier.sides | {name: side for group, side in sides.items() for name in grouping.members[group]},
         folds=earlier.folds | {name: fold for group, fold in folds.items() for name in grouping.members[group]},
         merged={group: names for group, names in grouping.members.items() if len(names) > 1 and group in sides},
+        absent=earlier.absent(by_side["train"] + by_side["test"]),
         near_copies=near_copies,
     )
-    return replace(draft, warnings=[*warnings, *split_warnings(draft)])
+    return replace(draft, warnings=[*causes, *earlier.warnings(draft), *warnings, *split_warnings(draft)])
 
 
 def _remember_dropped(dropped: Sequence[Drop], items: Sequence[Item], cache: Cache) -> None:
@@ -95,7 +111,9 @@ def _solve_sides(items: Sequence[Item], grouping: Grouping, source: Source, reci
     return {group: "test" if group in test else "train" for group in strata.by_group} | fixed
 
 
-def _require_every_class(by_side: Mapping[str, Sequence[Item]], grouping: Grouping, source: Source) -> None:
+def _require_every_class(
+    by_side: Mapping[str, Sequence[Item]], grouping: Grouping, source: Source, causes: Sequence[str]
+) -> None:
     task, unit = source.contract.main_task, source.contract.group_unit
     problems = []
     for label in task.classes:
@@ -109,5 +127,6 @@ def _require_every_class(by_side: Mapping[str, Sequence[Item]], grouping: Groupi
     if problems:
         raise OpenFarmError(
             f"{source.name} cannot be split so that every class is on both sides and no {unit} is: "
-            f"{'; '.join(problems)}. Add rows of that class from other groups, or leave the class out."
+            f"{'; '.join(problems)}. "
+            + " ".join([*causes, "Add rows of that class from other groups, or leave the class out."])
         )
