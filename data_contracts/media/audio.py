@@ -1,23 +1,23 @@
 """Decoding, clipping, padding and encoding sound."""
 
+import hashlib
 import io
 import math
-import mmap
 import wave
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import soundfile as sf
 import soxr
 from numpy.typing import NDArray
 
 from data_contracts.errors import MediaError
-from data_contracts.media import mp3
+from data_contracts.media.findings import Finding
+from data_contracts.media.sound_file import BLOCK_FRAMES, Block, SoundFile, open_sound_file
 from data_contracts.support.files import sha256
 
 Samples = NDArray[np.float32]
@@ -28,6 +28,11 @@ _EVEN_WINDOW_CENTRES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _MARGIN_SECONDS = 0.5
 _MP3_MARGIN_SAMPLES = 9216
 _FULL_SCALE = 32768
+# Under this peak, rounding to 16 bits adds noise that can be heard beside the call.
+_FAINT = 16 / _FULL_SCALE
+# Unrelated channels keep all their power when they are added.
+_LEAST_MIXED_SHARE = 0.25
+_LEAST_RESAMPLED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,81 +48,118 @@ class Sound:
 
 
 class Recording:
-    """An open sound file, from which windows are read without decoding the rest."""
+    """An open sound file, from which windows are read without holding the rest."""
 
-    def __init__(self, file: sf.SoundFile, channel: int | None = None) -> None:
-        if channel is not None and not 1 <= channel <= file.channels:
-            raise MediaError(f"the call is in channel {channel}, but the recording has {file.channels} channel(s)")
+    def __init__(self, file: SoundFile) -> None:
         self._file = file
-        self._channel = channel
-        self.rate: int = file.samplerate
-        self.channels: int = file.channels
-        self.frames: int = file.frames
+        self.rate, self.channels, self.frames = file.rate, file.channels, file.frames
 
     def length_at(self, rate: int) -> int:
         return -(-self.frames * rate // self.rate)
 
     def read(self, start: int, count: int, rate: int) -> Samples:
         """Samples `start` to `start + count` of the whole recording, mixed to mono and resampled to `rate`."""
-        if rate == self.rate and self._file.format != "MP3":
-            return self._read_native(start, start + count)
+        return self.clip([(start, count)], rate)[0].samples
+
+    def clip(
+        self, windows: Sequence[tuple[int, int]], rate: int, channel: int | None = None
+    ) -> tuple[Sound, set[Finding]]:
+        """The `(start, count)` windows end to end. `channel` counts from 1, and without it the channels are mixed."""
+        if channel is not None and not 1 <= channel <= self.channels:
+            raise MediaError(f"the call is in channel {channel}, but the recording has {self.channels} channel(s)")
+        gain, gain_finding = self._gain
+        findings = {finding for finding in (self._file.finding, gain_finding) if finding}
+        blocks, leads, insides = [], [], []
+        for start, count in windows:
+            first, last = self._with_margins(start, count, rate)
+            block = self._file.read(first, last)[:, slice(channel - 1, channel) if channel else slice(None)]
+            if not np.isfinite(block).all():
+                raise MediaError("it holds samples that are not numbers")
+            blocks.append(block if gain == 1 else (block * np.float64(gain)).astype(np.float32))
+            leads.append(start - first * rate // self.rate)
+            insides.append(blocks[-1][start * self.rate // rate - first :][: -(-count * self.rate // rate)])
+        if (kept := _channel_to_keep(insides)) is not None:
+            findings.add(Finding.OPPOSITE_PHASE)
+            blocks, insides = ([block[:, kept : kept + 1] for block in part] for part in (blocks, insides))
+
+        parts = [
+            self._resampled(_mix(block), rate)[lead:][:count]
+            for block, lead, (_, count) in zip(blocks, leads, windows, strict=True)
+        ]
+        samples = np.concatenate(parts)
+        if not len(samples):
+            raise MediaError("it holds no samples")
+        if rate < self.rate and samples.var() < _LEAST_RESAMPLED_SHARE * _mix(np.concatenate(insides)).var():
+            findings.add(Finding.ABOVE_RATE)
+        return Sound(samples, rate), findings
+
+    def fingerprint(self, frames: int) -> tuple[str, bool]:
+        """A hash of the first `frames` that is equal in any lossless container, and whether they are flat."""
+        digest, is_flat = hashlib.sha256(f"{self.rate} {self.frames}".encode()), True
+        for start in range(0, frames, BLOCK_FRAMES):
+            pcm = _pcm16(Sound(self.read(start, min(BLOCK_FRAMES, frames - start), self.rate), self.rate))
+            digest.update(pcm.tobytes())
+            is_flat = is_flat and pcm.min() == pcm.max()
+        return digest.hexdigest(), bool(is_flat)
+
+    def _with_margins(self, start: int, count: int, rate: int) -> tuple[int, int]:
+        """The frames to decode for a window."""
+        if rate == self.rate and not self._file.is_mpeg:
+            return start, start + count
         # Start on a sample that both rates share, so that the resampler is in phase with a whole decode.
         periods_per_second = math.gcd(rate, self.rate)
         native_period, period = self.rate // periods_per_second, rate // periods_per_second
         margin = math.ceil(max(_MARGIN_SECONDS * self.rate, _MP3_MARGIN_SAMPLES) / native_period)
         first = max(0, start // period - margin)
         last = (start + count) // period + 1 + margin
-        samples = self._read_native(first * native_period, min(last * native_period, self.frames))
+        return first * native_period, min(last * native_period, self.frames)
+
+    def _resampled(self, samples: Samples, rate: int) -> Samples:
         if rate != self.rate:
             # One more period, as the resampler rounds the length that we round up.
-            samples = soxr.resample(np.pad(samples, (0, native_period)), self.rate, rate)
-        return samples[start - first * period :][:count]
+            samples = soxr.resample(np.pad(samples, (0, self.rate // math.gcd(rate, self.rate))), self.rate, rate)
+        return samples
 
-    def _read_native(self, start: int, stop: int) -> Samples:
-        self._file.seek(start)
-        block = self._file.read(stop - start, dtype="float32", always_2d=True)
-        # A decoder's own length may be out by the encoder's delay. Anything more is missing sound.
-        if stop - start - len(block) > (0.1 * self.rate if self._file.format == "MP3" else 0):
-            raise MediaError(f"it ends at {(start + len(block)) / self.rate:.2f} s, before its stated length")
-        if self._channel:
-            block = block[:, self._channel - 1 : self._channel]
-        if not np.isfinite(block).all():
-            raise MediaError("it holds samples that are not numbers")
-        # Many times faster than `mean`, which loops over the few channels innermost.
-        mono: Samples = reduce(np.add, block.T) / np.float32(block.shape[1])
-        return mono
+    @cached_property
+    def _gain(self) -> tuple[float, Finding | None]:
+        """What lets 16 bits hold the waveform. One for the whole recording, so that its calls stay comparable."""
+        is_float = self._file.subtype in ("FLOAT", "DOUBLE")
+        if not is_float and self._file.subtype not in ("PCM_24", "PCM_32"):
+            return 1, None
+        peak, fits_16_bits = 0.0, True
+        for block in self._file.blocks():
+            peak = max(peak, float(np.abs(block).max(initial=0, where=np.isfinite(block))))
+            if peak < _FAINT:
+                fits_16_bits = fits_16_bits and np.array_equal(block * _FULL_SCALE, np.rint(block * _FULL_SCALE))
+            elif not is_float:
+                break
+        if peak > 1:
+            is_16_bit_scale = 256 <= peak <= _FULL_SCALE
+            return 1 / (_FULL_SCALE if is_16_bit_scale else peak), Finding.TOO_LOUD
+        return (0.5 / peak, Finding.TOO_FAINT) if 0 < peak < _FAINT and not fits_16_bits else (1, None)
+
+
+def _mix(block: Block) -> Samples:
+    # Many times faster than `mean`, which loops over the few channels innermost.
+    mono: Samples = reduce(np.add, block.T) / np.float32(block.shape[1])
+    return mono
+
+
+def _channel_to_keep(blocks: Sequence[Block]) -> int | None:
+    """The index of a loud channel, if mixing would cancel the sound."""
+    if blocks[0].shape[1] == 1 or not len(block := np.concatenate(blocks)):
+        return None
+    powers = np.array([channel.var() for channel in block.T])
+    if reduce(np.add, block.T).var() >= _LEAST_MIXED_SHARE * powers.sum():
+        return None
+    # Not the loudest, which among equals would differ from one window to the next.
+    return int(np.argmax(powers >= powers.max() / 2))
 
 
 @contextmanager
-def open_recording(source: Path | bytes, channel: int | None = None) -> Iterator[Recording]:
-    """`channel` counts from 1. Without it, the channels are mixed."""
-    try:
-        with ExitStack() as stack:
-            file = stack.enter_context(sf.SoundFile(io.BytesIO(source) if isinstance(source, bytes) else source))
-            if file.subtype == "MPEG_LAYER_III" and (repaired := _with_true_length(source, file)):
-                file = stack.enter_context(sf.SoundFile(io.BytesIO(repaired)))
-            if file.frames <= 0:
-                raise MediaError("it holds no samples")
-            yield Recording(file, channel)
-    except sf.LibsndfileError as error:
-        # Only the reason: the library's full message holds a path or an address, which differ between runs.
-        raise MediaError(f"it cannot be decoded as sound: {error.error_string.rstrip('.')}") from error
-
-
-def _with_true_length(source: Path | bytes, file: sf.SoundFile) -> bytes | None:
-    """The MP3 with a length header in front, if the decoder has its length wrong."""
-    with ExitStack() as stack:
-        data: bytes | mmap.mmap
-        if isinstance(source, Path):
-            handle = stack.enter_context(source.open("rb"))
-            data = stack.enter_context(mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ))
-        else:
-            data = source
-        frames = mp3.count_frames(data)
-        # The count includes the header's frame and the encoder's delay and padding: up to four frames.
-        if abs(frames.samples - file.frames) <= max(0.1 * file.samplerate, 4 * frames.samples / frames.count):
-            return None
-        return mp3.length_frame(frames) + data[frames.offset :]
+def open_recording(source: Path | bytes) -> Iterator[Recording]:
+    with open_sound_file(source) as file:
+        yield Recording(file)
 
 
 def decode_audio(source: Path | bytes) -> Sound:
@@ -150,6 +192,13 @@ def pad(sound: Sound, seconds: float) -> Sound:
 def quantize(sound: Sound) -> Sound:
     """The sound as `encode_wav` stores it."""
     return Sound(np.divide(_pcm16(sound), _FULL_SCALE, dtype=np.float32), sound.rate)
+
+
+def is_distorted(sound: Sound, quantized: Sound) -> bool:
+    """Whether rounding and clipping changed more than a tenth of the sound's power."""
+    if _FAINT <= np.abs(sound.samples).max() <= 1:
+        return False
+    return bool(np.square(sound.samples - quantized.samples).sum() > 0.1 * np.square(sound.samples).sum())
 
 
 def encode_wav(sound: Sound) -> bytes:

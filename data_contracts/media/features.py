@@ -16,14 +16,36 @@ from data_contracts.support.library_cache import computed_once
 Floats = NDArray[np.float64]
 
 _SAMPLES_PER_BLOCK = 2**15
+_COARSE_BANDS = 64
+_STANDS_OUT = 10
 
 
-def sound_features(sound: Sound) -> dict[str, float]:
-    """Rounded, so that the last bits of another machine's arithmetic do not change a release."""
+def magnitudes(sound: Sound) -> Floats:
+    """The spectrum of the whole sound."""
+    return np.abs(np.fft.rfft(sound.samples.astype(np.float64)))
+
+
+def is_mostly_above(spectrum: Floats, share: float) -> bool:
+    """Whether a call stands out above that share of the spectrum, with nothing like it below. Hiss is no call."""
+    width = len(spectrum) // _COARSE_BANDS
+    if share >= 1 or width < 2:
+        return False
+    bands = np.square(spectrum[1:][: (len(spectrum) - 1) // width * width]).reshape(-1, width).sum(axis=1)
+    edge = math.ceil(share * len(spectrum) / width)
+    # The lowest band holds rumble, which may well be louder than the call.
+    below, above = bands[min(1, edge - 1) : edge], bands[edge:]
+    return len(above) > 0 and bool(above.max() > _STANDS_OUT * below.max())
+
+
+def sound_features(sound: Sound, spectrum: Floats | None = None) -> dict[str, float]:
+    """Rounded, so that the last bits of another machine's arithmetic do not change a release.
+
+    `spectrum` saves computing `magnitudes` again.
+    """
     samples = sound.samples.astype(np.float64)
-    magnitudes = np.abs(np.fft.rfft(samples))
-    total = magnitudes.sum()
-    centroid = (magnitudes * np.fft.rfftfreq(len(samples), 1 / sound.rate)).sum() / total if total else 0
+    spectrum = magnitudes(sound) if spectrum is None else spectrum
+    total = spectrum.sum()
+    centroid = (spectrum * np.fft.rfftfreq(len(samples), 1 / sound.rate)).sum() / total if total else 0
     negative = np.signbit(samples)
     crossings = np.count_nonzero(negative[1:] != negative[:-1])
     return {

@@ -1,37 +1,60 @@
 """Decoding and encoding pictures."""
 
 import io
+import struct
+import warnings
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageSequence, UnidentifiedImageError
 
 from data_contracts.errors import MediaError
+from data_contracts.media.deep_images import DeepImage, read_deep
+from data_contracts.media.image_metadata import holds_only_its_rows, without_metadata
 from data_contracts.support.files import sha256
 
 MAX_PIXELS = 50_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
-_ORIENTATION = 0x0112
+_ORIENTATION, _SUBFILE_TYPE = 0x0112, 254
+# For each EXIF orientation: whether to swap rows and columns, and then the step along each.
+_TURNS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+# Pillow's parsers raise all of these on a damaged file.
+_PILLOW_ERRORS = (OSError, ValueError, SyntaxError, TypeError, LookupError, EOFError, ArithmeticError, struct.error)
 
 
 def decode_image(data: bytes) -> Image.Image:
-    """The picture upright, in 8-bit RGB, with any transparency over white."""
+    """The picture upright, in 8-bit RGB, with any transparency over white. A deep picture is on its own scale."""
+    image = read_image(data)
+    return image.shown(image.own_scale()) if isinstance(image, DeepImage) else image
+
+
+def read_image(data: bytes) -> Image.Image | DeepImage:
+    """Like `decode_image`, but leaves the scale of a deep picture to the caller."""
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
-            if stored.width * stored.height > MAX_PIXELS:
-                raise MediaError(f"it has more than {MAX_PIXELS:,} pixels")
-            image = ImageOps.exif_transpose(stored)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of damaged metadata
+            try:
+                return _read(data)
+            except _PILLOW_ERRORS:
+                if (bare := without_metadata(data)) is None:
+                    raise
+                return _read(bare)
     except UnidentifiedImageError as error:
+        if data.startswith((b"II*\0", b"MM\0*")):
+            raise MediaError(
+                "it is a TIFF that is damaged or of a kind that is not read, such as 64-bit or floating-point colour: "
+                "save it as 16-bit, or as 32-bit grey"
+            ) from error
         raise MediaError(f"it is not a picture in one of the formats {', '.join(_FORMATS)}") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (*_PILLOW_ERRORS, Image.DecompressionBombError) as error:
         raise MediaError(f"it cannot be decoded as a picture: {error}") from error
-    if image.mode.startswith("I"):
-        # A plain conversion would clip 16-bit greys to white.
-        image = Image.fromarray(np.rint(np.clip(np.asarray(image), 0, 65535) / 257).astype(np.uint8))
-    elif image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB")
-    image.info.clear()
-    return image
 
 
 def encode_jpeg(image: Image.Image, quality: int = 90) -> bytes:
@@ -43,17 +66,17 @@ def encode_jpeg(image: Image.Image, quality: int = 90) -> bytes:
 def storable_image(data: bytes, image: Image.Image) -> bytes:
     """A JPEG or PNG file that shows `image`, the decoded `data`, with the original's pixels where they will do.
 
-    Metadata goes: it may hold the label, or tell where and by whom the picture was taken.
+    Metadata and previews go: they may hold the label, tell where the picture was taken, or show what was cropped.
     """
-    with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
-        is_upright = stored.getexif().get(_ORIENTATION, 1) == 1
-        is_plain = is_upright and stored.mode in ("RGB", "L") and not stored.has_transparency_data
-        if is_plain and stored.format == "PNG":
-            return _png_without_metadata(data)
-        if is_plain and stored.format == "JPEG":
-            return _jpeg_without_metadata(data) or encode_jpeg(image, quality=95)
-        if stored.format in ("JPEG", "MPO"):
-            return encode_jpeg(image, quality=95)
+    is_jpeg = data.startswith(b"\xff\xd8")
+    with suppress(*_PILLOW_ERRORS), warnings.catch_warnings(action="ignore", category=UserWarning):
+        if bare := without_metadata(data):
+            with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
+                is_plain = stored.mode in ("RGB", "L") and not stored.has_transparency_data
+                if is_plain and _orientation(stored) not in _TURNS and (is_jpeg or holds_only_its_rows(bare)):
+                    return bare
+    if is_jpeg:
+        return encode_jpeg(image, quality=95)
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
@@ -64,26 +87,38 @@ def image_fingerprint(image: Image.Image) -> str:
     return sha256(f"{image.width}x{image.height}:".encode() + image.tobytes())
 
 
-def _png_without_metadata(data: bytes) -> bytes:
-    kept, position = [data[:8]], 8
-    while position < len(data):
-        end = position + 12 + int.from_bytes(data[position : position + 4], "big")
-        if data[position + 4 : position + 8] in (b"IHDR", b"IDAT", b"IEND"):
-            kept.append(data[position:end])
-        position = end
-    return b"".join(kept)
+def _read(data: bytes) -> Image.Image | DeepImage:
+    with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
+        _skip_previews(stored)
+        if stored.width * stored.height > MAX_PIXELS:
+            raise MediaError(f"it has more than {MAX_PIXELS:,} pixels")
+        image = read_deep(stored, data) or stored
+        if not isinstance(image, DeepImage):
+            if image.has_transparency_data:
+                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            image = image.convert("RGB")
+            image.info.clear()
+        # Pillow turns a TIFF as it loads it.
+        if stored.format == "TIFF" or (turn := _TURNS.get(_orientation(stored))) is None:
+            return image
+    swaps, row_step, column_step = turn
+    pixels = image.values if isinstance(image, DeepImage) else np.asarray(image)
+    pixels = (pixels.swapaxes(0, 1) if swaps else pixels)[::row_step, ::column_step]
+    return DeepImage(pixels) if isinstance(image, DeepImage) else Image.fromarray(pixels)
 
 
-def _jpeg_without_metadata(data: bytes) -> bytes | None:
-    """None if the segments before the scan are not laid out as usual."""
-    kept, position = [data[:2]], 2
-    while data[position : position + 2] != b"\xff\xda":
-        if position + 4 > len(data) or data[position] != 0xFF or data[position + 1] == 0xFF:
-            return None
-        marker, end = data[position + 1], position + 2 + int.from_bytes(data[position + 2 : position + 4], "big")
-        # Comments and application segments, except JFIF's and Adobe's, which say how to read the colours.
-        if marker in (0xE0, 0xEE) or not (0xE0 <= marker <= 0xEF or marker == 0xFE):
-            kept.append(data[position:end])
-        position = end
-    end = data.find(b"\xff\xd9", position)
-    return b"".join(kept) + data[position : end + 2] if end > 0 else None
+def _skip_previews(stored: ImageFile.ImageFile) -> None:
+    """A TIFF may begin with pages that are marked as reduced copies."""
+    if stored.format == "TIFF":
+        for page in ImageSequence.Iterator(stored):
+            if page.getexif().get(_SUBFILE_TYPE) not in (1, 3):
+                return
+        raise MediaError("it shows only a preview, as a camera's raw file does: export the picture itself")
+
+
+def _orientation(stored: Image.Image) -> int:
+    """Read alone, as `ImageOps.exif_transpose` writes all entries anew and fails on any of the wrong type."""
+    with suppress(*_PILLOW_ERRORS):
+        value = stored.getexif().get(_ORIENTATION, 1)
+        return int(value[0] if isinstance(value, tuple | bytes) else value)
+    return 1

@@ -4,11 +4,13 @@ libsndfile guesses the length of a variable-bitrate file that has no Xing header
 much or four times too little, and cannot read past its guess.
 """
 
-import mmap
 from dataclasses import dataclass
 from functools import lru_cache
 
 from data_contracts.errors import MediaError
+from data_contracts.media.containers.repair import Content, Repair
+from data_contracts.media.containers.tags import id3_size
+from data_contracts.media.findings import Finding
 
 _MPEG1_KBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
@@ -27,7 +29,19 @@ class Frames:
         return self.count * (1152 if _is_mpeg1(self.header) else 576)
 
 
-def count_frames(data: bytes | mmap.mmap) -> Frames:
+def repair_mp3(data: Content, stated_samples: int, rate: int) -> Repair | None:
+    """A length header to put in front, if the decoder has the length wrong."""
+    frames = count_frames(data)
+    # The count includes the header's frame and the encoder's delay and padding: up to four frames.
+    if abs(frames.samples - stated_samples) <= max(0.1 * rate, 4 * frames.samples / frames.count):
+        return None
+    first_frame = data[frames.offset : frames.offset + 44]
+    finding = Finding.HOLDS_MORE if frames.samples > stated_samples else Finding.HOLDS_LESS
+    has_header = b"Xing" in first_frame or b"Info" in first_frame
+    return Repair(length_frame(frames), frames.offset, len(data), finding if has_header else None)
+
+
+def count_frames(data: Content) -> Frames:
     """Count the Layer III frames, passing over tags and damage."""
     position = count = offset = 0
     first = b""
@@ -46,7 +60,7 @@ def count_frames(data: bytes | mmap.mmap) -> Frames:
             in_step = True
             continue
         in_step = False
-        position = position + _tag_size(data, position) if head == b"ID3" else data.find(b"\xff", position + 1)
+        position = position + id3_size(data, position) if head == b"ID3" else data.find(b"\xff", position + 1)
     if not count:
         raise MediaError("it holds no MP3 frames")
     return Frames(offset, first, count)
@@ -76,10 +90,3 @@ def _frame_size(head: bytes) -> int:
     if version not in _RATES or rate_index == 3 or not kbits:
         return 0
     return (144_000 if version == 3 else 72_000) * kbits // _RATES[version][rate_index] + (head[2] >> 1 & 1)
-
-
-def _tag_size(data: bytes | mmap.mmap, position: int) -> int:
-    size = 0
-    for byte in data[position + 6 : position + 10]:
-        size = size << 7 | byte & 0x7F
-    return 10 + size

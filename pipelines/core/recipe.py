@@ -10,7 +10,7 @@ from data_contracts.errors import UsageError, describe_invalid
 from data_contracts.support.stored import Frozen
 
 # Raise this when the same source and recipe would give other rows or media than before.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 MAX_CLIP_SECONDS = 120
 
 

@@ -1,25 +1,25 @@
 """From records to items: prepare the files that the cache lacks, and collect the measurements."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, as_completed
-from contextlib import AbstractContextManager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from data_contracts.errors import list_some
+from data_contracts.media.findings import Finding
 from data_contracts.support.files import sha256
-from data_contracts.support.progress import progress_bar
-from pipelines.core.cache import Cache, Prepared
+from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item, drop, refuse_if_many_failed
 from pipelines.core.recipe import RECIPE_VERSION, Recipe
 from pipelines.core.record import Record
-from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions, prepare_batch
+from pipelines.stages.media.dispatch import Dispatcher, Result
+from pipelines.stages.media.shared_scale import on_shared_scale
+from pipelines.stages.media.twins import find_twins, join_twins, opening_inputs, twin_warnings
+from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions
 from pipelines.stages.records import Parsed
-
-# Enough work to outweigh handing it over, and little enough to share out evenly.
-_BATCH_FILES = 32
-_BATCH_BYTES = 8 * 2**20
 
 
 def prepare_media(
@@ -37,34 +37,55 @@ def prepare_media(
     )
     shared_key = json.dumps([contract.medium, settings, config.max_frequency_hz, config.versions], sort_keys=True)
     inputs = [_media_input(record, shared_key) for record in parsed.records]
+    of_rows = [media_input for media_input in inputs if media_input]
+    openings = opening_inputs(parsed.records) if config.is_audio else []
 
-    missing = [
-        media_input
-        for media_input in {media_input.key: media_input for media_input in inputs if media_input}.values()
-        if cache.get(media_input.key) is None
-    ]
-    if missing:
-        cache.folder.mkdir(parents=True, exist_ok=True)
-        with executor() as pool, progress_bar(f"Decoding {contract.name}", len(missing)) as bar:
-            for done in as_completed([pool.submit(prepare_batch, config, batch) for batch in _batches(missing)]):
-                bar.update(done.result())
+    with ExitStack() as stack:
+        workers = Dispatcher(config, f"Decoding {contract.name}", executor, stack)
+        results = workers.results([*openings, *of_rows])
+        twins = find_twins(openings, results, workers)
+        scaled, limits = on_shared_scale(of_rows, results, workers)
+    results |= scaled
+    decoded = {each.key for each in of_rows if {each.key, results[each.key].key} & workers.computed}
+    records, links = join_twins(parsed.records, twins)
 
-    items, dropped = [], list(parsed.draft.dropped)
-    for record, row_id, media_input in zip(
-        parsed.records, _row_ids(contract.name, parsed.records), inputs, strict=True
-    ):
-        prepared = cache.require(media_input.key) if media_input else Prepared()
-        if prepared.failure:
-            dropped.append(drop(record.source_path, *prepared.failure))
+    items, dropped, files_with = [], list(parsed.draft.dropped), defaultdict(set)
+    for record, row_id, media_input in zip(records, _row_ids(contract.name, records), inputs, strict=True):
+        result = results[media_input.key] if media_input else Result()
+        if result.failure:
+            dropped.append(drop(record.source_path, *result.failure))
             continue
-        values = record.values | prepared.values
-        key, has_signature = media_input.key if media_input else None, prepared.signature is not None
-        items.append(Item(row_id, record.source_path, record.groups, record.side, values, key, has_signature))
+        values = record.values | result.values
+        items.append(
+            Item(row_id, record.source_path, record.groups, record.side, values, result.key, result.has_signature)
+        )
+        for name in result.notes.findings:
+            files_with[Finding[name]].add(record.media.name if record.media else record.source_path)
+
+    if rescaled := files_with[Finding.TOO_LOUD] | files_with[Finding.TOO_FAINT]:
+        limits.append(
+            f"{len(rescaled):,} source file(s) were turned up or down to fit 16 bits, so the level of their clips is "
+            "not the source's."
+        )
     draft = replace(
-        parsed.draft, items=items, dropped=dropped, warnings=[], recipe={"version": RECIPE_VERSION, **settings}
+        parsed.draft,
+        contract=contract.model_copy(update={"limits": (*contract.limits, *limits)}),
+        items=items,
+        dropped=dropped,
+        links=[*parsed.draft.links, *links],
+        warnings=[*_warnings(files_with), *twin_warnings(twins)],
+        recipe={"version": RECIPE_VERSION, **settings},
     )
     refuse_if_many_failed(draft)
-    return draft, len(missing)
+    return draft, len(decoded)
+
+
+def _warnings(files_with: Mapping[Finding, set[str]]) -> list[str]:
+    return [
+        f"{len(names):,} file(s) {finding.value}: {list_some(sorted(names), limit=5)}."
+        for finding in Finding
+        if (names := files_with.get(finding))
+    ]
 
 
 def _media_input(record: Record, shared_key: str) -> MediaInput | None:
@@ -89,14 +110,3 @@ def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
         else:
             seen[record.key] += 1
             yield sha256(f"{dataset} {record.key} {seen[record.key]}")[:16]
-
-
-def _batches(inputs: list[MediaInput]) -> Iterator[list[MediaInput]]:
-    batch: list[MediaInput] = []
-    for media_input in inputs:
-        batch.append(media_input)
-        if len(batch) >= _BATCH_FILES or sum(queued.media.size for queued in batch) >= _BATCH_BYTES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

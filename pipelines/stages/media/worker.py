@@ -1,11 +1,14 @@
 """The work on one file. Workers import this module, so it stays clear of Dagster and pyarrow."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import PIL
@@ -14,27 +17,35 @@ import soxr
 
 from data_contracts.contract import Value
 from data_contracts.errors import MediaError, OpenFarmError
-from data_contracts.media.audio import Recording, Sound, clip_windows, encode_wav, open_recording, quantize
-from data_contracts.media.features import sound_features
-from data_contracts.media.images import decode_image, image_fingerprint, storable_image
+from data_contracts.media.audio import Recording, clip_windows, encode_wav, is_distorted, open_recording, quantize
+from data_contracts.media.deep_images import DeepImage, Scale
+from data_contracts.media.features import is_mostly_above, magnitudes, sound_features
+from data_contracts.media.findings import Finding
+from data_contracts.media.images import decode_image, image_fingerprint, read_image, storable_image
 from data_contracts.media.spectrogram import render_spectrogram
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache, Prepared
 from pipelines.core.member import Member
 from pipelines.core.recipe import MAX_CLIP_SECONDS, RECIPE_VERSION, Recipe
 from pipelines.leakage import near_copies
+from pipelines.stages.media.notes import Notes
 
 # Decoders and tables round a length differently.
 _SPAN_TOLERANCE_SECONDS = 0.1
+_OPENING_FRAMES = 2**16
 
 
 @dataclass(frozen=True, slots=True)
 class MediaInput:
     key: str
     media: Member
-    spectrogram: Member | None
-    span: tuple[float, float] | None
-    channel: int | None
+    spectrogram: Member | None = None
+    span: tuple[float, float] | None = None
+    channel: int | None = None
+    scale: Scale | None = None
+    """For a deep picture. Without it, only the picture's own scale is noted."""
+    fingerprint_of: Literal["opening", "whole"] | None = None
+    """Asks for a fingerprint of the recording, and no clip."""
 
 
 @dataclass(frozen=True)
@@ -66,45 +77,70 @@ def prepare_batch(config: WorkerConfig, inputs: Sequence[MediaInput]) -> int:
         )
     if not config.cache.folder.is_dir():
         raise OpenFarmError(f"A worker cannot see {config.cache.folder}. Mount the home at the same path on all.")
-    for media_input in inputs:
-        try:
-            prepared = _prepare_audio(config, media_input) if config.is_audio else _prepare_image(media_input)
-        except MediaError as error:
-            prepared = Prepared(failure=("undecodable", str(error)))
-        config.cache.put(media_input.key, prepared)
+    for _, of_one_file in groupby(inputs, lambda media_input: media_input.media.sha256):
+        for media_input, prepared in _prepare_file(config, list(of_one_file)):
+            config.cache.put(media_input.key, prepared)
     return len(inputs)
+
+
+def _prepare_file(config: WorkerConfig, inputs: Sequence[MediaInput]) -> Iterator[tuple[MediaInput, Prepared]]:
+    """A recording is unpacked, checked and opened once for all its calls."""
+    with ExitStack() as stack:
+        recording = None
+        if config.is_audio:
+            try:
+                content = stack.enter_context(inputs[0].media.unpacked(config.scratch))
+                recording = stack.enter_context(open_recording(content))
+            except MediaError as error:
+                yield from ((media_input, _undecodable(error)) for media_input in inputs)
+                return
+        for media_input in inputs:
+            try:
+                prepared = _prepare_audio(config, media_input, recording) if recording else _prepare_image(media_input)
+            except MediaError as error:
+                prepared = _undecodable(error)
+            yield media_input, prepared
+
+
+def _undecodable(error: MediaError) -> Prepared:
+    return Prepared(failure=("undecodable", str(error)))
 
 
 def _prepare_image(media_input: MediaInput) -> Prepared:
     data = media_input.media.read()
-    image = decode_image(data)
-    values: dict[str, Value] = {
-        "width_px": image.width,
-        "height_px": image.height,
-        "content_sha256": image_fingerprint(image),
-    }
+    image = read_image(data)
+    if not isinstance(image, DeepImage):
+        fingerprint = image_fingerprint(image)
+    elif media_input.scale:
+        fingerprint, image = image.fingerprint(), image.shown(media_input.scale)
+    else:
+        return Prepared(Notes(own_scale=image.own_scale()).as_values())
+    values: dict[str, Value] = {"width_px": image.width, "height_px": image.height, "content_sha256": fingerprint}
     return Prepared(values, {"image": storable_image(data, image)}, near_copies.image_signature(image))
 
 
-def _prepare_audio(config: WorkerConfig, media_input: MediaInput) -> Prepared:
+def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Recording) -> Prepared:
+    if media_input.fingerprint_of:
+        frames = recording.frames if media_input.fingerprint_of == "whole" else min(recording.frames, _OPENING_FRAMES)
+        fingerprint, is_flat = recording.fingerprint(frames)
+        return Prepared(Notes(fingerprint=fingerprint, is_flat=is_flat).as_values())
+
     recipe = config.recipe
-    with (
-        media_input.media.unpacked(config.scratch) as content,
-        open_recording(content, media_input.channel) as recording,
-    ):
-        rate = recipe.excerpt_rate_hz or recording.rate
-        offset, length = _span_in_samples(media_input.span, recording, rate)
-        windows = clip_windows(length, int(recipe.excerpt_seconds * rate), recipe.excerpt_strategy)
-        kept = sum(count for _, count in windows)
-        if kept > MAX_CLIP_SECONDS * rate:
-            detail = f"it lasts {kept / rate:.0f} s, over the limit of {MAX_CLIP_SECONDS}: set excerpt_seconds"
-            return Prepared(failure=("too_long", detail))
-        samples = np.concatenate([recording.read(offset + start, count, rate) for start, count in windows])
-    if not len(samples):
-        raise MediaError("it holds no samples")
-    sound = quantize(Sound(samples, rate))
+    rate = recipe.excerpt_rate_hz or recording.rate
+    offset, length = _span_in_samples(media_input.span, recording, rate)
+    windows = clip_windows(length, int(recipe.excerpt_seconds * rate), recipe.excerpt_strategy)
+    windows = [(offset + start, count) for start, count in windows]
+    kept = sum(count for _, count in windows)
+    if kept > MAX_CLIP_SECONDS * rate:
+        detail = f"it lasts {kept / rate:.0f} s, over the limit of {MAX_CLIP_SECONDS}: set excerpt_seconds"
+        return Prepared(failure=("too_long", detail))
+    exact, findings = recording.clip(windows, rate, media_input.channel)
+    sound = quantize(exact)
+    if is_distorted(exact, sound):
+        findings.add(Finding.DISTORTED)
     # Encoding anew also removes headers, which can differ by label.
     wav = encode_wav(sound)
+    spectrum = magnitudes(sound)
 
     if media_input.spectrogram and kept == length:
         data = media_input.spectrogram.read()
@@ -112,23 +148,28 @@ def _prepare_audio(config: WorkerConfig, media_input: MediaInput) -> Prepared:
     else:
         size = (recipe.spectrogram_width, recipe.spectrogram_height)
         picture = render_spectrogram(sound, config.max_frequency_hz, size)
+        if is_mostly_above(spectrum, config.max_frequency_hz / (rate / 2)):
+            findings.add(Finding.ABOVE_SPECTROGRAM)
 
-    times = [
-        {"start_sec": round((offset + start) / rate, 6), "end_sec": round((offset + start + count) / rate, 6)}
-        for start, count in windows
-    ]
     values: dict[str, Value] = {
-        **sound_features(sound),
+        **sound_features(sound, spectrum),
         "sample_rate_hz": rate,
         "channels": 1,
         "source_duration_sec": round(recording.frames / recording.rate, 6),
         "source_sample_rate_hz": recording.rate,
         "source_channels": recording.channels,
         "excerpt_strategy": recipe.excerpt_strategy if kept < length else None,
-        "excerpt_windows_sec": json.dumps(times),
+        "excerpt_windows_sec": _as_seconds(windows, rate),
         "content_sha256": sha256(wav),
+        **Notes(findings=sorted(finding.name for finding in findings)).as_values(),
     }
     return Prepared(values, {"audio": wav, "spectrogram": picture}, near_copies.audio_signature(sound))
+
+
+def _as_seconds(windows: Iterable[tuple[int, int]], rate: int) -> str:
+    return json.dumps(
+        [{"start_sec": round(start / rate, 6), "end_sec": round((start + count) / rate, 6)} for start, count in windows]
+    )
 
 
 def _span_in_samples(span: tuple[float, float] | None, recording: Recording, rate: int) -> tuple[int, int]:

@@ -3,33 +3,22 @@ from functools import partial
 
 import numpy as np
 import pytest
-import soundfile as sf
+from PIL import Image
 
-from data_contracts.catalog import catmeows
+from data_contracts.catalog import catmeows, horse_grimace
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
 from data_contracts.releases.manifest import Provenance
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft
-from pipelines.core.member import loose_members
+from pipelines.core.member import Member, loose_members
 from pipelines.core.recipe import Recipe
 from pipelines.core.record import Record
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
 from pipelines.stages.records import Parsed
-
-RATE = 8000
-
-
-def noise(seed=0, shape=RATE):
-    return np.random.default_rng(seed).integers(-9000, 9000, shape).astype(np.int16)
-
-
-def sound_file(samples, rate=RATE, format="WAV", subtype=None):
-    buffer = io.BytesIO()
-    sf.write(buffer, samples, rate, subtype, format=format)
-    return buffer.getvalue()
+from tests.media_files import RATE, noise, scene, sound_file, tiff
 
 
 class Stage:
@@ -45,9 +34,17 @@ class Stage:
     def run(self, records, contract=catmeows.CONTRACT, **recipe):
         source = Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True)
         parsed = Parsed(Draft(contract, source, len(records), []), records)
-        return prepare_media(parsed, Recipe(**recipe), self.cache, self.folder / "scratch", partial(open_executor, 1))[
-            0
-        ]
+        executor = partial(open_executor, 1)
+        draft, self.decoded = prepare_media(parsed, Recipe(**recipe), self.cache, self.folder / "scratch", executor)
+        return draft
+
+    def call(self, name, data, start, **fields):
+        recording = sha256(data)[:12]
+        groups = () if fields.get("side") else (f"recording={recording}",)
+        return self.record(name, data, groups, {"recording": recording}, span=(start, start + 0.3), **fields)
+
+    def pixels(self, item):
+        return np.asarray(Image.open(io.BytesIO(self.cache.require(item.cache_key).media["image"])))[..., 0]
 
     def samples(self, item):
         return decode_audio(self.cache.require(item.cache_key).media["audio"]).samples * 32768
@@ -72,3 +69,95 @@ def test_a_row_takes_its_own_channel(stage):
 def test_a_channel_that_the_file_lacks_is_named(stage):
     with pytest.raises(OpenFarmError, match=r"a.wav \(the call is in channel 2, but the recording has 1 channel"):
         stage.run([stage.record("a.wav", sound_file(noise()), channel=2)])
+
+
+def test_findings_name_their_files_also_from_the_cache(stage):
+    whole = sound_file(noise(shape=3 * RATE))
+    files = {
+        "good.wav": whole,
+        "stale.wav": sound_file(noise())[:44] + whole[44:],
+        "phase.wav": sound_file(np.c_[noise(), -noise()]),
+        "loud.wav": sound_file(noise().astype("f"), subtype="FLOAT"),
+    }
+    records = [stage.record(name, data) for name, data in files.items()]
+    draft = stage.run(records)
+    assert [warning.rsplit(": ", 1)[1] for warning in draft.warnings] == ["stale.wav.", "phase.wav.", "loud.wav."]
+    assert [item.values["duration_sec"] for item in draft.items] == [3, 3, 1, 1]
+    assert "1 source file(s) were turned up or down" in draft.contract.limits[-1]
+    assert set(draft.items[1].values) <= {column.name for column in draft.contract.columns}
+    assert stage.decoded == 4 and stage.run(records) == draft and stage.decoded == 0
+
+
+def test_a_call_that_is_too_faint_beside_a_loud_one_is_named(stage):
+    data = sound_file(np.r_[noise() / 32768, noise() / 1e9], subtype="FLOAT")
+    assert not stage.run([stage.call("a.wav", data, 0)]).warnings
+    assert "too faint" in stage.run([stage.call("a.wav", data, 1.5)]).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("pitch", "rumble", "rate", "setting"),
+    [
+        (50_000, 0, 0, "max_frequency_hz"),
+        (50_000, 0.5, 0, "max_frequency_hz"),
+        (50_000, 0, 16_000, "excerpt_rate_hz"),
+        (900, 0, 0, None),
+        (900, 0, 16_000, None),
+        (0, 0, 0, None),
+    ],
+)
+def test_a_call_above_what_is_kept_or_drawn_names_the_setting(stage, pitch, rumble, rate, setting):
+    time = 2 * np.pi * np.arange(48_000) / 192_000
+    samples = 0.2 * np.sin(pitch * time) + rumble * np.sin(50 * time) + noise(shape=len(time)) / 1e6
+    draft = stage.run([stage.record("bat.wav", sound_file(samples, 192_000))], excerpt_rate_hz=rate)
+    assert [warning.rsplit("Raise ")[1] for warning in draft.warnings] == [f"{setting}: bat.wav."] * bool(setting)
+
+
+def thermal(stage, *ranges):
+    files = [tiff((low + (high - low) * scene()).astype("f")) for low, high in ranges]
+    return stage.run([stage.record(f"{n}.tif", data) for n, data in enumerate(files)], horse_grimace.CONTRACT)
+
+
+def test_deep_pictures_share_one_scale_which_the_card_states(stage):
+    draft = thermal(stage, (300, 310), (305, 320))
+    assert [(stage.pixels(item).min(), stage.pixels(item).max()) for item in draft.items] == [(0, 128), (64, 255)]
+    assert "300 in the files' own unit is black, and 320 is white" in draft.contract.limits[-1]
+    assert not draft.warnings and stage.decoded == 2
+
+    wider = thermal(stage, (300, 310), (305, 320), (300, 351))
+    assert stage.pixels(wider.items[0]).max() == 50
+    assert wider.items[0].values == draft.items[0].values, "content must be known again in a later release"
+
+
+def test_pictures_in_another_unit_are_named(stage):
+    assert "one unit: 0.tif." in thermal(stage, (30, 35), (290, 320)).warnings[0]
+    with pytest.raises(OpenFarmError, match=r"0.tif \(its values, 30 to 35, would be flat .* 31000 in 1.tif"):
+        thermal(stage, (30, 35), (29_000, 31_000))
+
+
+def test_a_recording_that_is_saved_twice_is_one_recording(stage):
+    samples = noise(shape=9 * RATE)
+    files = {
+        "a.wav": sound_file(samples),
+        "b.flac": sound_file(samples, format="FLAC", subtype="PCM_24"),
+        "c.wav": sound_file(samples) + b"LIST\4\0\0\0INFO",
+        "other end.wav": sound_file(np.r_[samples[:-1], np.int16(9999)]),
+        "silent.wav": sound_file(0 * samples),
+        "silent.flac": sound_file(0 * samples, format="FLAC"),
+    }
+    records = [stage.call(name, data, start) for start, (name, data) in enumerate(files.items())]
+    names = [record.values["recording"] for record in records]
+    for step in (1, -1):
+        draft = stage.run(records[::step])
+        assert draft.links == [tuple(sorted(f"recording={name}" for name in names[:3]))]
+        assert [item.values["recording"] for item in draft.items[::step]] == [min(names[:3])] * 3 + names[3:]
+        assert draft.warnings[0].endswith("a.wav = b.flac = c.wav.")
+    apart = stage.run(records[2:])
+    assert not apart.links and not apart.warnings and [item.values["recording"] for item in apart.items] == names[2:]
+
+
+def test_a_recording_is_read_once_for_all_its_calls(stage, monkeypatch):
+    files = {f"{seed}.wav": sound_file(noise(seed)) for seed in range(2)}
+    records = [stage.call(name, data, start / 100) for start in range(35) for name, data in files.items()]
+    reads, read = [], Member.read
+    monkeypatch.setattr(Member, "read", lambda member: reads.append(member.name) or read(member))
+    assert len(stage.run(records).items) == 70 and sorted(reads) == list(files)

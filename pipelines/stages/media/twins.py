@@ -1,0 +1,71 @@
+"""One recording that was saved twice, with calls marked in each file."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from data_contracts.errors import list_some
+from data_contracts.support.files import sha256
+from pipelines.core.member import Member
+from pipelines.core.record import Record
+from pipelines.sources.own_data.contract import RECORDING
+from pipelines.stages.media.dispatch import Dispatcher, Result
+from pipelines.stages.media.worker import MediaInput, library_versions
+
+
+def opening_inputs(records: Iterable[Record]) -> list[MediaInput]:
+    """To go with the clips, while each file is open. Only files that open alike need decoding in full."""
+    files = {
+        record.media.sha256: record.media for record in records if record.media and RECORDING.name in record.values
+    }
+    return [_fingerprint_input(file, "opening") for file in files.values()]
+
+
+def find_twins(
+    openings: Sequence[MediaInput], results: Mapping[str, Result], workers: Dispatcher
+) -> list[list[Member]]:
+    """Sets of files that decode to the same sound. Silence tells nothing of where it is from."""
+    wholes = [_fingerprint_input(file, "whole") for files in _alike(openings, results) for file in files]
+    results = workers.results(wholes)
+    return _alike([whole for whole in wholes if not results[whole.key].notes.is_flat], results)
+
+
+def join_twins(
+    records: Sequence[Record], twins: Sequence[Sequence[Member]]
+) -> tuple[list[Record], list[tuple[str, ...]]]:
+    """The records with one `recording` for each set of twins, and the links between their groups."""
+    set_of = {file.sha256: index for index, files in enumerate(twins) for file in files}
+    positions = defaultdict(list)
+    for position, record in enumerate(records):
+        if record.media and record.media.sha256 in set_of:
+            positions[set_of[record.media.sha256]].append(position)
+    joined, links = list(records), []
+    for of_one_recording in positions.values():
+        calls = [records[position] for position in of_one_recording]
+        names = {str(call.values[RECORDING.name]) for call in calls}
+        for position, call in zip(of_one_recording, calls, strict=True):
+            joined[position] = replace(call, values=call.values | {RECORDING.name: min(names)})
+        # A row whose side the source fixes has no such group.
+        groups = {f"{RECORDING.name}={name}" for name in names} & {group for call in calls for group in call.groups}
+        if len(groups) > 1:
+            links.append(tuple(sorted(groups)))
+    return joined, sorted(links)
+
+
+def twin_warnings(twins: Sequence[Sequence[Member]]) -> list[str]:
+    names = sorted(" = ".join(sorted(file.name for file in files)) for files in twins)
+    warning = f"{len(twins):,} recording(s) are saved more than once, and each counts as one: {list_some(names, 5)}."
+    return [warning] if twins else []
+
+
+def _fingerprint_input(file: Member, part: Literal["opening", "whole"]) -> MediaInput:
+    return MediaInput(sha256(f"{library_versions()} {file.sha256} {part}"), file, fingerprint_of=part)
+
+
+def _alike(inputs: Iterable[MediaInput], results: Mapping[str, Result]) -> list[list[Member]]:
+    files = defaultdict(list)
+    for media_input in inputs:
+        if fingerprint := results[media_input.key].notes.fingerprint:
+            files[fingerprint].append(media_input.media)
+    return [alike for alike in files.values() if len(alike) > 1]
