@@ -1,4 +1,4 @@
-"""`python -m evals.compare RUN RUN [--json]`"""
+"""`python -m evals.compare RUN RUN [--metric NAME] [--common-rows] [--json]`"""
 
 import argparse
 import json
@@ -16,15 +16,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "runs", nargs=2, type=Path, metavar="RUN", help="a folder written by evals.run, vf-eval or prime eval run"
     )
+    parser.add_argument(
+        "--metric", metavar="NAME", help="the metric that decides who leads, such as group_balanced_accuracy"
+    )
+    parser.add_argument(
+        "--common-rows", action="store_true", help="compare runs on two releases of a dataset, on the rows of both"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     args = parser.parse_args(argv)
-    return run_command(lambda: _compare(*args.runs, as_json=args.json))
+    return run_command(lambda: _compare(args))
 
 
-def _compare(first: Path, second: Path, *, as_json: bool) -> int:
+def _compare(args: argparse.Namespace) -> int:
     from evals.compare.comparison import compare_runs
     from evals.compare.text import format_comparison
 
-    comparison = compare_runs(first, second)
-    print(json.dumps(comparison.model_dump(mode="json")) if as_json else printable(format_comparison(comparison)))
+    comparison = compare_runs(*args.runs, metric=args.metric, common_rows=args.common_rows)
+    print(json.dumps(comparison.model_dump(mode="json")) if args.json else printable(format_comparison(comparison)))
     return 0

@@ -1,11 +1,11 @@
 """Two runs, compared row by row. Differences are the first run's score minus the second's."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import Field
+from scipy.cluster.hierarchy import DisjointSet
 
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
@@ -13,19 +13,12 @@ from data_contracts.support.stored import Frozen
 from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
-from evals.scores.intervals import Interval, Jackknife
-from evals.scores.metrics import headline_metric, measure
-from evals.scores.sentences import METRIC_NAMES, count_groups, counted, lead_sentence
-from evals.scores.summary import Estimate
+from evals.scores.intervals import Jackknife
+from evals.scores.metrics import headline_metric
+from evals.scores.paired import Difference, differences, scored_results
+from evals.scores.sentences import check_metric, count_groups, counted, fallback_note, lead_sentence, undefined_metric
 from evals.scores.warnings import too_few_groups
 from evals.tasks.task import TaskInfo
-
-
-class Difference(Frozen):
-    first: float
-    second: float
-    difference: float
-    interval: Interval | None
 
 
 class TaskComparison(Frozen):
@@ -53,22 +46,32 @@ class _Side(NamedTuple):
     results: Sequence[Result]
 
 
-def compare_runs(first_path: Path, second_path: Path) -> Comparison:
+def compare_runs(
+    first_path: Path, second_path: Path, *, metric: str | None = None, common_rows: bool = False
+) -> Comparison:
+    """`metric` decides who leads. `common_rows` allows two releases of a dataset."""
+    check_metric(metric)
     folders = run_folder(first_path), run_folder(second_path)
     saved = {folder: read_run(folder) for folder in folders}
     names = dict(zip(saved, run_names({folder: plan for folder, (plan, _) in saved.items()}), strict=True))
     first, second = (_Side(names[folder], *saved[folder]) for folder in folders)
-    if mismatches := list(_mismatches(first.plan, second.plan)):
-        raise OpenFarmError(
-            f"{first_path} and {second_path} cannot be compared: {'; '.join(mismatches)}. "
-            "Run both models with the same task, dataset_revision and test_split."
-        )
+    mismatches, revisions = list(_mismatches(first.plan, second.plan)), _other_revisions(first.plan, second.plan)
+    if refusals := [*(() if common_rows else revisions.values()), *mismatches]:
+        advice = "Run both models with the same task, dataset_revision and test_split."
+        if revisions and not common_rows:
+            advice += " For two releases of one dataset, --common-rows compares the rows that both tested."
+        raise OpenFarmError(f"{first_path} and {second_path} cannot be compared: {'; '.join(refusals)}. {advice}")
+    tasks = {
+        info.name: _compare_task(info, first, second, metric, revisions.get(info.name)) for info in first.plan.tasks
+    }
+    if metric and metric not in (defined := {name for task in tasks.values() for name in task.metrics}):
+        raise undefined_metric(metric, tasks, defined)
     ours, theirs = _settings(first.plan), _settings(second.plan)
     return Comparison(
         first=first.name,
         second=second.name,
-        synthetic=any(info.dataset.synthetic for info in first.plan.tasks),
-        tasks={info.name: _compare_task(info, first, second) for info in first.plan.tasks},
+        synthetic=any(info.dataset.synthetic for info in (*first.plan.tasks, *second.plan.tasks)),
+        tasks=tasks,
         differing_settings={
             name: (ours.get(name), theirs.get(name)) for name in ours | theirs if ours.get(name) != theirs.get(name)
         },
@@ -82,49 +85,52 @@ def _mismatches(first: RunPlan, second: RunPlan) -> Iterator[str]:
         return
     for name, own in ours.items():
         other = theirs[name]
-        if own.dataset.identity != other.dataset.identity:
-            revisions = " against ".join(f"{info.dataset.id}@{info.dataset.revision[:12]}" for info in (own, other))
-            yield f"{name} was read at different revisions ({revisions})"
         if own.split != other.split:
             yield f"{name} was scored on different splits ({own.split} against {other.split})"
         if own.labels != other.labels:
             yield f"{name} has different labels in them"
 
 
+def _other_revisions(first: RunPlan, second: RunPlan) -> dict[str, str]:
+    """A clause for each task that the runs read at different revisions."""
+    theirs, clauses = {info.name: info.dataset for info in second.tasks}, {}
+    for info in first.tasks:
+        if (other := theirs.get(info.name)) and other.identity != info.dataset.identity:
+            revisions = " against ".join(f"{data.id}@{data.revision[:12]}" for data in (info.dataset, other))
+            clauses[info.name] = f"{info.name} was read at different revisions ({revisions})"
+    return clauses
+
+
 def _settings(plan: RunPlan) -> dict[str, Any]:
     return flat_settings(plan) | {"package_version": plan.package_version, "prompts_sha256": plan.prompts_sha256}
 
 
-def _compare_task(info: TaskInfo, first: _Side, second: _Side) -> TaskComparison:
-    scored = [[r for r in side.results if r.task == info.name and r.scored] for side in (first, second)]
-    rows = [{result.id: (result.group_id, result.target) for result in results} for results in scored]
-    common = rows[0].keys() & rows[1].keys()
-    if not common:
-        raise OpenFarmError(
-            f"The runs have no scored row of {info.name} in common. Finish them with --resume, "
-            "or run both with the same seed and number of rows."
-        )
-    if changed := sorted(row for row in common if rows[0][row] != rows[1][row]):
+def _compare_task(
+    info: TaskInfo, first: _Side, second: _Side, metric: str | None, other_revision: str | None
+) -> TaskComparison:
+    scored = [scored_results(side.results, info.name) for side in (first, second)]
+    ours, theirs = ({result.id: result for result in results} for results in scored)
+    common, notes = ours.keys() & theirs.keys(), []
+    relabelled = {row for row in common if ours[row].target != theirs[row].target}
+    regrouped = {row for row in common if ours[row].group_id != theirs[row].group_id}
+    if not other_revision and (changed := sorted(relabelled | regrouped)):
         raise OpenFarmError(
             f"The runs disagree on the group or true label of {list_some(changed)}. Run one of them again."
         )
-    shared = [[result for result in results if result.id in common] for results in scored]
-    answers = [answers_of(info, results) for results in shared]
-    jackknife = Jackknife(answers[0])
-    ours, theirs = map(measure, answers)
-    metrics = {
-        name: Difference(
-            first=ours[name].values[0],
-            second=theirs[name].values[0],
-            difference=difference,
-            interval=jackknife.difference(ours[name], theirs[name]),
+    if not (common := common - relabelled):
+        advice = "Finish them with --resume, or run both with the same seed and number of rows."
+        raise OpenFarmError(
+            f"The runs have no scored row of {info.name} in common. "
+            + ("Run both models on one release." if other_revision else advice)
         )
-        for name in METRIC_NAMES
-        if name in ours and name in theirs
-        if not math.isnan(difference := ours[name].values[0] - theirs[name].values[0])
-    }
+    groups = _joined_groups({row: (ours[row].group_id, theirs[row].group_id) for row in sorted(common)})
+    shared = [[r.model_copy(update={"group_id": groups[r.id]}) for r in own if r.id in common] for own in scored]
+    answers = [answers_of(info, results) for results in shared]
+    metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
-    notes = []
+    headline = metric if metric in metrics else headline_metric(info.kind)
+    if metric and metric != headline:
+        notes.append(fallback_note(metric, info.name, headline))
     for side, results in zip((first, second), scored, strict=True):
         if len(results) < side.plan.rows[info.name] * side.plan.settings.rollouts:
             notes.append(f"{side.name} is incomplete.")
@@ -134,23 +140,34 @@ def _compare_task(info: TaskInfo, first: _Side, second: _Side) -> TaskComparison
                 f"{lost:,} of {counted(len(results), 'reply', 'replies')} of {side.name} were invalid or truncated, "
                 "and count as wrong."
             )
-    if rows[0].keys() != rows[1].keys():
+    if other_revision or ours.keys() != theirs.keys():
         notes.append(
             f"Only the {counted(len(common), 'row')} that the runs have in common are used, "
-            f"of {len(rows[0]):,} scored in the first and {len(rows[1]):,} in the second."
+            f"of {len(ours):,} scored in the first and {len(theirs):,} in the second."
         )
-    if jackknife.effective_groups < MIN_EFFECTIVE_GROUPS:
-        notes.append(too_few_groups(answers[0].groups, jackknife.effective_groups, info.group_unit))
+    if other_revision:
+        notes.append(f"{other_revision}, so the media, and the rows that a fitted model learnt from, may differ too.")
+    if relabelled:
+        notes.append(f"Left out, as the releases disagree on the true label: {counted(len(relabelled), 'row')}.")
+    if effective_groups < MIN_EFFECTIVE_GROUPS:
+        notes.append(too_few_groups(answers[0].groups, effective_groups, info.group_unit))
 
-    headline = headline_metric(info.kind)
-    lead = Estimate(value=metrics[headline].difference, interval=metrics[headline].interval)
+    lead = lead_sentence(first.name, second.name, headline, metrics[headline].lead)
     extent = f"{counted(len(common), 'row')} from {count_groups(answers[0].groups, info.group_unit)}"
     return TaskComparison(
         rows=len(common),
         groups=answers[0].groups,
-        effective_groups=jackknife.effective_groups,
+        effective_groups=effective_groups,
         headline=headline,
-        sentence=f"On {info.name} ({extent}), {lead_sentence(first.name, second.name, headline, lead)}",
+        sentence=f"On {info.name} ({extent}), {lead}",
         metrics=metrics,
         notes=tuple(notes),
     )
+
+
+def _joined_groups(groups: Mapping[str, tuple[str, str]]) -> dict[str, str]:
+    """From each row's group in either release to one group. Rows that share a group in either are not independent."""
+    joined = DisjointSet(enumerated for pair in groups.values() for enumerated in enumerate(pair))
+    for pair in groups.values():
+        joined.merge(*enumerate(pair))
+    return {row: repr(joined[0, ours]) for row, (ours, _) in groups.items()}

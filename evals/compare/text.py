@@ -3,7 +3,6 @@
 from data_contracts.support.console import format_table
 from evals.compare.comparison import Comparison
 from evals.scores.sentences import METRIC_NAMES, SYNTHETIC, brief, estimate_text, with_unit
-from evals.scores.summary import Estimate
 
 _LONGEST_HEAD = 40
 
@@ -18,7 +17,7 @@ def format_comparison(comparison: Comparison) -> str:
                 METRIC_NAMES[name],
                 with_unit(name, metric.first),
                 with_unit(name, metric.second),
-                estimate_text(name, Estimate(value=metric.difference, interval=metric.interval), signed=True),
+                estimate_text(name, metric.lead, signed=True),
             ]
             for name, metric in task.metrics.items()
         ]

@@ -2,123 +2,241 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
-from evals.runner.saved_runs import Run
+from data_contracts.errors import list_some
+from data_contracts.support.console import say
+from evals.report.entries import Entry
+from evals.runner.saved_runs import Run, run_names
 from evals.runs.results import ROUTING_ARGS
-from evals.scores.sentences import BASELINE_NAMES, METRIC_NAMES, brief
+from evals.scores import sentences
+from evals.scores.sentences import BASELINE_NAMES, LOWER_IS_BETTER, METRIC_NAMES
+from evals.scores.shortcuts import CONTROLS
 from evals.scores.summary import Scores, TaskSummary
-from evals.tasks.task import TaskInfo
+from evals.tasks.task import Task, TaskInfo
 
 # Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
 _CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One run's attempt at a task."""
+class Guess(NamedTuple):
+    """What is scored with no knowledge of a row."""
 
     name: str
-    run: Run
-    run_index: int
-    scores: TaskSummary
-    row_ids: frozenset[str]
-
-    def arguments(self, names: Sequence[str]) -> str:
-        own = self.run.plan.settings.env_args
-        return ", ".join(f"{name}={brief(own.get(name))}" for name in names)
+    value: float
 
 
 @dataclass(frozen=True)
 class Line:
     name: str
+    """Differs from that of every other line of the board."""
     scores: Scores
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry]
     """The run itself, or the runs on whose rows and inputs a baseline scored this."""
     baseline: str | None = None
+
+    @property
+    def role(self) -> str:
+        return "control" if self.baseline in CONTROLS else "baseline" if self.baseline else "run"
+
+    @property
+    def is_incomplete_run(self) -> bool:
+        return not (self.baseline or self.entries[0].is_complete)
+
+    @property
+    def method(self) -> str:
+        """How a baseline or a control answers."""
+        task = self.entries[0].scores
+        if answer := task.baselines[str(self.baseline)].answer:
+            return f"always answers {answer}"
+        return {
+            "features": "a simple classifier of what the model is given",
+            "conditions": "given only length, level, sample rate and picture size",
+            "background": "given only the quietest part of each sound",
+            "site": f"given only {sentences.control_phrase('site', task)}",
+        }[str(self.baseline)]
 
 
 @dataclass(frozen=True)
 class Board:
-    info: TaskInfo
+    title: str
+    """The task, and what tells this board from its others."""
+    metric: str
+    """What it is ranked by."""
     entries: list[Entry]
-    """Best first, as are the lines."""
-    lines: list[Line]
+    """Best first, and incomplete runs last."""
 
     @property
-    def headline(self) -> str:
-        return self.entries[0].scores.headline
+    def info(self) -> TaskInfo:
+        return self.entries[0].info
+
+    @property
+    def ranked(self) -> list[Entry]:
+        """The runs that may be called best."""
+        return [entry for entry in self.entries if entry.is_complete and entry.scores.estimate(self.metric)]
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        runs = [Line(entry.name, entry.scores, [entry]) for entry in self.entries]
+        # The rows that an unfinished run has so far are no test set to give baselines for, if there is a whole one.
+        baselines = _baseline_lines([entry for entry in self.entries if entry.is_complete] or self.entries)
+        lines = [*runs, *(self._named(line, [*runs, *baselines]) for line in baselines)]
+        return sorted(lines, key=lambda line: (line.is_incomplete_run, _rank(line.scores, self.metric)))
+
+    def _named(self, line: Line, lines: Sequence[Line]) -> Line:
+        rivals = [
+            other.entries[0]
+            for other in lines
+            if other is not line and line.name == (other.name if other.baseline else other.entries[0].model)
+        ]
+        if not rivals:
+            return line
+        own = line.entries[0]
+        arguments = _differing_arguments([own, *rivals])
+        arguments = ["modality"] if "modality" in arguments else arguments
+        if all(own.arguments(arguments) != rival.arguments(arguments) for rival in rivals):
+            return replace(line, name=f"{line.name} ({own.arguments(arguments)})")
+        return replace(line, name=f"{line.name} (beside {list_some((entry.name for entry in line.entries), 2)})")
+
+    def note(self, line: Line) -> str:
+        """What a reader must know of a line besides its name."""
+        if line.baseline:
+            return f"{line.role}: {line.method}"
+        entry = line.entries[0]
+        notes = [phrase for name in self.differing_arguments if (phrase := entry.arguments([name])) not in line.name]
+        if not entry.is_complete:
+            notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")
+        elif not self.same_rows:
+            notes.insert(0, sentences.counted(len(entry.row_ids), "row"))
+        return ", ".join(notes)
+
+    @property
+    def guess(self) -> Guess | None:
+        return guess(self.entries[0].scores, self.metric)
 
     @property
     def metrics(self) -> list[str]:
         return [metric for metric in METRIC_NAMES if any(line.scores.estimate(metric) for line in self.lines)]
 
     @property
+    def shown_metrics(self) -> list[str]:
+        """The one that ranks, then the others."""
+        shown = {metric for line in self.lines for metric in sentences.shown_metrics(line.scores)}
+        return [self.metric, *(metric for metric in METRIC_NAMES if metric in shown - {self.metric})]
+
+    @property
     def baselines(self) -> list[str]:
         return [name for name in BASELINE_NAMES if any(name in entry.scores.baselines for entry in self.entries)]
 
-    @property
+    @cached_property
     def same_rows(self) -> bool:
-        return len({entry.row_ids for entry in self.entries}) == 1
+        """Among the complete runs."""
+        return len({entry.row_ids for entry in self.entries if entry.is_complete}) <= 1
 
-    @property
+    @cached_property
     def differing_arguments(self) -> list[str]:
-        """What makes the task or its grading differ between the runs, such as the modality or the judge."""
-        first, *others = (entry.run.plan.settings.env_args for entry in self.entries)
-        return [
-            name
-            for name, value in first.items()
-            if not name.startswith((*_CHOICE_OF_ROWS, *ROUTING_ARGS))
-            and any(other.get(name, value) != value for other in others)
-        ]
+        return _differing_arguments(self.entries)
 
     @property
-    def credit(self) -> str:
-        """Known only if the data is at hand, and only then does the page hold any of it."""
-        tasks = (task for entry in self.entries for task in entry.run.tasks if task.info.name == self.info.name)
-        return next((task.credit for task in tasks), "")
+    def task(self) -> Task | None:
+        """None unless the data is at hand."""
+        return next((entry.task for entry in self.entries if entry.task), None)
 
     @property
-    def warnings(self) -> dict[str, list[str]]:
-        """Each warning, with the runs that it is about; with none if it is about all."""
+    def warnings(self) -> list[str]:
+        """Each names the runs that it is about, unless it is about all."""
+        dataset = self.info.dataset
+        of_data = dict.fromkeys(warning for entry in self.entries for warning in entry.info.dataset.warnings)
+        warnings = [warning for warning in of_data if not (dataset.synthetic and "SYNTHETIC" in warning)]
+        if not self.same_rows:
+            warnings.append("These runs scored different rows, so their order may mislead.")
+        if self.differing_arguments:
+            differing = ", ".join(self.differing_arguments)
+            warnings.append(f"These runs differ in {differing}, so their order is not down to the models alone.")
         about = defaultdict(list)
         for entry in self.entries:
             for warning in entry.scores.warnings:
                 about[warning].append(entry.name)
-        return {warning: names if len(names) < len(self.entries) else [] for warning, names in about.items()}
+        return warnings + [
+            f"{', '.join(names)}: {warning}" if len(names) < len(self.entries) else warning
+            for warning, names in about.items()
+        ]
 
 
-def make_boards(runs: Sequence[Run], names: Sequence[str]) -> list[Board]:
-    infos: dict[tuple[str, str, str], TaskInfo] = {}
+def guess(task: TaskSummary, metric: str) -> Guess | None:
+    """Chance, or where that depends on the mix of classes, the best constant answer."""
+    if task.chance and metric in ("balanced_accuracy", "group_balanced_accuracy", "within_site"):
+        return Guess("chance", task.chance)
+    if metric in ("quadratic_kappa", "pearson", "spearman"):
+        return Guess("chance", 0)
+    constant = task.baselines.get("constant")
+    estimate = constant and constant.estimate(metric)
+    return Guess(BASELINE_NAMES["constant"], estimate.value) if estimate else None
+
+
+def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
+    """A task that does not define `metric` is ranked by its default. If none defines it, it is refused."""
     entries = defaultdict(list)
-    for index, (run, name) in enumerate(zip(runs, names, strict=True)):
+    for run, name in zip(runs, run_names({run.folder: run.plan for run in runs}), strict=True):
         for info in run.plan.tasks:
-            key = (info.name, info.dataset.identity, info.split)
-            infos.setdefault(key, info)
-            ids = frozenset(result.id for result in run.results if result.task == info.name and result.scored)
-            entries[key].append(Entry(name, run, index, run.summary.tasks[info.name], ids))
-    return [_board(info, entries[key]) for key, info in infos.items()]
+            entries[info.name, info.dataset.identity, info.split].append(Entry(name, run, info))
+    defined = {
+        key: {name for name in METRIC_NAMES if any(entry.scores.estimate(name) for entry in own)}
+        for key, own in entries.items()
+    }
+    if metric and metric not in (anywhere := set().union(*defined.values())):
+        raise sentences.undefined_metric(metric, dict.fromkeys(task for task, _, _ in entries), anywhere)
+    boards = []
+    for key, own in entries.items():
+        title, used = _title(key, list(entries)), metric if metric in defined[key] else own[0].scores.headline
+        if metric and metric != used:
+            say(f"warning: {sentences.fallback_note(metric, title, used)}")
+        ordered = sorted(own, key=lambda entry: (not entry.is_complete, _rank(entry.scores, used)))
+        boards.append(Board(title, used, ordered))
+    return boards
 
 
-def _board(info: TaskInfo, entries: list[Entry]) -> Board:
-    def rank(scores: Scores) -> float:
-        estimate = scores.estimate(entries[0].scores.headline)
-        return -round(estimate.value, 9) if estimate else 1
+def _title(key: tuple[str, str, str], keys: Sequence[tuple[str, str, str]]) -> str:
+    task, release, split = key
+    title = task
+    if any(other[0] == task and other[1] != release for other in keys):
+        title += f", release {release[:8]}"
+    if any(other[0] == task and other[2] != split for other in keys):
+        title += f", split {split}"
+    return title
 
-    baselines: dict[object, Line] = {}
+
+def _rank(scores: Scores, metric: str) -> float:
+    if (estimate := scores.estimate(metric)) is None:
+        return float("inf")
+    return round(estimate.value, 9) * (1 if metric in LOWER_IS_BETTER else -1)
+
+
+def _baseline_lines(entries: Sequence[Entry]) -> list[Line]:
+    lines: dict[object, Line] = {}
     for entry in entries:
         for name, scores in entry.scores.baselines.items():
             key = (BASELINE_NAMES[name], entry.row_ids, _outcome(scores))
-            baselines.setdefault(key, Line(BASELINE_NAMES[name], scores, baseline=name)).entries.append(entry)
+            lines.setdefault(key, Line(BASELINE_NAMES[name], scores, [], name)).entries.append(entry)
     # Where baseline/features is among the runs, it needs no second line.
     for entry in entries:
-        baselines.pop((entry.run.plan.settings.model, entry.row_ids, _outcome(entry.scores)), None)
-    lines = [*(Line(entry.name, entry.scores, [entry]) for entry in entries), *baselines.values()]
-    return Board(
-        info, sorted(entries, key=lambda entry: rank(entry.scores)), sorted(lines, key=lambda line: rank(line.scores))
-    )
+        lines.pop((entry.model, entry.row_ids, _outcome(entry.scores)), None)
+    return list(lines.values())
 
 
 def _outcome(scores: Scores) -> tuple[float, ...]:
     """Rounded, as the number of rollouts moves the last bits."""
     return tuple(round(value or 0, 9) for value in (scores.accuracy, scores.balanced_accuracy, scores.macro_f1))
+
+
+def _differing_arguments(entries: Sequence[Entry]) -> list[str]:
+    """What makes the task or its grading differ between the runs, such as the modality or the judge."""
+    first, *others = (entry.run.plan.settings.env_args for entry in entries)
+    return [
+        name
+        for name, value in first.items()
+        if not name.startswith((*_CHOICE_OF_ROWS, *ROUTING_ARGS))
+        and any(other.get(name, value) != value for other in others)
+    ]

@@ -1,4 +1,4 @@
-"""`python -m evals.report RUN... [-o FILE]`"""
+"""`python -m evals.report RUN... [-o FILE] [--metric NAME] [--by COLUMN]`"""
 
 import argparse
 from collections.abc import Sequence
@@ -7,11 +7,14 @@ from pathlib import Path
 from data_contracts.errors import UsageError
 from data_contracts.support.console import printable, run_command
 
+_PAGES, _FIGURES = (".html", ".htm"), (".svg", ".pdf")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m evals.report",
-        description="Write one page that ranks runs against the baselines and shows their replies. It works offline.",
+        description="Say which run is best, whether its lead is real, and whether it beats guessing for the right "
+        "reason: on one offline page, or as a table or figure for a paper.",
     )
     parser.add_argument(
         "runs", nargs="+", type=Path, metavar="RUN", help="a folder written by evals.run, vf-eval or prime eval run"
@@ -22,23 +25,38 @@ def main(argv: Sequence[str] | None = None) -> int:
         type=Path,
         default=Path("report.html"),
         metavar="FILE",
-        help="FILE.html for the page, FILE.csv for the leaderboard alone (default: report.html)",
+        help="FILE.html for the page, .csv for the scores, .md for a table and a methods paragraph, .svg or .pdf for "
+        "a figure (default: report.html)",
     )
+    parser.add_argument("--metric", metavar="NAME", help="the metric to rank by, such as group_balanced_accuracy")
+    parser.add_argument("--by", metavar="COLUMN", help="break the scores down by a column of the release")
     args = parser.parse_args(argv)
-    return run_command(lambda: _report(args.runs, args.output))
+    return run_command(lambda: _report(args.runs, args.output, args.metric, args.by))
 
 
-def _report(paths: Sequence[Path], output: Path) -> int:
+def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | None) -> int:
     suffix = output.suffix.lower()
-    if suffix not in (".html", ".htm", ".csv") or output.is_dir():
-        raise UsageError(f"-o needs a file name that ends in .html or .csv, not {output}.")
+    if suffix not in (*_PAGES, *_FIGURES, ".csv", ".md") or output.is_dir():
+        raise UsageError(f"-o needs a file name that ends in .html or .csv, or .md, .svg or .pdf, not {output}.")
+    if by is not None and suffix in _FIGURES:
+        raise UsageError("The figure draws the leaderboard alone. For --by, write a .html, .csv or .md file.")
+    from evals.report.boards import make_boards
+    from evals.report.breakdown import check_column
+    from evals.report.markdown import write_markdown
     from evals.report.page import write_page
     from evals.report.spreadsheet import write_csv
     from evals.runner.saved_runs import load_runs
+    from evals.scores.sentences import check_metric
 
-    if suffix == ".csv":
-        write_csv(output, load_runs(paths, with_data=False))
+    check_metric(metric)
+    boards = make_boards(load_runs(paths, with_data=by is not None or suffix in (*_PAGES, ".md")), metric)
+    if by is not None:
+        check_column(boards, by)
+    if suffix in _FIGURES:
+        from evals.report.figure import write_figure
+
+        write_figure(output, boards)
     else:
-        write_page(output, load_runs(paths, with_data=True))
+        {".csv": write_csv, ".md": write_markdown}.get(suffix, write_page)(output, boards, by)
     print(printable(str(output)))
     return 0

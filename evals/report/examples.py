@@ -1,33 +1,30 @@
 """The data behind the page's browser of examples. Every reply is listed; text and media are cut to a budget."""
 
-import base64
-import io
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import soundfile as sf
-
-from data_contracts.errors import OpenFarmError
-from data_contracts.media.images import decode_image, encode_jpeg
-from evals.runner.saved_runs import Run
+from evals.report.boards import Board
+from evals.report.breakdown import value_of
+from evals.report.entries import Entry
+from evals.report.exhibits import Part, exhibit, exhibit_without_media
 from evals.runs.results import Result
 from evals.scores.answers import is_right
-from evals.tasks.rewards import ScoredTask
 from evals.tasks.sampling import interleave
-from evals.tasks.task import Example, Message, Task, TaskInfo, parts_of
+from evals.tasks.task import TaskInfo
 
-MEDIA_BUDGET = 16_000_000
+MEDIA_BUDGET = 32_000_000
 """Bytes of the page that clips and pictures may take."""
 MAX_ROWS_WITH_MEDIA = 500
 TEXT_BUDGET = 16_000_000
 """Characters of prompts, replies and verdicts."""
 _SHORTEST_CUT, _LONGEST_TEXT = 300, 20_000
-_LONGEST_SIDE = 768
 
-Part = tuple[str, str, int]
-"""Of a prompt: the role, then `text`, `audio` or `image`, then the position among the texts or the media."""
-RowKey = tuple[str, str, str]
+OUTCOMES = RIGHT, WRONG, NOT_ATTEMPTED, NOT_SCORED = ("right", "wrong", "not attempted", "not scored")
+
+PooledPart = tuple[str, int, str]
+"""A part with its content's position among the texts or the media."""
+RowKey = tuple[str, str]
 
 
 class _Pool(dict[str, int]):
@@ -38,33 +35,39 @@ class _Pool(dict[str, int]):
         return self[text]
 
 
-def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Iterable[object]]:
+def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[object]]:
     words, texts, media = _Pool(), _Pool(), _Pool()
-    prompts = _gather_prompts(runs, texts, media)
+    entries = [(board, entry) for board in boards for entry in board.entries]
+    prompts = _gather_exhibits([entry for _, entry in entries], texts, media)
     prompt_index = {key: index for index, key in enumerate(prompts)}
     replies: list[list[Any]] = []
-    for index, run in enumerate(runs):
-        infos, asking = {info.name: info for info in run.plan.tasks}, _asking(run)
-        for result in run.results:
+    for index, (_, entry) in enumerate(entries):
+        asking, facts = _asking(entry), _facts(entry, by)
+        for result in entry.results:
             # A grade is no answer, and the verdict already gives it.
-            answer = None if infos[result.task].kind == "graded" else result.prediction
-            short = (result.task, result.id, result.group_id, result.facet, _outcome(infos[result.task], result))
+            answer = None if entry.info.kind == "graded" else result.prediction
+            short = (result.id, result.group_id, result.facet, outcome(entry.info, result), result.status)
+            short_too = (result.target, answer, *facts.get(result.id, (None, None, None)))
             long = (result.reasoning, result.completion, result.verdict, result.error)
             replies.append(
                 [
-                    prompt_index.get((asking, result.task, result.id)),
+                    prompt_index.get((asking, result.id)),
                     index,
                     result.rollout,
                     None if result.reward is None else round(result.reward, 3),
-                    *(None if word is None else words[word] for word in (*short, result.target, answer)),
+                    *(None if word is None else words[word] for word in (*short, *short_too)),
                     *(texts[text] if text else None for text in long),
                 ]
             )
     # Rows with their media come first, and the runs' replies to one row stand together.
-    replies.sort(key=lambda reply: (reply[0] is None, reply[0] or 0, reply[4:6], reply[1:3]))
+    replies.sort(key=lambda reply: (reply[0] is None, reply[0] or 0, reply[4], reply[1:3]))
     limit = _text_limit([len(text) for text in texts])
     return {
-        "runs": [{"name": name, "hasData": bool(run.tasks)} for run, name in zip(runs, names, strict=True)],
+        "runs": [
+            {"run": entry.name, "task": board.title, "hasData": bool(entry.task), "isChat": entry.kind == "chat"}
+            | {"groupUnit": entry.info.group_unit, "animalUnit": entry.info.animal_unit}
+            for board, entry in entries
+        ],
         "words": list(words),
         "texts": (_shorten(text, limit) for text in texts),
         "media": list(media),
@@ -73,84 +76,59 @@ def browser_data(runs: Sequence[Run], names: Sequence[str]) -> dict[str, Iterabl
     }
 
 
-def _outcome(info: TaskInfo, result: Result) -> str:
-    if result.status != "ok":
-        return result.status.replace("_", " ")
-    if info.kind == "graded" and result.prediction == info.labels[-1]:
-        return "not attempted"
-    return "right" if is_right(info, result) else "wrong"
+def outcome(info: TaskInfo, result: Result) -> str:
+    """As the scores count it: a reply without an answer is wrong, or where there are grades, not attempted."""
+    if not result.scored:
+        return NOT_SCORED
+    if info.kind == "graded" and (result.status != "ok" or result.prediction == info.labels[-1]):
+        return NOT_ATTEMPTED
+    return RIGHT if is_right(info, result) else WRONG
 
 
-def _gather_prompts(runs: Sequence[Run], texts: _Pool, media: _Pool) -> dict[RowKey, list[Part]]:
-    """The tasks take turns, so that each gets its share of the media. Past the budget, prompts keep their words."""
-    queues = [list(_asked(run, task)) for run in runs for task in run.tasks]
-    prompts: dict[RowKey, list[Part]] = {}
-    words_only: dict[RowKey, list[Part]] = {}
-    closed: set[Task] = set()
-    spent = rows_with_media = 0
-    for key, task, example in interleave(queues):
-        if key in prompts:
+def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:
+    """Each row's animal, source file and value of `by`. They are for the reader, and reach no model."""
+    values = value_of(entry, by) if by else {}
+    return {
+        id: (example.animal, str(example.info.get("source_path") or "") or None, values.get(id))
+        for id, example in entry.examples.items()
+    }
+
+
+def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> dict[RowKey, list[PooledPart]]:
+    """The runs and tasks take turns, so that each gets its share of the media. Past the budget, the words stay."""
+
+    def pooled(parts: list[Part]) -> list[PooledPart]:
+        return [(part.kind, (media if part.is_media else texts)[part.content], part.role) for part in parts]
+
+    askings = {entry: _asking(entry) for entry in entries}
+    queues = [[(entry, example) for example in entry.examples.values()] for entry in entries]
+    whole: dict[RowKey, list[PooledPart]] = {}
+    words_only: dict[RowKey, list[PooledPart]] = {}
+    closed: set[Entry] = set()
+    rows_with_media: set[tuple[str, str]] = set()
+    spent = 0
+    for entry, example in interleave(queues):
+        key, row = (askings[entry], example.id), (entry.info.dataset.identity, example.id)
+        if key in whole or (task := entry.task) is None:
             continue
-        parts = [] if task in closed else _readable_parts(task, example)
-        added = sum(map(len, {content for _, kind, content in parts if kind != "text" and content not in media}))
-        if added and (spent + added > MEDIA_BUDGET or rows_with_media == MAX_ROWS_WITH_MEDIA):
-            closed.add(task)
-        if task not in closed:
-            spent, rows_with_media = spent + added, rows_with_media + bool(added)
-            prompts[key] = [(role, kind, (texts if kind == "text" else media)[value]) for role, kind, value in parts]
-        elif isinstance(task, ScoredTask):
-            words_only[key] = [("without its media, to keep this page small", "text", texts[task.prompt_text(example)])]
-    return prompts | {key: parts for key, parts in words_only.items() if key not in prompts}
+        parts = [] if entry in closed else exhibit(entry, task, example)
+        added = sum(len(part.content) for part in parts if part.is_media and part.content not in media)
+        is_full = row not in rows_with_media and len(rows_with_media) == MAX_ROWS_WITH_MEDIA
+        if added and (spent + added > MEDIA_BUDGET or is_full):
+            closed.add(entry)
+        if entry in closed:
+            words_only[key] = pooled(exhibit_without_media(entry, task, example))
+        else:
+            spent, whole[key] = spent + added, pooled(parts)
+            rows_with_media.update([row] * bool(added))
+    return whole | {key: parts for key, parts in words_only.items() if key not in whole}
 
 
-def _readable_parts(task: Task, example: Example) -> list[tuple[str, str, str]]:
-    try:
-        return list(_parts(task.messages(example)))
-    except (OpenFarmError, OSError) as error:
-        return [("missing", "text", f"The prompt cannot be shown: {error}")]
-
-
-def _asked(run: Run, task: Task) -> Iterator[tuple[RowKey, Task, Example]]:
-    ids, asking = {result.id for result in run.results if result.task == task.info.name}, _asking(run)
-    for example in task.examples():
-        if example.id in ids:
-            yield (asking, task.info.name, example.id), task, example
-
-
-def _asking(run: Run) -> str:
-    """Equal for runs that sent the same prompts. The hash covers the words; arguments and data decide the media."""
-    return repr((run.plan.prompts_sha256, run.plan.settings.env_args, run.plan.tasks))
-
-
-def _parts(messages: Sequence[Message]) -> Iterator[tuple[str, str, str]]:
-    for message in messages:
-        role = message["role"]
-        for part in parts_of(message):
-            if part["type"] == "input_audio":
-                yield role, "audio", _compact_clip(part["input_audio"]["data"])
-            elif part["type"] == "image_url":
-                yield role, "image", _compact_picture(part["image_url"]["url"])
-            else:
-                yield role, "text", part["text"]
-
-
-def _compact_clip(wav: str) -> str:
-    """FLAC holds the very samples that the model was sent, and padding takes no room in it."""
-    samples, rate = sf.read(io.BytesIO(base64.b64decode(wav)), dtype="int16")
-    flac = io.BytesIO()
-    try:
-        sf.write(flac, samples, rate, format="FLAC")
-    except sf.LibsndfileError:  # a sample rate that FLAC does not have
-        return f"data:audio/wav;base64,{wav}"
-    return f"data:audio/flac;base64,{base64.b64encode(flac.getvalue()).decode()}"
-
-
-def _compact_picture(url: str) -> str:
-    picture = decode_image(base64.b64decode(url.partition(",")[2]))
-    if max(picture.size) <= _LONGEST_SIDE:
-        return url
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    return f"data:image/jpeg;base64,{base64.b64encode(encode_jpeg(picture, quality=85)).decode()}"
+def _asking(entry: Entry) -> str:
+    """Equal for runs that were given the same. The hash covers the words; arguments and data decide the media."""
+    plan = entry.run.plan
+    model = "chat" if entry.kind == "chat" else (entry.model, plan.settings.predictions, plan.settings.embeddings)
+    return repr((model, plan.prompts_sha256, plan.settings.env_args, entry.info))
 
 
 def _text_limit(lengths: Sequence[int]) -> int:

@@ -1,51 +1,64 @@
 """The report as one HTML file that asks the network for nothing."""
 
-import base64
-import hashlib
-import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from data_contracts.support.files import atomic_file
-from evals.report.boards import make_boards
-from evals.report.examples import browser_data
-from evals.runner.saved_runs import Run, flat_settings, run_names
+from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
+from evals.report.axis import axis_for
+from evals.report.boards import Board, guess, make_boards
+from evals.report.breakdown import breakdown
+from evals.report.entries import Entry
+from evals.report.examples import OUTCOMES, browser_data, outcome
+from evals.report.findings import findings
+from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("evals.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.globals |= {"sentences": sentences, "flat_settings": flat_settings}
-
 
 def write_run_page(run: Run) -> None:
-    write_page(run.folder / REPORT_FILE, [run])
+    write_page(run.folder / REPORT_FILE, make_boards([run]))
 
 
-def write_page(path: Path, runs: Sequence[Run]) -> None:
-    names = run_names({run.folder: run.plan for run in runs})
-    script = _asset("browser.js")
+def write_page(path: Path, boards: Sequence[Board], by: str | None = None) -> None:
+    runs = {entry.name: entry.run for board in boards for entry in board.entries}
+    script = asset("evals.report", "browser.js")
     chunks = _TEMPLATES.get_template("page.html").generate(
-        runs=list(zip(names, runs, strict=True)),
-        boards=make_boards(runs, names),
-        style=_asset("page.css"),
+        title=_title(list(runs), boards),
+        runs=sorted(runs.items(), key=lambda item: not item[1].summary.complete),
+        boards=boards,
+        by=by,
+        style=base_style() + asset("evals.report", "page.css"),
         script=script,
-        # The page's policy lets this script run and no other.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=_json_pieces(browser_data(runs, names)),
+        policy=content_policy(script),
+        data=_json_pieces(browser_data(boards, by)),
     )
     with atomic_file(path) as file:
         # A reply cut off inside a character leaves half of one, which UTF-8 cannot hold.
         file.writelines(chunk.encode(errors="replace") for chunk in chunks)
+
+
+def _title(names: Sequence[str], boards: Sequence[Board]) -> str:
+    subject = names[0] if len(names) == 1 else f"{len(names)} runs"
+    tasks = {board.info.name for board in boards}
+    if len(tasks) > 1:
+        return f"{subject} on {len(tasks)} tasks"
+    kinds = {"releases": {b.info.dataset.identity for b in boards}, "splits": {b.info.split for b in boards}}
+    several = [f"{len(own)} {kind}" for kind, own in kinds.items() if len(own) > 1]
+    return ", ".join([f"{subject} on {boards[0].info.name}", *several])
+
+
+def _outcomes(entry: Entry) -> dict[str, int]:
+    counts = Counter(outcome(entry.info, result) for result in entry.results)
+    return {name: counts[name] for name in OUTCOMES if counts[name]}
+
+
+def _pieces(name: str) -> list[str]:
+    """Between these a name may break over lines."""
+    return re.split(r"(?<=[_/])", name)
 
 
 def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
@@ -54,12 +67,20 @@ def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
         yield f'{"," if position else "{"}"{name}":['
         waiting, comma = iter(items), ""
         while batch := list(islice(waiting, 100)):
-            # Without a "<", no reply can end the element that holds it.
-            yield comma + json.dumps(batch, ensure_ascii=False, separators=(",", ":"))[1:-1].replace("<", "\\u003c")
+            yield comma + script_json(batch)[1:-1]
             comma = ","
         yield "]"
     yield "}"
 
 
-def _asset(name: str) -> str:
-    return files("evals.report").joinpath("templates", name).read_text(encoding="utf-8")
+_TEMPLATES = templates("evals.report")
+_TEMPLATES.filters["pieces"] = _pieces
+_TEMPLATES.globals |= {
+    "axis_for": axis_for,
+    "breakdown": breakdown,
+    "findings": findings,
+    "flat_settings": flat_settings,
+    "guess": guess,
+    "outcomes": _outcomes,
+    "sentences": sentences,
+}

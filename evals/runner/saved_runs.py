@@ -1,8 +1,8 @@
 """Saved runs, read back. Their data is used if it is still at hand, and is never needed for the scores."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,18 @@ from data_contracts.support.files import write_atomically
 from data_contracts.support.stored import to_json
 from evals.environments import load_tasks
 from evals.runner.verifiers_runs import read_verifiers_run
-from evals.runs.folder import PLAN_FILE, SUMMARY_FILE, read_plan, read_results
+from evals.runs.folder import PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan
 from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines, read_answers
+from evals.scores.sentences import setting_phrase
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
 from evals.tasks.rewards import ScoredTask
 from evals.tasks.task import Task
+
+_VERIFIERS_FILE = "metadata.json"
+_FILES_OF_A_RUN = (PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, BASELINES_FILE, _VERIFIERS_FILE)
+_MOST_SETTINGS_IN_A_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,26 @@ class Run:
     summary: Summary
     tasks: Sequence[Task] = ()
     """Empty if the data is not at hand."""
+    baselines: BaselineAnswers = field(default_factory=BaselineAnswers)
 
 
 def run_folder(path: Path) -> Path:
     """People name a run by a file in it as often as by the folder."""
     if not path.exists():
         raise OpenFarmError(f"{path} does not exist. Name the folder that a run printed.")
-    return (path.parent if path.is_file() else path).resolve()
+    if not path.is_file():
+        return path.resolve()
+    if path.name in _FILES_OF_A_RUN and any(path.with_name(name).exists() for name in (PLAN_FILE, _VERIFIERS_FILE)):
+        return path.parent.resolve()
+    flag = "--embeddings" if path.suffix.lower() == ".npz" else "--predictions"
+    raise OpenFarmError(
+        f"{path} is a file, not a run. If it holds a model's {flag[2:]}, score it first with "
+        f"`python -m evals.run DATASET {flag} {path}`, then name the folder that this prints."
+    )
 
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
-    if (metadata := folder / "metadata.json").is_file() and not (folder / PLAN_FILE).exists():
+    if (metadata := folder / _VERIFIERS_FILE).is_file() and not (folder / PLAN_FILE).exists():
         return read_verifiers_run(metadata)
     plan, results = read_plan(folder), read_results(folder)
     if strangers := {result.task for result in results} - {info.name for info in plan.tasks}:
@@ -67,7 +81,7 @@ def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
             tasks = loaded[key]
         if refit and tasks:
             baselines = fit_baselines(plan, results, tasks)
-        runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks))
+        runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks, baselines))
     return runs
 
 
@@ -78,7 +92,7 @@ def finish_run(folder: Path, tasks: Sequence[Task]) -> Run:
     write_atomically(folder / BASELINES_FILE, to_json(baselines))
     summary = summarize(plan, results, baselines)
     write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=1) + "\n")
-    return Run(folder, plan, results, summary, tasks)
+    return Run(folder, plan, results, summary, tasks, baselines)
 
 
 def reload_tasks(plan: RunPlan) -> list[ScoredTask]:
@@ -101,23 +115,38 @@ def flat_settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
-    """Each run's model, and what tells it from that model's other runs on its tasks: settings, or else its folder."""
-    folders = Counter(folder.name for folder in plans)
-    names = []
+    """Each run's model, and what tells it from that model's other runs: settings, or else its folder."""
+    names = {}
     for folder, plan in plans.items():
-        own = flat_settings(plan)
-        alike = [
-            flat_settings(other)
-            for other in plans.values()
-            if other.settings.model == plan.settings.model and other.rows.keys() & plan.rows.keys()
-        ]
-        differing = [
-            name
-            for name, value in own.items()
-            if value is not None and len(str(value)) <= 20 and any(other.get(name) != value for other in alike)
-        ][:3]
-        details = [f"{name.removeprefix('env_args.')}={own[name]}" for name in differing]
-        if sum(all(other.get(name) == own[name] for name in differing) for other in alike) > 1:
-            details.append(folder.name if folders[folder.name] == 1 else str(folder))
-        names.append(plan.settings.model + (f" ({', '.join(details)})" if details else ""))
-    return names
+        alike = {
+            other: theirs
+            for other, theirs in plans.items()
+            if theirs.settings.model == plan.settings.model and theirs.rows.keys() & plan.rows.keys()
+        }
+        details = _telling_settings(alike, plan.rows.keys())
+        names[folder] = (plan.settings.model, *details[folder])
+        if list(details.values()).count(details[folder]) > 1:
+            place = folder.name if [other.name for other in alike].count(folder.name) == 1 else str(folder)
+            names[folder] += (f"folder {place}" if place == plan.settings.model else place,)
+    # A model's runs of other tasks stand on other boards, but share the list of examples.
+    uses = Counter(names.values())
+    for folder, plan in plans.items():
+        if uses[names[folder]] > 1:
+            names[folder] += (list_some(plan.rows, limit=2),)
+    return [f"{model} ({', '.join(details)})" if details else model for model, *details in names.values()]
+
+
+def _telling_settings(plans: Mapping[Path, RunPlan], tasks: Collection[str]) -> dict[Path, tuple[str, ...]]:
+    """For each run, the first few settings of which each tells more of the runs apart."""
+    settings = {}
+    for folder, plan in plans.items():
+        own = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items()}
+        release = next(info.dataset.identity[:8] for info in plan.tasks if info.name in tasks)
+        settings[folder] = {"release": release, "modality": None, "test_split": None} | own
+    details: dict[Path, tuple[str, ...]] = dict.fromkeys(plans, ())
+    for name in dict.fromkeys(name for own in settings.values() for name in own):
+        longer = {folder: (*details[folder], setting_phrase(name, own.get(name))) for folder, own in settings.items()}
+        tells_more = len(set(longer.values())) > len(set(details.values()))
+        if tells_more and max(map(len, longer.values())) <= _MOST_SETTINGS_IN_A_NAME:
+            details = longer
+    return details

@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
 from evals.scores.summary import BaselineScores, Estimate, Part, Scores, TaskSummary
 
 SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or models."
@@ -28,7 +29,26 @@ METRIC_NAMES = {
     "reward": "reward",
 }
 """In the order in which they are shown."""
-_NOT_SHARES = ("mean_steps_off", "mean_absolute_error", "quadratic_kappa", "pearson", "spearman", "reward")
+NOT_SHARES = ("mean_steps_off", "mean_absolute_error", "quadratic_kappa", "pearson", "spearman", "reward")
+LOWER_IS_BETTER = ("mean_steps_off", "mean_absolute_error", "incorrect", "not_attempted")
+_DEFINITIONS = {
+    "balanced_accuracy": "the share of right answers in each class, averaged so that all classes count alike",
+    "group_balanced_accuracy": "balanced accuracy in which each {group} has one vote, however many rows it has",
+    "within_site": "balanced accuracy inside one {site}, averaged over those that have two classes or more",
+    "accuracy": "the share of all rows that were answered rightly",
+    "macro_f1": "how well each class is both found and not named wrongly, averaged over the classes",
+    "incorrect": "the share of questions that were answered wrongly",
+    "not_attempted": "the share of questions that got no answer",
+    "correct_given_attempted": "the share of right answers among those that were given",
+    "f_score": "the harmonic mean of accuracy and correct given attempted",
+    "within_one_step": "the share of rows whose answer is the true score or next to it",
+    "mean_steps_off": "how many steps of the scale an answer is off, averaged over the rows that got one",
+    "mean_absolute_error": "how far an answer is from the true score, averaged over the rows that got one",
+    "quadratic_kappa": "agreement with the true scores, where far misses cost most: 0 is chance and 1 is perfect",
+    "pearson": "how closely the answers follow the raw scores in a straight line, from -1 to 1",
+    "spearman": "how closely the answers follow the order of the raw scores, from -1 to 1",
+    "reward": "the mean of what a trainer is paid for each reply, part marks included",
+}
 
 BASELINE_NAMES = {
     "constant": "best constant",
@@ -38,19 +58,31 @@ BASELINE_NAMES = {
     "background": "background",
     "site": "site",
 }
-_IN_A_SENTENCE = {
-    "constant": "the best constant answer",
-    "features": "baseline/features",
-    "conditions": "a model of the recording conditions",
-    "background": "a model of the background",
-    "site": "a model of the site",
-}
-_STANDINGS = (
-    ("ahead", "is clearly ahead of", "and"),
-    ("behind", "is clearly behind", "and"),
-    ("unclear", "cannot be told apart from", "or"),
-    ("untested", "was scored on too few groups to be tested against", "or"),
-)
+
+
+def check_metric(metric: str | None) -> None:
+    if metric is not None and metric not in METRIC_NAMES:
+        raise UsageError(f"There is no metric {metric!r}. {suggest(metric, METRIC_NAMES)}")
+
+
+def undefined_metric(metric: str, tasks: Collection[str], defined: Collection[str]) -> OpenFarmError:
+    others = ", ".join(name for name in METRIC_NAMES if name in defined)
+    advice = f"Choose from: {others}." if others else "Nothing is scored yet: finish the runs with --resume."
+    return OpenFarmError(f"{metric} is not defined for these runs of {list_some(tasks)}. {advice}")
+
+
+def fallback_note(asked: str, task: str, used: str) -> str:
+    return f"{asked} is not defined for {task}, so {METRIC_NAMES[used]} is used there."
+
+
+def definition(metric: str, task: TaskSummary) -> str:
+    """A phrase that can follow "is"."""
+    text = _DEFINITIONS[metric].format(group=group_noun(task.group_unit), site=task.site_unit or "site")
+    return f"{text}; lower is better" if metric in LOWER_IS_BETTER else text
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def baseline_title(name: str, scores: BaselineScores) -> str:
@@ -60,11 +92,11 @@ def baseline_title(name: str, scores: BaselineScores) -> str:
 def number(metric: str, value: float, *, signed: bool = False) -> str:
     """Shares in percent or points, without the unit."""
     sign = "+" if signed else ""
-    return f"{value:{sign}z.3f}" if metric in _NOT_SHARES else f"{100 * value:{sign}z.1f}"
+    return f"{value:{sign}z.3f}" if metric in NOT_SHARES else f"{100 * value:{sign}z.1f}"
 
 
 def with_unit(metric: str, value: float) -> str:
-    return number(metric, value) + ("" if metric in _NOT_SHARES else "%")
+    return number(metric, value) + ("" if metric in NOT_SHARES else "%")
 
 
 def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
@@ -76,7 +108,7 @@ def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> s
     )
 
 
-def _aside(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
+def interval_aside(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
     """The interval, for a sentence."""
     has_width = estimate.interval and estimate.interval[0] < estimate.interval[1]
     return f" (95% interval {interval_text(metric, estimate, signed=signed)})" if has_width else ""
@@ -89,42 +121,33 @@ def estimate_text(metric: str, estimate: Estimate | None, *, signed: bool = Fals
     return f"{value} ({interval_text(metric, estimate, signed=signed)})" if estimate.interval else value
 
 
-def standing(lead: Estimate) -> str:
+def standing(metric: str, lead: Estimate) -> str:
     """`ahead` or `behind` if the interval leaves out zero, `unclear` if it does not, `untested` if there is none."""
     if lead.interval is None:
         return "untested"
-    return "ahead" if lead.interval[0] > 0 else "behind" if lead.interval[1] < 0 else "unclear"
+    if lead.interval[0] <= 0 <= lead.interval[1]:
+        return "unclear"
+    return "ahead" if (lead.interval[0] > 0) != (metric in LOWER_IS_BETTER) else "behind"
 
 
 def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
+    """`lead` is the first's score minus the second's."""
     name = METRIC_NAMES[metric]
     if abs(lead.value) < 1e-9:
         text = f"{first} and {second} have the same {name}"
     else:
-        side = "ahead of" if lead.value > 0 else "behind"
-        text = f"{first} is {number(metric, abs(lead.value))} points {side} {second} in {name}"
+        size = number(metric, abs(lead.value)) + ("" if metric in NOT_SHARES else " points")
+        if metric in LOWER_IS_BETTER:
+            side = "lower than, and so ahead of," if lead.value < 0 else "higher than, and so behind,"
+        else:
+            side = "ahead of" if lead.value > 0 else "behind"
+        text = f"{first} is {size} {side} {second} in {name}"
     if lead.interval is None:
         return f"{text}, but the groups are too few to say whether that would hold on others."
-    text += _aside(metric, lead, signed=True)
+    text += interval_aside(metric, lead, signed=True)
     if abs(lead.value) < 1e-9:
         return f"{text}."
-    return f"{text}, which {'could be' if standing(lead) == 'unclear' else 'is unlikely to be'} chance."
-
-
-def finding(model: str, task: TaskSummary) -> str:
-    """The score, and how it stands against the baselines, in two sentences."""
-    score = task.estimate(task.headline)
-    assert score is not None
-    text = f"{model} reaches {with_unit(task.headline, score.value)} {METRIC_NAMES[task.headline]}"
-    text += f"{_aside(task.headline, score)}."
-    standings = {
-        _IN_A_SENTENCE[name]: standing(scores.lead) for name, scores in task.baselines.items() if name in _IN_A_SENTENCE
-    }
-    clauses = []
-    for key, verb, conjunction in _STANDINGS:
-        if baselines := [baseline for baseline, own in standings.items() if own == key]:
-            clauses.append(f"{verb} {_listed(baselines, conjunction)}")
-    return f"{text} It {', and '.join(clauses)}." if clauses else text
+    return f"{text}, which {'could be' if standing(metric, lead) == 'unclear' else 'is unlikely to be'} chance."
 
 
 def control_phrase(name: str, task: TaskSummary) -> str:
@@ -141,7 +164,7 @@ def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
         f"{control_phrase(name, task)} alone{verb} {task.baselines[name].balanced_accuracy:.0%}"
         for name, verb in zip(names, verbs, strict=True)
     ]
-    return _listed(clauses, "and")
+    return listed(clauses, "and")
 
 
 def shortcut_sentence(task: TaskSummary) -> str | None:
@@ -151,7 +174,7 @@ def shortcut_sentence(task: TaskSummary) -> str | None:
     text += "may not come from the animal."
     if task.within_site is not None:
         text += f" Within one {task.site_unit or 'site'} this model scores {task.within_site:.0%}."
-    return text[0].upper() + text[1:]
+    return capitalized(text)
 
 
 def rung_name(rung: str, task: TaskSummary) -> str:
@@ -166,7 +189,7 @@ def shown_metrics(scores: Scores) -> list[str]:
     return [metric for metric in METRIC_NAMES if scores.estimate(metric) and metric != hidden]
 
 
-def _listed(names: list[str], conjunction: str) -> str:
+def listed(names: Sequence[str], conjunction: str) -> str:
     return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else names[0]
 
 
@@ -187,9 +210,16 @@ def format_effective_groups(effective_groups: float) -> str:
 
 
 def brief(setting: object) -> str:
-    text = "(not set)" if setting is None else setting if isinstance(setting, str) else json.dumps(setting)
+    text = "(default)" if setting is None else setting if isinstance(setting, str) else json.dumps(setting)
     text = " ".join(text.split())
     return text if len(text) <= 48 else f"{text[:45]}..."
+
+
+def setting_phrase(name: str, value: object) -> str:
+    """Short enough for a run's name."""
+    if value is None:
+        return f"default {name}"
+    return f"{name}={brief(value)}" if len(brief(value)) <= 24 else f"custom {name}"
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

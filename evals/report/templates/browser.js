@@ -4,17 +4,20 @@
 const PAGE_SIZE = 10;
 // A list longer than this is of no use to choose from, and slow to build.
 const MAX_CHOICES = 300;
-const FILTERS = ["run", "task", "outcome", "target", "prediction", "group", "facet"];
+const FILTERS = ["run", "task", "outcome", "status", "target", "prediction", "group", "by", "facet"];
+const MEDIA = ["sound", "spectrogram", "picture"];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("filters");
-const replies = data.replies.map(([prompt, run, rollout, reward, ...rest]) => {
-  const [task, id, group, facet, outcome, target, prediction] = rest.slice(0, 7).map((index) => data.words[index]);
-  const [reasoning, completion, verdict, error] = rest.slice(7);
+const replies = data.replies.map(([prompt, entry, rollout, reward, ...rest]) => {
+  const words = rest.slice(0, -4).map((index) => data.words[index]);
+  const [id, group, facet, outcome, status, target, prediction, animal, source, by] = words;
+  const [reasoning, completion, verdict, error] = rest.slice(-4);
+  const about = data.runs[entry];
   return {
-    run: data.runs[run].name, hasData: data.runs[run].hasData, parts: data.prompts[prompt],
-    task, id, group, facet, outcome, target, prediction: prediction ?? "(none)",
-    rollout, reward, reasoning, completion, verdict, error,
+    about, run: about.run, task: about.task, parts: data.prompts[prompt],
+    id, group, facet, outcome, status: status.replace("_", " "), target, prediction: prediction ?? "(none)",
+    animal, source, by, rollout, reward, reasoning, completion, verdict, error,
   };
 });
 const hasRollouts = replies.some((reply) => reply.rollout > 0);
@@ -36,11 +39,11 @@ function textBlock(title, open, ...blocks) {
   return element("details", { open, className: title.toLowerCase() }, element("summary", {}, title), ...blocks);
 }
 
-function mediaElement([, kind, index]) {
+function mediaElement([kind, index]) {
   const src = data.media[index];
-  return kind === "audio"
+  return kind === "sound"
     ? element("audio", { src, controls: true, preload: "metadata" })
-    : element("img", { src, alt: "The picture that the model was given" });
+    : element("img", { src, alt: `The ${kind} of this row` });
 }
 
 function labelled(caption, value) {
@@ -48,30 +51,40 @@ function labelled(caption, value) {
 }
 
 function card(reply) {
-  const parts = reply.parts ?? [];
-  const media = parts.filter(([, kind]) => kind !== "text").map(mediaElement);
-  const words = parts.filter(([, kind]) => kind === "text");
-  const prompt = words.flatMap(([role, , index]) => [element("small", {}, role), plain(index)]);
+  const partsOf = (...kinds) => (reply.parts ?? []).filter(([kind]) => kinds.includes(kind));
+  const media = partsOf(...MEDIA).map(mediaElement);
+  const words = partsOf("prompt");
+  const prompt = words.flatMap(([, index, role]) => [element("small", {}, role), plain(index)]);
   // Without media the last message is the example itself. The rest is the same for every row.
-  const question = !media.length && words.at(-1)?.[0] === "user" && prompt.splice(-2)[1];
+  const question = !media.length && words.at(-1)?.[2] === "user" && prompt.splice(-2)[1];
+  const { about } = reply;
   const facts = [
-    data.runs.length > 1 && reply.run, !form.elements.task.parentElement.hidden && reply.task, reply.facet,
-    reply.group !== reply.id && reply.group, reply.id, hasRollouts && `rollout ${reply.rollout}`,
-    reply.reward !== null && `reward ${reply.reward}`,
+    reply.animal && labelled(about.animalUnit ?? "animal", reply.animal),
+    ![reply.id, reply.animal].includes(reply.group) && labelled(about.groupUnit, reply.group),
+    reply.source && labelled("source", reply.source),
   ];
-  const whyNoPrompt = reply.hasData
-    ? "The prompt and its media are left out, to keep this page small."
-    : "The dataset was not at hand when this page was made, so the prompt is missing.";
+  const isChosenFrom = (name) => !form.elements[name].parentElement.hidden;
+  const smallPrint = [
+    isChosenFrom("run") && reply.run, isChosenFrom("task") && reply.task, reply.facet, reply.id,
+    hasRollouts && `rollout ${reply.rollout}`, about.isChat && reply.reward !== null && `reward ${reply.reward}`,
+  ];
+  const whyNoRow = about.hasData
+    ? "The dataset does not hold this row."
+    : "The dataset was not at hand when this page was made, so the row itself is missing.";
+  const notes = reply.parts ? partsOf("note").map(([, index]) => data.texts[index]) : [whyNoRow];
   return element("article", {},
     element("div", { className: "head" },
       element("span", { className: `chip ${reply.outcome}` }, reply.outcome),
+      reply.status !== "ok" && element("span", { className: "chip status" }, reply.status),
       labelled("true", reply.target),
       reply.prediction !== "(none)" && labelled("answer", reply.prediction),
-      element("small", {}, facts.filter(Boolean).join(" · "))),
+      element("small", {}, smallPrint.filter(Boolean).join(" · "))),
     element("div", { className: "body" },
       media.length && element("div", { className: "media" }, ...media),
       element("div", { className: "texts" },
-        !reply.parts && element("small", {}, whyNoPrompt),
+        element("p", { className: "row" }, ...facts),
+        element("p", { className: "given" }, notes.join(" ")),
+        ...partsOf("input").map(([, index, role]) => textBlock(role, true, plain(index))),
         prompt.length && textBlock(question ? "Instructions" : "Prompt", false, ...prompt),
         question && textBlock("Prompt", true, question),
         reply.reasoning !== null && textBlock("Reasoning", false, plain(reply.reasoning)),
@@ -96,8 +109,8 @@ function searchFor(query) {
   const found = lowerCaseTexts.map((text) => text.includes(query));
   return (reply) =>
     found[reply.reasoning] || found[reply.completion] || found[reply.verdict] || found[reply.error] ||
-    reply.parts?.some(([, kind, index]) => kind === "text" && found[index]) ||
-    [reply.id, reply.group, reply.target].some((word) => word.toLowerCase().includes(query));
+    reply.parts?.some(([kind, index]) => ["prompt", "input"].includes(kind) && found[index]) ||
+    [reply.id, reply.group, reply.target, reply.animal, reply.source].some((word) => word?.toLowerCase().includes(query));
 }
 
 function applyFilters() {
@@ -136,4 +149,6 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-filter]");
   if (link) choose(JSON.parse(link.dataset.filter));
 });
+// After Back, the browser puts the filters back as they were, but tells no listener of theirs.
+addEventListener("pageshow", (event) => event.persisted || setTimeout(applyFilters));
 showPage(0);

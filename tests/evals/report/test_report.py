@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.media.audio import encode_wav
+from data_contracts.media.audio import decode_audio, encode_wav
 from evals.report import examples as browser
+from evals.report.boards import make_boards
 from evals.report.cli import main
 from evals.report.page import write_page
 from evals.report.spreadsheet import write_csv
@@ -138,11 +139,11 @@ def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand)
         finished(workspace / model, mostly_right(task.examples(), share), task, model=model)
     assert main(["weak", "strong/results.jsonl", "weak"]) == 0
     page.goto((workspace / "report.html").as_uri())
-    names = [text.split("\n")[0] for text in page.locator(".leaderboard tbody th").all_inner_texts()]
+    names = page.locator(".leaderboard .name").all_inner_texts()
     assert names[:3] == ["baseline/features", "background", "strong"]
     assert sorted(names[3:]) == ["best constant", "recording conditions", "weak"]
-    assert "is clearly ahead of the best constant answer" in page.inner_text(".finding")
-    assert "is clearly behind baseline/features" in page.inner_text(".finding")
+    assert "is clearly ahead of the best constant answer" in page.inner_text(".findings")
+    assert "is clearly behind baseline/features" in page.inner_text(".findings")
     page.select_option("[name=run]", "weak")
     assert page.inner_text("#count") == "1 to 10 of 96"
     assert len(embedded(workspace / "report.html")["prompts"]) == 96
@@ -197,7 +198,7 @@ def test_runs_on_other_data_or_rows_are_not_passed_off_as_alike(workspace, data_
     finished(workspace / "other", task=Tones(training=[], dataset=task_info(release="b" * 64).dataset))
     assert main(["all", "some", "other"]) == 0
     text = (workspace / "report.html").read_text(encoding="utf-8")
-    assert (text.count('class="leaderboard"'), text.count("These runs scored different rows")) == (2, 1)
+    assert (text.count('<table class="leaderboard'), text.count("These runs scored different rows")) == (2, 1)
 
 
 def test_models_that_were_set_unlike_tasks_are_marked(workspace, data_at_hand):
@@ -224,7 +225,11 @@ def test_runs_with_the_same_words_each_show_the_clip_that_they_sent(workspace, m
     )
     assert main(["whole", "cut"]) == 0
     data = embedded(workspace / "report.html")
-    assert {(run, len(data["prompts"][prompt])) for prompt, run, *_ in data["replies"]} == {(0, 4), (1, 1)}
+    seconds = {0: set(), 1: set()}
+    for prompt, run, *_ in data["replies"]:
+        (clip,) = (data["media"][index] for kind, index, _ in data["prompts"][prompt] if kind == "sound")
+        seconds[run].add(decode_audio(base64.b64decode(clip.partition(",")[2])).seconds)
+    assert min(seconds[0]) >= 0.25 > 0.125 >= max(seconds[1])
 
 
 @st.composite
@@ -256,8 +261,8 @@ def test_any_runs_of_any_kinds_can_be_shown(workspace, result_lists):
         assert Summary.model_validate_json(summary.model_dump_json()) == summary
         assert "nan" not in format_summary(summary)
         runs.append(Run(workspace / str(index), plan, results, summary))
-    write_csv(workspace / "table.csv", runs)
-    write_page(workspace / "report.html", runs)
+    write_csv(workspace / "table.csv", make_boards(runs))
+    write_page(workspace / "report.html", make_boards(runs))
     assert len(embedded(workspace / "report.html")["replies"]) == sum(map(len, result_lists))
     has_macro = any(run.summary.macro_accuracy is not None for run in runs)
     assert ("<h2>Macro accuracy" in (workspace / "report.html").read_text(encoding="utf-8")) == has_macro

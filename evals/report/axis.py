@@ -1,0 +1,32 @@
+"""The scale on which a metric is drawn, alike on the page and in the figure."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evals.scores.sentences import NOT_SHARES
+from evals.scores.summary import Scores
+
+
+class Axis(NamedTuple):
+    low: float = 0
+    high: float = 1
+    is_share: bool = True
+
+    @property
+    def ticks(self) -> dict[float, str]:
+        values = (self.low + (self.high - self.low) * step / 4 for step in range(5))
+        return {value: f"{100 * value if self.is_share else value:g}" for value in values}
+
+    def place(self, value: float) -> str:
+        """For CSS."""
+        return f"{(value - self.low) / (self.high - self.low):.2%}"
+
+
+def axis_for(metric: str, scores: Iterable[Scores] = ()) -> Axis:
+    """Shares always get the whole scale, so that a small difference looks small."""
+    if metric not in NOT_SHARES:
+        return Axis()
+    estimates = [estimate for own in scores if (estimate := own.estimate(metric))]
+    ends = [round(end, 9) for estimate in estimates for end in (estimate.value, *(estimate.interval or ()))]
+    return Axis(math.floor(min([0, *ends])), math.ceil(max([1, *ends])), is_share=False)

@@ -1,0 +1,103 @@
+"""One run's attempt at one task, and its paired leads over other runs and over the baselines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from evals.runner.saved_runs import Run
+from evals.runs.results import Result
+from evals.scores.answers import answers_of, positions
+from evals.scores.paired import differences, scored_results
+from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
+from evals.scores.summary import Estimate, TaskSummary
+from evals.tasks.task import Example, Task, TaskInfo
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    run: Run
+    info: TaskInfo
+
+    @property
+    def scores(self) -> TaskSummary:
+        return self.run.summary.tasks[self.info.name]
+
+    @property
+    def model(self) -> str:
+        return self.run.plan.settings.model
+
+    @property
+    def kind(self) -> str:
+        """Runs of format 1, and those that `verifiers` saved, do not record it."""
+        recorded = self.run.plan.model
+        return recorded.kind if recorded else "baseline" if self.model.startswith("baseline/") else "chat"
+
+    @property
+    def task(self) -> Task | None:
+        """None unless the data is at hand."""
+        return next((task for task in self.run.tasks if task.info.name == self.info.name), None)
+
+    @cached_property
+    def examples(self) -> dict[str, Example]:
+        """The rows that have a result, by id. Empty unless the data is at hand."""
+        ids = {result.id for result in self.results}
+        return {example.id: example for example in (self.task.examples() if self.task else ()) if example.id in ids}
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return [result for result in self.run.results if result.task == self.info.name]
+
+    @cached_property
+    def scored(self) -> list[Result]:
+        return scored_results(self.results, self.info.name)
+
+    @cached_property
+    def row_ids(self) -> frozenset[str]:
+        return frozenset(result.id for result in self.scored)
+
+    @property
+    def extent(self) -> str:
+        return f"{counted(len(self.row_ids), 'row')} from {count_groups(self.scores.groups, self.info.group_unit)}"
+
+    @property
+    def replies_asked(self) -> int:
+        return self.scores.rows * self.run.plan.settings.rollouts
+
+    @property
+    def is_complete(self) -> bool:
+        return self.scores.scored >= self.replies_asked
+
+    @property
+    def ladder(self) -> dict[str, Estimate]:
+        intervals = self.scores.ladder_intervals or {}
+        rungs = self.scores.ladder or {}
+        return {rung: Estimate(value=value, interval=intervals.get(rung)) for rung, value in rungs.items()}
+
+    def rung_name(self, rung: str) -> str:
+        return rung_name(rung, self.scores)
+
+    def arguments(self, names: Sequence[str]) -> str:
+        return ", ".join(setting_phrase(name, self.run.plan.settings.env_args.get(name)) for name in names)
+
+    def lead_over(self, other: Self, metric: str) -> Estimate | None:
+        """This run's score minus the other's, on the rows that both scored. None if those leave it undefined."""
+        if not (common := self.row_ids & other.row_ids):
+            return None
+        ours, theirs = (answers_of(self.info, [r for r in entry.scored if r.id in common]) for entry in (self, other))
+        difference = differences(ours, theirs).get(metric) if ours.groups == theirs.groups else None
+        return difference.lead if difference else None
+
+    def lead_over_baseline(self, name: str, metric: str) -> Estimate | None:
+        if (baseline := self.scores.baselines.get(name)) is None:
+            return None
+        if metric == self.scores.headline:
+            return baseline.lead
+        own, kept, task = answers_of(self.info, self.scored), self.run.baselines, self.info.name
+        given = positions(self.info, [baseline.answer or kept.tasks[task][name][result.id] for result in self.scored])
+        reward = np.array(kept.rewards[task])[own.target, given] if task in kept.rewards else None
+        difference = differences(own, replace(own, prediction=given, reward=reward)).get(metric)
+        return difference.lead if difference else None

@@ -1,0 +1,120 @@
+"""What a card shows of its row: what the model was given, and for the reader, any sound with its spectrogram."""
+
+import base64
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PIL.Image import Image
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.media.audio import decode_audio, encode_wav
+from data_contracts.media.images import decode_image
+from data_contracts.media.spectrogram import render_spectrogram
+from data_contracts.support.page import clip_url, picture_url
+from evals.report.entries import Entry
+from evals.scores.sentences import listed
+from evals.tasks.attachments import sound_of
+from evals.tasks.release_task import ReleaseTask
+from evals.tasks.task import Example, Task, parts_of
+
+_LONGEST_SIDE = {"spectrogram": 400, "picture": 768}
+_LEFT_OUT = "The sound or picture is left out, to keep this page small."
+
+
+class Part(NamedTuple):
+    kind: str
+    """`sound`, `spectrogram` or `picture`, which are data URLs; or `prompt`, `input` or `note`, which are text."""
+    content: str
+    role: str = ""
+    """Of a prompt's message."""
+
+    @property
+    def is_media(self) -> bool:
+        return self.kind in ("sound", "spectrogram", "picture")
+
+
+class _Given(NamedTuple):
+    wav: bytes | None
+    image: Image | None
+    words: list[Part]
+
+
+def exhibit(entry: Entry, task: Task, example: Example) -> list[Part]:
+    try:
+        return list(_parts(entry, task, example))
+    except (OpenFarmError, OSError) as error:
+        return [Part("note", f"This row cannot be shown: {error}")]
+
+
+def exhibit_without_media(entry: Entry, task: Task, example: Example) -> list[Part]:
+    """Costs no decoding."""
+    if entry.kind == "chat" and isinstance(task, ReleaseTask):
+        return [Part("note", _LEFT_OUT), Part("prompt", task.prompt_text(example), "without its media")]
+    return [Part("note", _LEFT_OUT)]
+
+
+def _parts(entry: Entry, task: Task, example: Example) -> Iterator[Part]:
+    settings = entry.run.plan.settings
+    if file := "predictions" if settings.predictions else "embeddings" if settings.embeddings else None:
+        note = f"The {file} came from a file, so what the model was given is not known."
+        given = _Given(None, None, [])
+    elif entry.model == "baseline/majority":
+        note, given = "This baseline is given nothing of the row.", _Given(None, None, [])
+    else:
+        given = _sent(task, example) if entry.kind == "chat" else _handed(task, example)
+        note = _sentence(entry, task, given)
+    yield Part("note", note)
+    yield from _media(task, example, given)
+    yield from given.words
+    if file and task.medium == "table":
+        yield from (part._replace(role="The row") for part in _handed(task, example).words)
+
+
+def _sent(task: Task, example: Example) -> _Given:
+    wav, image, words = None, None, []
+    for message in task.messages(example):
+        for part in parts_of(message):
+            if part["type"] == "input_audio":
+                wav = base64.b64decode(part["input_audio"]["data"])
+            elif part["type"] == "image_url":
+                image = decode_image(base64.b64decode(part["image_url"]["url"].partition(",")[2]))
+            else:
+                words.append(Part("prompt", part["text"], message["role"]))
+    return _Given(wav, image, words)
+
+
+def _handed(task: Task, example: Example) -> _Given:
+    inputs = task.inputs(example)
+    sound, fields = sound_of(inputs), "\n".join(f"{name}: {value}" for name, value in inputs.fields.items())
+    words = [Part("input", text, role) for role, text in (("Text", inputs.text), ("Fields", fields)) if text]
+    return _Given(encode_wav(sound) if sound else None, inputs.image, words)
+
+
+def _sentence(entry: Entry, task: Task, given: _Given) -> str:
+    offered = {"the sound": given.wav, "the spectrogram" if task.medium == "audio" else "the picture": given.image}
+    names = [name for name, content in offered.items() if content is not None]
+    names += dict.fromkeys(
+        "the prompt" if part.kind == "prompt" else f"the {part.role.lower()}" for part in given.words
+    )
+    # An encoder takes the one part that it was made for.
+    verb = "offered" if entry.kind == "probe" and len(names) > 1 else "given"
+    text = f"The model was {verb} {listed(names, 'and') if names else 'nothing of the row'}."
+    withheld = [name for name, content in offered.items() if content is None and task.medium == "audio"]
+    withheld += ["the picture"] if task.medium == "image" and given.image is None else []
+    return f"{text} It was not given {listed(withheld, 'or')}." if withheld else text
+
+
+def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
+    """What the model was not given comes from the release."""
+    kind, column = ("spectrogram", "spectrogram") if task.medium == "audio" else ("picture", "image")
+    wav, image = given.wav or (example.row.media("audio") if example.row else None), given.image
+    if image is None and example.row and (stored := example.row.media(column)):
+        image = decode_image(stored)
+    if image is None and wav:
+        sound = decode_audio(wav)
+        max_hz = task.contract.max_frequency_hz if isinstance(task, ReleaseTask) else sound.rate // 2
+        image = decode_image(render_spectrogram(sound, max_hz))
+    if wav:
+        yield Part("sound", clip_url(wav))
+    if image is not None:
+        yield Part(kind, picture_url(image, _LONGEST_SIDE[kind]))

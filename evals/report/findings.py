@@ -1,0 +1,164 @@
+"""A reader's three questions, answered in plain sentences: which model is best, is its lead real, and why?"""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from evals.report.boards import Board
+from evals.report.entries import Entry
+from evals.scores import sentences
+from evals.scores.sentences import METRIC_NAMES, listed, standing, with_unit
+from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
+from evals.scores.summary import Estimate, TaskSummary
+
+Tone = Literal["plain", "good", "caution"]
+
+_STANDINGS = (
+    ("behind", "is clearly behind", "and"),
+    ("unclear", "cannot be told apart from", "or"),
+    ("ahead", "is clearly ahead of", "and"),
+    ("untested", "was scored on too few groups to be tested against", "or"),
+)
+_MOST_NAMES = 4
+
+
+class Finding(NamedTuple):
+    question: str
+    verdict: str
+    text: str
+    tone: Tone = "plain"
+    defines: str | None = None
+    """The metric that first appears in it."""
+
+
+def findings(board: Board) -> list[Finding]:
+    if not board.ranked:
+        text = "A run is ranked once all its rows are scored, as those that are missing may be the hard ones."
+        verdict = "No run is complete" if len(board.entries) > 1 else "The run is incomplete"
+        return [Finding("Which model is best?", verdict, text, "caution", board.metric)]
+    lead = _lead_over_runs(board) if len(board.ranked) > 1 else _lead_over_baselines(board)
+    return [_best(board), lead, _reason(board)]
+
+
+def _best(board: Board) -> Finding:
+    best, metric = board.ranked[0], board.metric
+    score = best.scores.estimate(metric)
+    assert score is not None
+    reached = f"{with_unit(metric, score.value)} {METRIC_NAMES[metric]}"
+    text = f"{best.name} reaches {reached}{sentences.interval_aside(metric, score)}."
+    if guess := board.guess:
+        subject = "Chance is" if guess.name == "chance" else "The best constant answer gets"
+        text += f" {subject} {with_unit(metric, guess.value)}."
+    if (top := board.lines[0]).baseline and (better := top.scores.estimate(metric)):
+        text += f" The {top.role} “{top.name}” does better, with {with_unit(metric, better.value)}."
+    if len(board.ranked) == 1:
+        return Finding("How well does it score?", reached, text, defines=metric)
+    tied = [e.name for e in board.ranked if (own := e.scores.estimate(metric)) and abs(own.value - score.value) < 1e-9]
+    verdict = f"A tie of {_some(tied, 'and')}" if len(tied) > 1 else best.name
+    return Finding("Which model is best?", verdict, text, defines=metric)
+
+
+def _lead_over_runs(board: Board) -> Finding:
+    question, metric, (best, second, *others) = "Is its lead real?", board.metric, board.ranked
+    if (lead := best.lead_over(second, metric)) is None:
+        return Finding(question, "It cannot be tested", f"It has too few rows in common with {second.name}.", "caution")
+    if best.row_ids == second.row_ids:
+        text = sentences.lead_sentence("It", second.name, metric, lead)
+    else:
+        shared = sentences.counted(len(best.row_ids & second.row_ids), "row")
+        text = f"On the {shared} that both scored, {sentences.lead_sentence('it', second.name, metric, lead)}"
+    leads = {other.name: own for other in others if (own := best.lead_over(other, metric))}
+    # A run of baseline/features has been named already.
+    leads |= _baseline_leads(best, metric, but={entry.model for entry in (second, *others)})
+    own_standing = standing(metric, lead)
+    if own_standing == "untested":
+        return Finding(question, _too_few(best.scores), text, "caution")
+    text = f"{text} {_standings_sentence(metric, leads)}".strip()
+    if own_standing != "ahead":
+        verdict = "No, it could be chance" if own_standing == "unclear" else "No, not on the same rows"
+        return Finding(question, verdict, text, "caution")
+    if all(standing(metric, own) == "ahead" for own in leads.values()):
+        return Finding(question, "Yes", text, "good")
+    return Finding(question, "Yes over the next run, but not over all", text, "caution")
+
+
+def _lead_over_baselines(board: Board) -> Finding:
+    question, best = "Does it beat the baselines?", board.ranked[0]
+    if not (leads := _baseline_leads(best, board.metric, but=set())):
+        return Finding(question, "There are none", "Name a second run, and the report compares the two.")
+    standings = {standing(board.metric, lead) for lead in leads.values()}
+    text = _standings_sentence(board.metric, leads)
+    if standings == {"ahead"}:
+        return Finding(question, "Yes", text, "good")
+    verdict = "Not all of them" if "ahead" in standings else "No, not clearly"
+    return Finding(question, _too_few(best.scores) if standings == {"untested"} else verdict, text, "caution")
+
+
+def _baseline_leads(entry: Entry, metric: str, *, but: set[str]) -> dict[str, Estimate]:
+    phrases = {"constant": "the best constant answer", "always_c": "always answering C"}
+    phrases |= {name: f"{sentences.control_phrase(name, entry.scores)} alone" for name in control_scores(entry.scores)}
+    return {
+        phrases.get(name, title): lead
+        for name, title in sentences.BASELINE_NAMES.items()
+        if title not in but and (lead := entry.lead_over_baseline(name, metric))
+    }
+
+
+def _standings_sentence(metric: str, leads: Mapping[str, Estimate]) -> str:
+    clauses = [
+        f"It {verb} {_some(names, conjunction)}."
+        for key, verb, conjunction in _STANDINGS
+        if (names := [name for name, lead in leads.items() if standing(metric, lead) == key])
+    ]
+    return " ".join(clauses)
+
+
+def _reason(board: Board) -> Finding:
+    """In balanced accuracy whatever ranks the board, as chance and shortcuts are defined in it."""
+    best, is_alone = board.ranked[0], len(board.ranked) == 1
+    question = f"Is {'it' if is_alone else 'any'} better than guessing, for the right reason?"
+    if best.scores.chance is None:
+        return Finding(question, "Not tested", "The answers are free text, so there is no level of chance to beat.")
+    above = [entry for entry in board.ranked if is_above_chance(balanced_accuracy(entry.scores), entry.scores.chance)]
+    entry = next((entry for entry in above if not entry.scores.shortcuts), above[0] if above else best)
+    task, subject = entry.scores, "It" if is_alone else entry.name
+    defines = None if board.metric == "balanced_accuracy" else "balanced_accuracy"
+    chance = f"chance ({task.chance:.1%}{' in balanced accuracy' if defines else ''})"
+    if not above:
+        if not task.intervals["balanced_accuracy"]:
+            text = f"Without an interval, no score can be told from {chance}."
+            return Finding(question, _too_few(task), text, "caution", defines)
+        text = f"Its interval does not lie above {chance}." if is_alone else f"No run's interval lies above {chance}."
+        return Finding(question, "Not clearly better than guessing", text, "caution", defines)
+
+    text, site = f"{subject} is clearly above {chance}.", task.site_unit or "site"
+    new_site = entry.ladder.get("site")
+    at_new_site = f" With {entry.rung_name('site')} held out it scores {new_site.value:.0%}." if new_site else ""
+    if task.shortcuts:
+        verdict = f"No, the score mostly tells the {site}" if _tells_the_site(task) else "A shortcut may explain it"
+        others = "" if is_alone else " No run is both clearly above chance and free of shortcuts."
+        return Finding(question, verdict, f"{text} {task.shortcut_sentence}{at_new_site}{others}", "caution", defines)
+    if not (controls := list(control_scores(task))):
+        return Finding(question, "Better than guessing", f"{text} No control was scored to say why.", "plain", defines)
+    text += f" No control explains that: {sentences.controls_clause(controls, task)}.{at_new_site}"
+    if best is not entry and best.scores.shortcuts:
+        text += f" As for {best.name}: {best.scores.shortcut_sentence}"
+    if new_site and not is_above_chance(new_site, task.chance):
+        return Finding(question, f"Yes, but not clearly at a new {site}", text, "caution", defines)
+    return Finding(question, "Yes, as far as the controls can tell", text, "good", defines)
+
+
+def _tells_the_site(task: TaskSummary) -> bool:
+    """Whether the site is a shortcut, and over half of the margin above chance is gone within a site."""
+    if "site" not in task.shortcuts or task.within_site is None:
+        return False
+    return task.within_site < ((task.balanced_accuracy or 0) + (task.chance or 0)) / 2
+
+
+def _too_few(task: TaskSummary) -> str:
+    return f"Too few {sentences.group_noun(task.group_unit)}s to say"
+
+
+def _some(names: list[str], conjunction: str) -> str:
+    if len(names) > _MOST_NAMES + 1:
+        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES} more"]
+    return listed(names, conjunction)

@@ -1,0 +1,125 @@
+"""A methods paragraph, from what the runs recorded and their release says. What is not known is left out."""
+
+from collections.abc import Iterator
+
+from data_contracts.contract import side_of
+from evals.report.boards import Board
+from evals.report.entries import Entry
+from evals.scores import sentences
+from evals.scores.sentences import METRIC_NAMES, counted, listed
+from evals.tasks.release_task import VALIDATION, ReleaseTask
+from evals.tasks.task import ALL
+
+
+def methods(board: Board) -> str:
+    # Runs that are alike in a fact share its sentence.
+    models = (_model(entry) for entry in board.entries)
+    software = dict.fromkeys(_software(entry) for entry in board.entries)
+    if len(software) > 1:
+        software = dict.fromkeys(f"For {entry.name}: {_software(entry)}" for entry in board.entries)
+    return " ".join([*_data(board), *_fitting(board), *models, *_scoring(board), *software])
+
+
+def citation(board: Board) -> str:
+    """Empty if the data is synthetic or not at hand."""
+    if board.info.dataset.synthetic or not isinstance(task := board.task, ReleaseTask):
+        return ""
+    credit = task.contract.credit
+    url = "" if credit.url in credit.citation else credit.url
+    parts = (credit.authors, credit.citation or task.contract.title, url, f"Licence: {credit.license}")
+    return " ".join(f"{part.strip().removesuffix('.')}." for part in parts if part)
+
+
+def _data(board: Board) -> Iterator[str]:
+    info, task = board.info, board.task
+    dataset, is_release = info.dataset, isinstance(task, ReleaseTask)
+    name = f"“{task.contract.title}”" if isinstance(task, ReleaseTask) else dataset.id
+    pins = [f"release {dataset.release}"] if dataset.release else []
+    if dataset.revision != dataset.release:
+        pins.append(f"{dataset.id + ' at ' if is_release else ''}revision {dataset.revision}")
+    yield f"We scored the task {info.name} of the {'SYNTHETIC ' * dataset.synthetic}dataset {name} ({'; '.join(pins)})."
+    if board.same_rows:
+        yield f"The scores are of {board.entries[0].extent}, of the split {info.split}."
+    else:
+        extents = [f"{entry.extent} for {entry.name}" for entry in board.entries]
+        yield f"The runs scored different rows of the split {info.split}: {listed(extents, 'and')}."
+    if isinstance(task, ReleaseTask) and task.release.manifest:
+        if info.split in task.contract.extra_splits:
+            yield f"What that split holds: {task.contract.extra_splits[info.split].removesuffix('.')}."
+        elif side_of(info.split) == "test":
+            yield f"What is held out: {task.contract.held_out.removesuffix('.')}."
+
+
+def _fitting(board: Board) -> Iterator[str]:
+    """How the fitted models, baselines and controls were kept from the rows that they answered."""
+    task, unit = board.task, board.info.group_unit
+    has_fit = set(board.baselines) - {"constant", "always_c"} or any(map(_is_fitted, board.entries))
+    if not has_fit:
+        return
+    if board.info.split == ALL:
+        folds = {example.fold for example in task.uncapped_examples()} if task else set()
+        count = f"{len(folds - {None})} " if folds - {None} else ""
+        yield (
+            f"The rows were divided into {count}folds with each {unit} in one fold, and fitted models answered each "
+            "fold from a fit on the others."
+        )
+        if count and None in folds:
+            yield "Rows of extra splits were answered from a fit on all folds, and never trained on."
+        return
+    splits = {entry.run.plan.settings.env_args.get("train_split") for entry in board.entries} - {None}
+    if len(splits) == 1:
+        without = ", without the validation fold" if board.info.split == VALIDATION else ""
+        yield f"Fitted models learnt from the split {splits.pop()}{without}."
+
+
+def _is_fitted(entry: Entry) -> bool:
+    return entry.run.plan.model.is_fitted if entry.run.plan.model else entry.kind == "baseline"
+
+
+def _model(entry: Entry) -> str:
+    settings, recorded = entry.run.plan.settings, entry.run.plan.model
+    revision, facts = recorded and recorded.revision, []
+    if settings.predictions or settings.embeddings:
+        what = "a file of predictions made elsewhere"
+        what = what if settings.predictions else "a linear probe on a file of embeddings made elsewhere"
+        facts += [f"SHA-256 {revision}"] if revision else []
+    else:
+        what = {
+            "probe": "a linear probe on a frozen encoder",
+            "baseline": "a baseline of openfarm-bench",
+            "python": f"a Python object that was {'' if _is_fitted(entry) else 'not '}fitted here",
+        }.get(entry.kind, "a chat model")
+        facts += [f"revision {revision}"] if revision else []
+        facts += [f"modality {modality}"] if (modality := settings.env_args.get("modality")) else []
+    if entry.kind == "chat":
+        facts += [f"temperature {settings.temperature:g}"] if settings.temperature is not None else []
+        facts += [f"at most {settings.max_tokens:,} tokens"] if settings.max_tokens else []
+        facts.append(f"{counted(settings.rollouts, 'reply', 'replies')} for each row")
+    text = f"{entry.name} is {what}" + (f" ({'; '.join(facts)})." if facts else ".")
+    if not entry.is_complete:
+        text += f" That run is incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} replies were scored."
+    return text
+
+
+def _scoring(board: Board) -> Iterator[str]:
+    task, noun = board.entries[0].scores, sentences.group_noun(board.info.group_unit)
+    yield f"The main metric is {METRIC_NAMES[board.metric]}: {sentences.definition(board.metric, task)}."
+    if (guess := board.guess) and guess.name == "chance":
+        yield f"Chance is {sentences.with_unit(board.metric, guess.value)}."
+    if board.info.kind != "graded" and any(any(entry.scores.shares.values()) for entry in board.entries):
+        yield "Replies that held no answer counted as wrong."
+    if any((own := line.scores.estimate(board.metric)) and own.interval for line in board.lines):
+        yield (
+            f"Intervals are 95% intervals over {noun}s, from a jackknife that leaves out one {noun} at a time, on the "
+            f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
+        )
+    elif task.scored:
+        yield f"The {noun}s are too few for an interval."
+    if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):
+        yield f"Controls answered the same rows: {'; '.join(f'one was {method}' for method in controls)}."
+
+
+def _software(entry: Entry) -> str:
+    plan = entry.run.plan
+    libraries = ", ".join(f"{name} {version}" for name, version in plan.library_versions.items())
+    return f"The software was openfarm-bench {plan.package_version}" + (f", with {libraries}." if libraries else ".")
