@@ -1,1 +1,1 @@
-"""Looking for leakage in anyone's dataset of Parquet splits."""
+"""Looking for leakage in anyone's dataset."""

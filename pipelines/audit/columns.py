@@ -4,19 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_contracts.contract import Contract
-from data_contracts.errors import UsageError, list_some, suggest
-from pipelines.audit.layout import words_of
+from data_contracts.errors import UsageError, suggest
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split
-
-_ID_WORDS = {"id", "idx", "uid", "uuid", "index", "name", "number", "no", "nr", "code", "key"}
-_GROUP_WORDS = {
-    *("animal", "individual", "subject", "participant", "patient", "speaker", "client", "user", "owner"),
-    *("household", "farm", "site", "herd", "flock", "litter", "pen", "cage"),
-    *("bird", "calf", "cat", "cow", "dog", "goat", "hen", "horse", "mouse", "pig", "piglet", "rat", "sheep"),
-}
-# In order of preference.
-_LABEL_WORDS = ("label", "labels", "target", "class", "valence", "context", "emotion", "sentiment", "category", "y")
+from pipelines.sources.own_data.column_words import LABEL_WORDS, names_a_group, words_of
 
 
 @dataclass(frozen=True)
@@ -29,16 +20,19 @@ class Label:
     needs_every_class: bool = True
 
 
-def choose_labels(splits: Sequence[Split], contract: Contract | None, given: str | None, report: Report) -> list[Label]:
+def choose_labels(
+    splits: Sequence[Split], contract: Contract | None, given: str | None, otherwise: Sequence[str], report: Report
+) -> list[Label]:
+    """`otherwise` holds the label to take if no column is named like one."""
     declared = _declared_labels(contract) if contract else {}
     if given is not None:
-        column = _existing("--label", given, splits)
+        column = existing_column("--label", given, splits)
         audit_only = frozenset(c.name for c in contract.columns if c.role == "audit") if contract else frozenset()
         labels, origin = [declared.get(column, Label(column, audit_only))], "given"
     elif contract:
         labels, origin = list(declared.values()), "from the contract"
     else:
-        labels, origin = [Label(column) for column in _guess_label(splits)], "guessed; set it with --label"
+        labels, origin = [Label(column) for column in _guess_label(splits) or otherwise], "guessed; set it with --label"
     report.label_columns = [label.column for label in labels]
     if labels:
         report.notes.append(f"Label: {', '.join(report.label_columns)} ({origin}).")
@@ -48,15 +42,17 @@ def choose_labels(splits: Sequence[Split], contract: Contract | None, given: str
 
 
 def choose_groups(
-    splits: Sequence[Split], contract: Contract | None, given: Sequence[str], report: Report
+    splits: Sequence[Split], contract: Contract | None, given: Sequence[str], likely: Sequence[str], report: Report
 ) -> list[str]:
+    """`likely` are groups whatever their names."""
     if given:
-        groups, origin = list(dict.fromkeys(_existing("--group", name, splits) for name in given)), "given"
+        groups, origin = list(dict.fromkeys(existing_column("--group", name, splits) for name in given)), "given"
     elif contract:
         groups = [column.name for column in contract.columns if column.role == "group" or column.identity]
         origin = "from the contract"
     else:
-        groups = [name for name in plain_columns(splits) if _names_a_group(name) and name not in report.label_columns]
+        groups = [name for name in plain_columns(splits) if names_a_group(name) and name not in report.label_columns]
+        groups = list(dict.fromkeys([*groups, *likely]))
         origin = "guessed; set them with --group"
     report.group_columns = groups
     if groups:
@@ -70,13 +66,6 @@ def plain_columns(splits: Sequence[Split]) -> list[str]:
     return list(dict.fromkeys(name for split in splits for name in split.values if name not in split.nested_columns))
 
 
-def names_an_id(column: str) -> bool:
-    words = words_of(column)
-    return (
-        not words or words[-1] in {*_ID_WORDS, "path", "file", "filename", "split"} or words[0] in ("unnamed", "index")
-    )
-
-
 def _declared_labels(contract: Contract) -> dict[str, Label]:
     labels: dict[str, Label] = {}
     for task in contract.tasks:
@@ -87,32 +76,20 @@ def _declared_labels(contract: Contract) -> dict[str, Label]:
     return labels
 
 
-def _existing(flag: str, name: str, splits: Sequence[Split]) -> str:
+def existing_column(flag: str, name: str, splits: Sequence[Split]) -> str:
     columns = plain_columns(splits)
     if name not in columns:
         hint = suggest(name, columns) if columns else "There is none."
-        raise UsageError(
-            f"{flag} {name}: {list_some(s.name for s in splits)} have no such column of plain values. {hint}"
-        )
+        raise UsageError(f"{flag} {name}: the dataset has no such column of plain values. {hint}")
     return name
 
 
 def _guess_label(splits: Sequence[Split]) -> list[str]:
     def rank(column: str) -> tuple[bool, bool, int, int]:
         words = words_of(column)
-        word = min((_LABEL_WORDS.index(word) for word in words if word in _LABEL_WORDS), default=len(_LABEL_WORDS))
+        word = min((LABEL_WORDS.index(word) for word in words if word in LABEL_WORDS), default=len(LABEL_WORDS))
         return words != ["label"], column not in classes, len(words), word
 
-    classes = {name for split in splits for name in split.class_columns if not _names_a_group(name)}
-    named = [
-        name for name in plain_columns(splits) if name in classes or set(words_of(name)).intersection(_LABEL_WORDS)
-    ]
+    classes = {name for split in splits for name in split.class_columns if not names_a_group(name)}
+    named = [name for name in plain_columns(splits) if name in classes or set(words_of(name)).intersection(LABEL_WORDS)]
     return sorted(named, key=rank)[:1]
-
-
-def _names_a_group(column: str) -> bool:
-    words = words_of(column)
-    if has_id := len(words) > 1 and words[-1] in _ID_WORDS:
-        words.pop()
-    # Without the id, `age_group` and `is_cat` would count.
-    return bool(words) and words[-1] in {*_GROUP_WORDS, "group"} and (has_id or len(words) == 1)

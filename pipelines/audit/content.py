@@ -5,22 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
+import numpy as np
+
 from data_contracts.contract import Contract
 from data_contracts.errors import MediaError, list_some
 from data_contracts.media.audio import Sound, audio_fingerprint, open_recording
 from data_contracts.media.images import decode_image, image_fingerprint
 from data_contracts.support.files import sha256
 from data_contracts.support.progress import progress_bar
-from pipelines.audit.columns import names_an_id
+from pipelines.audit.layout import names_a_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
 from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
+from pipelines.sources.own_data.column_words import names_an_id
 
 Medium = Literal["audio", "image"]
 
 MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
 _MIN_DISTINCT_SHARE = 0.8
-_NO_FILE = "the Parquet holds no file for them"
+_NO_FILE = "there is no file for them"
+_FLAT = "they are silent or of one colour, which any two animals could have in common"
+# In steps of a 16-bit sample or an 8-bit colour.
+_FLAT_RANGE = 2
 
 
 @dataclass
@@ -28,16 +34,21 @@ class Content:
     column: str | None
     """None for the whole row of a table."""
     fingerprints: dict[Split, list[str | None]]
-    near_pairs: list[tuple[str, str]] | None = None
-    """None if there was nothing to search."""
+    near_pairs: dict[tuple[str, str], float] | None = None
+    """With their similarity. None if there was nothing to search."""
 
 
 def read_contents(splits: Sequence[Split], contract: Contract | None, report: Report) -> list[Content]:
-    columns = list(dict.fromkeys(column for split in splits for column in split.media_columns))
+    columns = list(dict.fromkeys(column for split in splits for column in split.media))
     if contract and contract.medium in columns:
         return [_read_media(splits, contract.medium, report)]
     if columns:
         return [_read_media(splits, column, report) for column in columns]
+    if column := splits[0].file_column:
+        report.skip(
+            f"Copies under other names, and near copies: give the folder of the files in {column} with --media."
+        )
+        return [_read_names(splits, column, report)]
     if contract:
         report.skip("Copies and label conflicts: these rows hold no media, and two records may well read alike.")
         return []
@@ -55,7 +66,7 @@ class _Signatures:
     def add(self, medium: Medium, fingerprint: str, signature: bytes) -> None:
         self.spans.setdefault(medium, {})[fingerprint] = self.file.tell(), self.file.write(signature)
 
-    def pairs(self, medium: Medium) -> list[tuple[str, str]]:
+    def pairs(self, medium: Medium) -> dict[tuple[str, str], float]:
         fingerprints = list(self.spans[medium])
 
         def load(item: int) -> bytes:
@@ -63,17 +74,18 @@ class _Signatures:
             self.file.seek(start)
             return self.file.read(size)
 
-        return [(fingerprints[i], fingerprints[j]) for i, j in find_pairs(medium, len(fingerprints), load)]
+        pairs = find_pairs(medium, len(fingerprints), load)
+        return {(fingerprints[i], fingerprints[j]): similarity for (i, j), similarity in pairs.items()}
 
 
 def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content:
     content = Content(column, {split: [] for split in splits})
-    examined: dict[str, tuple[str, str | None]] = {}  # A balanced split repeats the files of its raw one.
+    examined: dict[str, tuple[str | None, str | None]] = {}  # A balanced split repeats the files of its raw one.
     gaps: dict[str, list[Split]] = {}
     with tempfile.TemporaryFile() as file, progress_bar(column, sum(split.rows for split in splits)) as bar:
         signatures = _Signatures(file)
         for split in splits:
-            for data in split.media(column):
+            for data in split.media[column]() if column in split.media else [None] * split.rows:
                 if data and (digest := sha256(data)) not in examined:
                     examined[digest] = _examine(data, signatures)
                 fingerprint, gap = examined[digest] if data else (None, _NO_FILE)
@@ -82,24 +94,28 @@ def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content
                     gaps.setdefault(gap, []).append(split)
                 bar.update()
         if signatures.spans:
-            content.near_pairs = [pair for medium in signatures.spans for pair in signatures.pairs(medium)]
+            content.near_pairs = dict(pair for medium in signatures.spans for pair in signatures.pairs(medium).items())
     for gap, rows in gaps.items():
-        what = "Copies" if gap == _NO_FILE else "Near copies"
+        what = "Copies" if gap in (_NO_FILE, _FLAT) else "Near copies"
         report.skip(f"{what} of {column} in {describe_rows(rows_by_split(rows))}: {gap}.")
     return content
 
 
-def _examine(data: bytes, signatures: _Signatures) -> tuple[str, str | None]:
-    """The fingerprint of a file, and why its near copies cannot be found, if they cannot."""
+def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | None]:
+    """The fingerprint of a file, and why its copies or near copies cannot be found, if they cannot."""
     medium: Medium
     try:
         image = decode_image(data)
+        if np.ptp(np.asarray(image), axis=(0, 1)).max() <= _FLAT_RANGE:
+            return None, _FLAT
         medium, fingerprint, signature = "image", image_fingerprint(image), image_signature(image)
     except MediaError:
         try:
             sound = _decode_sound(data)
         except MediaError:
             return sha256(data), "the files cannot be decoded or are too large, so only their bytes were compared"
+        if np.ptp(sound.samples) * 2**15 <= _FLAT_RANGE:
+            return None, _FLAT
         medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)
     if signature is None:
         return fingerprint, "too short, silent or flat to judge"
@@ -115,11 +131,16 @@ def _decode_sound(data: bytes) -> Sound:
         return Sound(recording.read(0, recording.frames, recording.rate), recording.rate)
 
 
+def _read_names(splits: Sequence[Split], column: str, report: Report) -> Content:
+    report.notes.append(f"Rows count as copies if they agree in {column}.")
+    return Content(column, {split: [str(name) if name else None for name in split.column(column)] for split in splits})
+
+
 def _read_table(splits: Sequence[Split], report: Report) -> list[Content]:
     """Rows are copies if they agree in everything but their ids, groups and label."""
     aside = {*report.label_columns, *report.group_columns}
     shared = [name for name in splits[0].values if all(name in split.values for split in splits)]
-    columns = [name for name in shared if name not in aside and not names_an_id(name)]
+    columns = [name for name in shared if name not in aside and not names_an_id(name) and not names_a_split(name)]
     if not columns:
         report.skip("Copies and label conflicts: the rows hold nothing but ids, groups and the label.")
         return []

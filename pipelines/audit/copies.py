@@ -1,11 +1,12 @@
 """Copies and near copies that cross between sides, and copies whose labels disagree."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from pipelines.audit.content import Content
 from pipelines.audit.labels import labels_of
-from pipelines.audit.report import MAX_EXAMPLES, Finding, Kind, Report
+from pipelines.audit.report import MAX_EXAMPLES, Finding, Kind, Pair, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
 
 Place = tuple[Split, int]
@@ -19,31 +20,47 @@ def check_copies(content: Content, report: Report) -> None:
                 places[fingerprint].append((split, row))
     if len({split.side for rows in places.values() for split, _ in rows}) < 2:
         return
-    _report_crossings("duplicate", content, places, ((same, same) for same in places), report)
+    _report_crossings("duplicate", content, places, (((same, same), None) for same in places), report)
     if content.near_pairs is not None:
-        both_ways = (way for pair in content.near_pairs for way in (pair, pair[::-1]))
-        _report_crossings("near_duplicate", content, places, both_ways, report)
+        _report_crossings("near_duplicate", content, places, content.near_pairs.items(), report)
     for column in report.label_columns:
         _report_conflicts(content, column, places.values(), report)
 
 
 def _report_crossings(
-    kind: Kind, content: Content, places: Mapping[str, list[Place]], pairs: Iterable[tuple[str, str]], report: Report
+    kind: Kind,
+    content: Content,
+    places: Mapping[str, list[Place]],
+    pairs: Iterable[tuple[tuple[str, str], float | None]],
+    report: Report,
 ) -> None:
     report.ran(kind)
-    sources: dict[Place, Place] = {}
-    examples = []
-    for learnt, scored in pairs:
-        # Splits come in the order of their sides, so the first place is on the earliest.
-        source = places[learnt][0]
-        if leaked := [place for place in places[scored] if source[0].is_before(place[0]) and place not in sources]:
-            sources |= dict.fromkeys(leaked, source)
-            examples.append(f"{_describe(leaked[0])} and {_describe(source)}")
-    if sources:
-        rows = rows_by_split(split for split, _ in sources)
+    leaked: dict[Place, None] = {}
+    examples, near = [], []
+    for (one, other), similarity in sorted(pairs, key=lambda pair: -(pair[1] or 0)):
+        crossings = [*_crossings(places[one], places[other]), *_crossings(places[other], places[one])]
+        if crossings:
+            leaked |= dict.fromkeys(scored for scored, _ in crossings)
+            scored, learnt = map(_describe, crossings[0])
+            examples.append(f"{scored} and {learnt}" + (f", similarity {similarity:.2f}" if similarity else ""))
+            near += [Pair(scored, learnt, similarity)] if similarity else []
+    if leaked:
+        rows = rows_by_split(split for split, _ in leaked)
         copy = "A copy" if kind == "duplicate" else "A near copy"
-        summary = f"{copy} of the {content.column or 'values'} of {describe_rows(rows)} is on an earlier side."
-        report.findings.append(Finding(kind, count_once(rows), examples[:MAX_EXAMPLES], summary, content.column, rows))
+        where = "in another fold" if all(split.is_fold for split, _ in leaked) else "on an earlier side"
+        summary = f"{copy} of the {content.column or 'values'} of {describe_rows(rows)} is {where}."
+        report.findings.append(
+            Finding(kind, count_once(rows), examples[:MAX_EXAMPLES], summary, content.column, rows, near)
+        )
+
+
+def _crossings(learnt: list[Place], scored: list[Place]) -> Iterator[tuple[Place, Place]]:
+    """Each of the scored rows that a model may have met, with the first row in which it may have."""
+    # Splits come in the order of their sides, so the first is the earliest. Its own fold needs the next.
+    sources = [learnt[0], *islice((place for place in learnt if place[0].side != learnt[0][0].side), 1)]
+    for place in scored:
+        if source := next((source for source in sources if source[0].is_before(place[0])), None):
+            yield place, source
 
 
 def _report_conflicts(content: Content, column: str, copies: Iterable[list[Place]], report: Report) -> None:

@@ -15,7 +15,7 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
     spelling: dict[str, Value] = {}
     for split in splits:
         for value in split.column(column):
-            members[group := _group_of(value)].append(split)
+            members[group := group_of(value)].append(split)
             spelling.setdefault(group, value)
     if unknown := members.pop("", None):
         report.skip(f"The groups of {describe_rows(rows_by_split(unknown))}, which have no {column}.")
@@ -41,11 +41,15 @@ def check_groups(splits: Sequence[Split], column: str, report: Report) -> None:
     largest = sorted(leaked, key=lambda group: (-len(leaked[group]), group))[:MAX_EXAMPLES]
     examples = [f"{shorten(spelling[group])}: {describe_rows(rows_by_split(members[group]))}" for group in largest]
     values = f"{len(leaked):,} values of {column} are" if len(leaked) > 1 else f"1 value of {column} is"
-    summary = f"{values} on two sides, with {describe_rows(affected)}."
+    summary = f"{values} {_where(splits)}, with {describe_rows(affected)}."
     report.findings.append(Finding("group_overlap", count_once(affected), examples, summary, column, affected))
 
 
-def _group_of(value: Value) -> str:
+def _where(splits: Sequence[Split]) -> str:
+    return "in more than one fold" if all(split.is_fold for split in splits) else "on two sides"
+
+
+def group_of(value: Value) -> str:
     """Ids that differ only in case or spacing are one. Empty for an unknown group."""
     group = "" if value is None else normalize(str(value))
     return "" if group in NO_VALUE else group

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
 from data_contracts.contract import Value
 from data_contracts.errors import list_some
+from data_contracts.tables.spelling import normalize
 from pipelines.audit.columns import Label, plain_columns
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten, whole_splits
@@ -19,6 +20,7 @@ Labelled = list[tuple[Value, str]]
 _MIN_EXPECTED_CHANGES = 9
 _NAME_PART = re.compile(r"[^\W\d_]+|[0-9]{1,18}")
 _PART_POSITIONS = (0, 1, 2, 3, 4, 5, -1, -2, -3)
+_MAX_TRIALS = 10
 _MAX_NAME_LENGTH, _MAX_NAME_SPACES = 300, 3
 
 
@@ -26,7 +28,8 @@ def labels_of(split: Split, column: str) -> list[str | None]:
     return [None if value in (None, "") else str(value) for value in split.column(column)]
 
 
-def check_label(splits: Sequence[Split], label: Label, report: Report) -> None:
+def check_label(splits: Sequence[Split], label: Label, fields: Collection[str], report: Report) -> None:
+    """`fields` are the columns that were read from the file names."""
     labelled = []
     for split in splits:
         names = labels_of(split, label.column)
@@ -45,7 +48,7 @@ def check_label(splits: Sequence[Split], label: Label, report: Report) -> None:
         return
     _check_classes(labelled, label, report)
     _check_row_order(labelled, label.column, report)
-    _check_columns(whole_splits(labelled), label, report)
+    _check_columns(whole_splits(labelled), label, fields, report)
 
 
 def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> None:
@@ -65,7 +68,10 @@ def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> Non
     report.ran("missing_class")
     if lacking:
         rows = {split.name: count for split in splits if (count := sum(classes[split][name] for name in lacking))}
-        examples = [f"{shorten(name)} is not in {' or '.join(sides)}" for name, sides in lacking.items()]
+        examples = [
+            f"{shorten(name)} is not in {' or '.join(sides) if len(sides) < 3 else list_some(sides)}"
+            for name, sides in lacking.items()
+        ]
         summary = f"A side lacks {len(lacking):,} of the classes of {label.column}, which have {describe_rows(rows)}."
         report.findings.append(
             Finding("missing_class", count_once(rows), examples[:MAX_EXAMPLES], summary, label.column, rows)
@@ -74,25 +80,47 @@ def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> Non
 
 def _check_row_order(splits: Sequence[Split], column: str, report: Report) -> None:
     rows, examples = {}, []
-    for split in (split for split in splits if splits[0].is_before(split)):
-        ordered: Labelled = [(row, name) for row, name in enumerate(labels_of(split, column)) if name]
+    too_few = []
+    # The files of a folder have no order.
+    for split in (split for split in _held_out(splits) if split.place(0)):
+        unit = split.place(0).split()[0]
+        ordered: Labelled = [
+            (split.place(row).split()[-1], name) for row, name in enumerate(labels_of(split, column)) if name
+        ]
         if (runs := _sorted_runs(ordered)) is None:
-            report.skip(f"The row order of {split.name}: too few rows of {column} to tell it from chance.")
+            too_few.append(split.name)
             continue
         report.ran("row_order")
         if runs:
             rows[split.name] = len(ordered)
-            examples += [f"{split.name} rows {run}" for run in runs]
+            examples += [f"{split.name} {unit}s {run}" for run in runs]
+    if too_few:
+        report.skip(f"The row order of {list_some(too_few)}: too few rows of {column} to tell it from chance.")
     if rows:
         summary = f"The order of {describe_rows(rows)} follows {column}."
         report.findings.append(Finding("row_order", count_once(rows), examples[:MAX_EXAMPLES], summary, column, rows))
 
 
-def _check_columns(splits: Sequence[Split], label: Label, report: Report) -> None:
-    train = [split for split in splits if split.side == splits[0].side]
-    test = [split for split in splits if split not in train]
-    answers = [(split, name) for split in test for name in labels_of(split, label.column) if name]
-    if len(answers) < MIN_TEST_ROWS or len({name for _, name in answers}) < 2:
+def _held_out(splits: Sequence[Split]) -> list[Split]:
+    return [split for split in splits if split.is_fold or split.rank > splits[0].rank]
+
+
+def _trials(splits: Sequence[Split], column: str) -> list[tuple[list[Split], list[Split]]]:
+    """The splits to fit a rule on, and those to try it on. Small folds are tried together."""
+    first = [split for split in splits if split.rank == splits[0].rank]
+    folds = [split for split in first if split.is_fold]
+    count = min(len(folds), _MAX_TRIALS, sum(fold.rows for fold in folds) // MIN_TEST_ROWS)
+    trials = []
+    for test in [*(folds[start::count] for start in range(count)), list(splits[len(first) :])]:
+        answers = [name for split in test for name in labels_of(split, column) if name]
+        train = [split for split in first if split not in test]
+        if train and len(answers) >= MIN_TEST_ROWS and len(set(answers)) > 1:
+            trials.append((train, test))
+    return trials
+
+
+def _check_columns(splits: Sequence[Split], label: Label, fields: Collection[str], report: Report) -> None:
+    if not (trials := _trials(splits, label.column)):
         report.skip(
             f"Columns that give {label.column} away: it takes {MIN_TEST_ROWS} test rows, of two classes or more."
         )
@@ -100,16 +128,32 @@ def _check_columns(splits: Sequence[Split], label: Label, report: Report) -> Non
     report.ran("label_giveaway")
     if label.hidden:
         report.skip("Whether columns that the contract keeps from the model, such as audit-only ones, tell the label.")
-    rows = rows_by_split(split for split, _ in answers)
     for column in plain_columns(splits):
-        if column == label.column or column in label.hidden:
+        # A field is judged as a part of the name that it is from.
+        if column == label.column or column in label.hidden or column in fields:
             continue
-        known, unseen = (_labelled(side, column, label.column) for side in (train, test))
-        if examples := _predicts(known, unseen) or (column not in label.shown and _name_predicts(known, unseen)):
+        is_file = column == splits[0].file_column
+        in_folders = is_file and _in_class_folders(_labelled(splits, column, label.column))
+        if in_folders or (is_file and label.column in fields):
+            named = "Each folder is" if in_folders else "Each file is"
+            report.notes.append(f"{named} named after its class. That is no leak, unless a model sees the paths.")
+            # Names inside such folders often repeat the class, and paths are to be hidden anyway.
+            continue
+        told: list[Split] = []
+        examples: list[str] = []
+        for train, test in trials:
+            known, unseen = (_labelled(side, column, label.column) for side in (train, test))
+            if found := _predicts(known, unseen) or (column not in label.shown and _name_predicts(known, unseen)):
+                told += [split for split in test for name in labels_of(split, label.column) if name]
+                examples = examples or found
+        if rows := rows_by_split(told):
             summary = f"{column} gives {label.column} away, for {describe_rows(rows)}."
-            report.findings.append(
-                Finding("label_giveaway", len(answers), examples[:MAX_EXAMPLES], summary, column, rows)
-            )
+            report.findings.append(Finding("label_giveaway", len(told), examples[:MAX_EXAMPLES], summary, column, rows))
+
+
+def _in_class_folders(rows: Labelled) -> bool:
+    inside = sum(normalize(name) in map(normalize, re.split(r"[/\\]", str(path))[:-1]) for path, name in rows)
+    return inside >= GIVEAWAY_LIMIT * len(rows)
 
 
 def _labelled(splits: Sequence[Split], column: str, label_column: str) -> Labelled:

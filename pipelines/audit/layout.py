@@ -1,4 +1,4 @@
-"""Which Parquet files make which split, and which side a split is on."""
+"""Which files make which split, and which side a split is on."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from pipelines.audit.report import Report
+from pipelines.sources.own_data.column_words import words_of
 
 # A model may learn from each side before it is scored on the next.
 SIDES = {
@@ -16,17 +17,21 @@ SIDES = {
     "validation": {"validation", "valid", "val", "dev"},
     "test": {"test", "testing", "eval", "evaluation", "heldout", "holdout"},
 }
+# Of the column that says a row's split, in order of preference.
+SPLIT_WORDS = ("split", "partition", "subset", "fold", "folds", "kfold", "cv", "set")
+FOLD = "fold "
+"""How the name of every fold begins."""
 _SHARD_NUMBER = re.compile(r"([-_.]\d+-of-\d+(-[0-9a-f]+)?|[-_.]\d+)$")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)\r?\n---", re.DOTALL)
-
-
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def side_of_split(split: str) -> str | None:
     sides = [side for side, words in SIDES.items() if words.intersection(words_of(split))]
     return sides[0] if len(sides) == 1 else None
+
+
+def names_a_split(column: str) -> bool:
+    return bool(set(words_of(column)).intersection(SPLIT_WORDS))
 
 
 def find_splits(files: Sequence[str], card: str, report: Report) -> dict[str, list[str]]:
@@ -43,7 +48,7 @@ def find_splits(files: Sequence[str], card: str, report: Report) -> dict[str, li
     if not any(splits.values()):
         splits = {}
         for name in files:
-            splits.setdefault(_split_in_name(PurePosixPath(name)), []).append(name)
+            splits.setdefault(split_in_name(PurePosixPath(name)), []).append(name)
     for split in [split for split, names in splits.items() if not names]:
         report.skip(f"The split {split}: the card lists it, but no Parquet file matches.")
         del splits[split]
@@ -94,7 +99,7 @@ def _matches(parts: Sequence[str], glob: Sequence[str]) -> bool:
     return len(parts) in reached
 
 
-def _split_in_name(path: PurePosixPath) -> str:
+def split_in_name(path: PurePosixPath) -> str:
     """The whole name but for its shard number, so `train_raw` is never taken for `train`."""
     stem = _SHARD_NUMBER.sub("", path.stem)
     folders = [folder.removeprefix("split=") for folder in reversed(path.parent.parts)]

@@ -1,5 +1,6 @@
 """What an audit found, what it looked at, and what it could not."""
 
+import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +9,18 @@ from data_contracts.support.console import format_table, printable
 Kind = Literal[
     "group_overlap", "duplicate", "near_duplicate", "label_conflict", "missing_class", "label_giveaway", "row_order"
 ]
+LEAKS: tuple[Kind, ...] = ("group_overlap", "duplicate", "near_duplicate")
+"""The kinds that put what was learnt on a held-out side."""
 MAX_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two near copies."""
+
+    held_out: str
+    other: str
+    similarity: float
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Finding:
     column: str | None
     rows: dict[str, int]
     """Rows affected in each split."""
+    pairs: list[Pair] = field(default_factory=list)
 
 
 @dataclass
@@ -34,6 +47,8 @@ class Report:
     checked: list[Kind] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    suggested_pattern: str | None = None
+    """A `--pattern` that names the field of the file names that looks like an animal."""
     format_version: int = 1
 
     def ran(self, kind: Kind) -> None:
@@ -53,8 +68,14 @@ def format_report(report: Report) -> str:
         lines += [_line(f"{finding.kind}: {finding.summary}"), *(f"  {_line(text)}" for text in finding.examples), ""]
     if report.not_checked:
         lines += ["Not checked:", *(f"  {_line(text)}" for text in report.not_checked), ""]
-    if found := dict.fromkeys(finding.kind for finding in report.findings):
-        lines.append(f"Problems found: {', '.join(found)}.")
+    found = dict.fromkeys(finding.kind for finding in report.findings)
+    if leaks := [kind for kind in found if kind in LEAKS]:
+        lines.append(f"Leaks found: {', '.join(leaks)}.")
+    if report.suggested_pattern:
+        flag = _line(f"--pattern {shlex.quote(report.suggested_pattern)}")
+        lines.append(f"The file names seem to hold the animal. If they do, audit again with {flag}")
+    if others := [kind for kind in found if kind not in LEAKS]:
+        lines.append(f"{'Other problems' if leaks else 'Problems'} found: {', '.join(others)}.")
     if passed := [kind for kind in report.checked if kind not in found]:
         lines.append(f"Nothing found by the checks for {', '.join(passed)}.")
     if report.not_checked:

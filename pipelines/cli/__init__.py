@@ -78,7 +78,16 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("new", metavar="RELEASE", help="the later one")
 
     audit = command("audit", "Look for leakage in anyone's dataset.", json=True, pins=True)
-    audit.add_argument("dataset", metavar="DATASET", help=_RELEASE)
+    audit.add_argument(
+        "dataset",
+        metavar="DATASET | TABLE | FOLDER",
+        help="a dataset name from the lock file, owner/name[@revision], a table with a split or fold column, "
+        "or a folder of Parquet splits or of train/ and test/",
+    )
+    audit.add_argument("--split-column", metavar="COLUMN", help="holds each row's split or fold")
+    audit.add_argument("--file", metavar="COLUMN", help="names each row's sound or picture")
+    audit.add_argument("--media", type=Path, metavar="DIR", help="the folder of those files")
+    audit.add_argument("--pattern", metavar="TEXT", help="reads columns from file names, as in '{label}_{cat}_*.wav'")
     audit.add_argument("--group", action="append", default=[], metavar="COLUMN", help="names an animal, owner or site")
     audit.add_argument("--label", metavar="COLUMN", help="holds the label")
 

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from benchmarks.near_copies import PICTURE_CHANGES, as_mp3, synthetic_call, synthetic_picture, trim
 from data_contracts.catalog import CONTRACTS
-from data_contracts.media.audio import decode_audio, encode_wav
+from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.features import sound_features
 from data_contracts.media.images import encode_jpeg
 from data_contracts.releases.lock import Pin, editing_pins
@@ -124,7 +125,39 @@ def test_copies_near_copies_and_conflicts_in_sound(sounds, audit, rng):
         target["audio"]["bytes"] = encode_wav(as_mp3(trim(decode_audio(source["audio"]["bytes"]), rng), 48))
     report = audit(sounds)
     assert found(report) == [("duplicate", "audio", 1), ("near_duplicate", "audio", 1), ("label_conflict", "label", 2)]
-    assert report["findings"][1]["examples"] == [f"test row 1 ({test[1]['id']}) and train row 1 ({train[1]['id']})"]
+    (pair,) = report["findings"][1]["pairs"]
+    held_out, other = f"test row 1 ({test[1]['id']})", f"train row 1 ({train[1]['id']})"
+    assert report["findings"][1]["examples"] == [f"{held_out} and {other}, similarity {pair['similarity']:.2f}"]
+    assert (pair["held_out"], pair["other"]) == (held_out, other) and 0.9 <= pair["similarity"] <= 1
+
+
+def test_silence_and_flat_pictures_are_no_evidence_of_a_leak(sounds, audit, rng):
+    for row in sounds["train"] + sounds["test"]:
+        row["photo"] = encode_jpeg(synthetic_picture(rng, side=32))
+    for row, label in ((sounds["train"][0], "calm"), (sounds["test"][0], "upset")):
+        row["audio"]["bytes"] = encode_wav(Sound(np.full(4000, 0.01, np.float32), 8000))
+        row |= {"label": label, "photo": encode_jpeg(Image.new("RGB", (32, 32), "teal"))}
+    report = audit(sounds)
+    assert report["findings"] == []
+    assert ["1 train row, 1 test row: they are silent" in gap for gap in report["not_checked"]] == [True, True]
+
+    # Too short for the search for near copies, and yet evidence.
+    for row in (sounds["train"][0], sounds["test"][0]):
+        row |= {
+            "label": "calm",
+            "audio": {"bytes": encode_wav(Sound(np.sin(np.arange(400, dtype="f")) / 2, 8000)), "path": None},
+        }
+    assert found(audit(sounds)) == [("duplicate", "audio", 1)]
+
+
+def test_one_parquet_file_with_a_split_column(sounds, audit):
+    sounds["test"][5] = sounds["train"][7] | {"id": "again"}
+    rows = [row | {"part": name} for name, own in sounds.items() for row in own]
+    folder = write({"all": rows[1::2] + rows[::2]})
+    for report in (audit(folder / "all.parquet"), audit(folder, "--split-column", "part")):
+        assert report["splits"] == {"train": 40, "test": 24}
+        assert found(report) == [("group_overlap", "goat_id", 1), ("duplicate", "audio", 1)]
+        assert report["findings"][1]["examples"] == [f"test row 22 (again) and train row 3 ({rows[7]['id']})"]
 
 
 def test_near_copies_of_pictures_stored_as_bare_bytes(splits, audit, rng):
@@ -311,6 +344,8 @@ def test_a_contract_excuses_only_the_columns_that_it_declares(sample_releases, a
 
 
 def test_our_real_catmeows_comes_out_clean(real_catmeows, audit):
+    by_fold = audit(real_catmeows, "--split-column", "fold_id")
+    assert (by_fold["findings"], len(by_fold["splits"]), sum(by_fold["splits"].values())) == ([], 5, 440)
     report = audit(real_catmeows)
     assert (report["findings"], set(report["checked"])) == ([], EVERY_CHECK)
 

@@ -1,0 +1,19 @@
+"""What the user says about a dataset. The audit guesses the rest, and says so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    groups: Sequence[str] = ()
+    label: str | None = None
+    split_column: str | None = None
+    file_column: str | None = None
+    media: Path | None = None
+    pattern: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (*self.groups, self.label, self.split_column, self.file_column) if name]
