@@ -64,8 +64,10 @@ def _crossings(learnt: list[Place], scored: list[Place]) -> Iterator[tuple[Place
 
 
 def _report_conflicts(content: Content, column: str, copies: Iterable[list[Place]], report: Report) -> None:
-    report.ran("label_conflict")
     labels = {split: labels_of(split, column) for split in content.fingerprints}
+    if not any(map(any, labels.values())):
+        return
+    report.ran("label_conflict")
     affected, examples = [], []
     for places in copies:
         labelled = [(label, (split, row)) for split, row in places if (label := labels[split][row]) is not None]

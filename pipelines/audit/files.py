@@ -45,19 +45,15 @@ def read_folders(root: Path, files: Sequence[str], report: Report) -> list[Split
     if outside:
         report.skip(f"{len(outside):,} file(s) in no folder of a split or fold: {list_some(outside, limit=3)}.")
     has_classes = len({folder for own in found.values() for _, folder in own}) > 1
-    return [
-        Split(
-            name,
-            side,
-            len(own),
-            {"file": [path for path, _ in own]}
-            | ({CLASS_FOLDER: [folder for _, folder in own]} if has_classes else {}),
-            media={"file": partial(_contents, [root / path for path, _ in own])},
-            file_column="file",
-            places=[""] * len(own),
-        )
-        for (name, side), own in found.items()
-    ]
+    splits = []
+    for (name, side), own in found.items():
+        split = Split(name, side, len(own), file_column="file", places=[""] * len(own))
+        split.values["file"] = [path for path, _ in own]
+        split.media["file"] = partial(_contents, [root / path for path, _ in own])
+        if has_classes:
+            split.values[CLASS_FOLDER] = [folder for _, folder in own]
+        splits.append(split)
+    return splits
 
 
 def _split_of_folder(folder: str) -> tuple[str, str] | None:
@@ -140,5 +136,9 @@ def lie_beside(splits: Sequence[Split], column: str, folder: Path) -> bool:
 
 def _contents(paths: Sequence[Path | None]) -> Iterator[bytes | None]:
     for path in paths:
-        # Too large to decode anyway, so its hash can stand for its bytes.
-        yield path and (file_digest(path).encode() if path.stat().st_size > _MAX_FILE_BYTES else path.read_bytes())
+        if path is None:
+            yield None
+        elif path.stat().st_size > _MAX_FILE_BYTES:  # Too large to decode, so its hash can stand for its bytes.
+            yield file_digest(path).encode()
+        else:
+            yield path.read_bytes()

@@ -55,7 +55,7 @@ class Split:
         """Where a user finds a row, and its file name or id if it has one."""
         columns = [self.file_column, *(name for name in self.values if name == "id" or name.endswith(".path"))]
         name = next(filter(None, (self.values[name][row] for name in columns if name in self.values)), None)
-        return " ".join(filter(None, [self.name, self.place(row), name and f"({shorten(name)})"]))
+        return " ".join(filter(None, [self.name, self.place(row), f"({shorten(name)})" if name else ""]))
 
     def part(self, name: str, side: str, rows: Sequence[int]) -> "Split":
         """Some of the rows, which are given in their order."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from data_contracts.contract import Value
@@ -38,9 +39,11 @@ def _values(table: Table, column: str, is_group: bool) -> list[Value]:
     cells = ["" if normalize(cell) in _BLANKS else cell for cell in table.column(column)]
     if is_group:  # 1.1 and 1.10 are two animals, but 7.0 is what pandas makes of 7.
         return [cell.removesuffix(".0") or None for cell in cells]
-    kind, numbers, _ = typed(table, column, cells)
-    if kind != "string" and "none" not in map(normalize, cells):
-        return numbers
+    # A number such as 1,234 that could be read in two ways stays text. Equal cells are equal either way.
+    with suppress(OpenFarmError):
+        kind, numbers, _ = typed(table, column, cells)
+        if kind != "string" and "none" not in map(normalize, cells):
+            return numbers
     # Paths that differ in case can be two files.
     unified = cells if any("." in cell for cell in cells) else unify_spellings(column, cells)[0]
     return [cell or None for cell in unified]

@@ -96,6 +96,7 @@ def with_title(frame):
     [
         save,
         with_title,
+        lambda frame: save(frame.assign(steps=[f"1,{row * 37 % 101:03}" for row in frame.index])),
         lambda frame: save(frame, sep=";", decimal=",", encoding="utf-16"),
         lambda frame: save(frame.rename(columns=str.upper), "calls.txt", sep="\t"),
         lambda frame: save(frame.assign(split=frame.split.mask(frame.index % 2 == 0, frame.split.str.upper()))),
@@ -111,6 +112,10 @@ def test_a_table_gives_the_same_result_however_it_is_saved(as_saved, calls):
     report = audit(as_saved(calls))
     assert list(report["splits"].values()) == [48, 24]
     assert [(kind, column.lower(), count) for kind, column, count in found(report)] == [("group_overlap", "pen", 24)]
+
+
+def test_an_empty_label_column_passes_no_check_of_labels(calls):
+    assert audit(save(calls.assign(label=None)))["checked"] == ["duplicate"]
 
 
 def test_rows_and_files_that_cannot_be_placed_are_named(calls):
