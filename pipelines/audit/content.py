@@ -25,7 +25,7 @@ MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
 _MIN_DISTINCT_SHARE = 0.8
 _NO_FILE = "there is no file for them"
 _FLAT = "they are silent or of one colour, which any two animals could have in common"
-# In steps of a 16-bit sample or an 8-bit colour.
+# As in a build: steps of an 8-bit colour, or of a 16-bit sample to either side.
 _FLAT_RANGE = 2
 
 
@@ -114,7 +114,7 @@ def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | No
             sound = _decode_sound(data)
         except MediaError:
             return sha256(data), "the files cannot be decoded or are too large, so only their bytes were compared"
-        if np.ptp(sound.samples) * 2**15 <= _FLAT_RANGE:
+        if np.ptp(sound.samples) * 2**15 <= 2 * _FLAT_RANGE:
             return None, _FLAT
         medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)
     if signature is None:

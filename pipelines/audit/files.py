@@ -36,10 +36,10 @@ def read_folders(root: Path, files: Sequence[str], report: Report) -> list[Split
     for path in files:
         folders = path.split("/")[:-1]
         # The deepest, as in train_test_split/train/ or training_data/test/.
-        named = [(at, split) for at, folder in enumerate(folders) if (split := _split_of_folder(folder))]
+        named = [(at, key) for at, folder in enumerate(folders) if (key := _split_of_folder(folder))]
         if named:
-            at, split = named[-1]
-            found[split].append((path, next(iter(folders[at + 1 :] or folders[:at][-1:]), None)))
+            at, name_and_side = named[-1]
+            found[name_and_side].append((path, next(iter(folders[at + 1 :] or folders[:at][-1:]), None)))
         else:
             outside.append(path)
     if outside:
