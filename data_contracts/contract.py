@@ -71,6 +71,7 @@ class TaskSpec(Frozen):
 
 class Credit(Frozen):
     license: str
+    license_note: str | None = Field(default=None, description="Why that licence, where it is in doubt")
     authors: str = ""
     citation: str = ""
     url: str = ""

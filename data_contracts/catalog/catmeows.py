@@ -41,7 +41,11 @@ CONTRACT = Contract(
         ),
     ),
     credit=Credit(
-        license="cc-by-4.0",
+        license="cc-by-nc-4.0",
+        license_note=(
+            "The record's description limits use to research and non-commercial purposes, and its licence is "
+            "reported both as CC BY 4.0 and as CC BY-NC 4.0. This release takes the stricter."
+        ),
         authors="L. A. Ludovico, S. Ntalampiras, G. Presti, S. Cannas, M. Battini and S. Mattiello",
         citation="CatMeows: A Publicly-Available Dataset of Cat Vocalizations. Zenodo, DOI 10.5281/zenodo.4008297.",
         url="https://doi.org/10.5281/zenodo.4008297",

@@ -50,7 +50,8 @@ def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMP
             with _time_limits(), _bars_in_terminals_only():
                 return call()
         # Uploads wrap every failure in RuntimeError or ValueError, and Xet raises built-in errors only.
-        except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as cause:
+        # A SOCKS proxy needs a package that may not be installed.
+        except (httpx2.HTTPError, OSError, RuntimeError, ValueError, ImportError) as cause:
             error = _explain(purpose, cause)
             if error.retry_after_s is None or attempt == attempts:
                 raise error from cause

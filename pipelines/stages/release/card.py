@@ -1,7 +1,7 @@
 """The dataset card. Like the rest of a release, it depends on nothing but the content and the recipe."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 import yaml
 
@@ -22,14 +22,14 @@ _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classificat
 _ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}
 
 
-def write_card(draft: Draft, files: Mapping[str, Sequence[str]]) -> str:
-    return "\n\n".join([_header(draft, files), *_body(draft)]) + "\n"
+def write_card(draft: Draft) -> str:
+    return "\n\n".join([_header(draft), *_body(draft)]) + "\n"
 
 
-def _header(draft: Draft, files: Mapping[str, Sequence[str]]) -> str:
+def _header(draft: Draft) -> str:
     contract = draft.contract
-    # Each file by name: a pattern such as train* would also take in train_raw.
-    data_files = [{"split": split, "path": list(paths)} for split, paths in files.items()]
+    # As `datasets` writes them. The hyphen keeps train_raw out of train.
+    data_files = [{"split": split, "path": f"data/{split}-*"} for split in draft.splits]
     fields = {
         "pretty_name": " ".join(contract.title.split()) + (" (synthetic)" if draft.source.synthetic else ""),
         "license": contract.credit.license,
@@ -96,8 +96,9 @@ def _body(draft: Draft) -> Iterator[str]:
         yield f"{contradicted:,} rows have the same prompt as a row with another label. They stay."
     else:
         yield (
-            f"Pairs of near copies: {len(draft.near_copies.pairs):,}. Where one joins train to test, the training row "
-            f"is dropped. Items too short, silent or flat to compare: {draft.near_copies.unjudged:,}."
+            f"Pairs of near copies, enough to link each crowd: {len(draft.near_copies.pairs):,}. Where one joins train "
+            "to test, the training row is dropped. "
+            f"Items too short, silent or flat to compare: {draft.near_copies.unjudged:,}."
         )
 
     if contract.limits:
@@ -116,7 +117,7 @@ def _body(draft: Draft) -> Iterator[str]:
         *([f"Collected and labelled by {escape(credit.authors)}."] if credit.authors else []),
         *([f"Cite: {escape(credit.citation)}"] if credit.citation else []),
         *([f"Source: {escape(credit.url)}"] if credit.url else []),
-        f"Licence: {escape(credit.license)}.",
+        f"Licence: {escape(credit.license)}. {escape(credit.license_note or '')}".rstrip(),
         "Changes: openfarm-bench selected, split and re-encoded the items, and added measurements, by this recipe: "
         + escape(", ".join(f"{key} {value}" for key, value in sorted(draft.recipe.items())))
         + ".",

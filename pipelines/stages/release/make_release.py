@@ -69,7 +69,7 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
     shards = {
         split: write_split(folder, split, draft.contract, _rows(items, cache)) for split, items in draft.splits.items()
     }
-    (folder / CARD_FILE).write_bytes(write_card(draft, shards).encode())
+    (folder / CARD_FILE).write_bytes(write_card(draft).encode())
     files = [CARD_FILE, *(name for names in shards.values() for name in names)]
     manifest = Manifest(
         contract=draft.contract,

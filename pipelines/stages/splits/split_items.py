@@ -34,12 +34,16 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
         for item in items
         if item.id in earlier.matches and not is_flat(item, cache)
     }
-    telling_copies = [same for same in exact_copies(items) if not is_flat(same[0], cache)]
+    copy_sets = exact_copies(items)
+    flat = {same[0].content_sha256 for same in copy_sets if is_flat(same[0], cache)}
+    telling_copies = [same for same in copy_sets if same[0].content_sha256 not in flat]
     earlier_sides = {row_id: row.side for row_id, row in earlier_rows.items()}
     grouping = Grouping(items, draft.links, telling_copies, earlier.sides, earlier_sides)
     items, conflicts = drop_conflicts(items, contract)
     items, copies = drop_copies(items, within=grouping.group_id)
-    sides = _solve_sides(items, grouping, source, recipe)
+    # All but one of the flat copies will go, so they must not count towards the test share.
+    sides = {grouping.group_id(item): "train" for item in items}
+    sides |= _solve_sides([item for item in items if item.content_sha256 not in flat], grouping, source, recipe)
 
     def side_of(item: Item) -> str:
         return sides[grouping.group_id(item)]

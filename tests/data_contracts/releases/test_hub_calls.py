@@ -1,3 +1,4 @@
+import sys
 import threading
 from functools import partial
 
@@ -57,3 +58,12 @@ def test_the_library_still_keeps_its_client_factory_under_the_private_name():
         assert current_client_factory() is proxied
     finally:
         set_client_factory(before)
+
+
+def test_a_socks_proxy_without_its_package_is_an_error_that_names_the_package(hub, monkeypatch):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("all_proxy", "socks5://127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "localhost")
+    close_session()
+    with pytest.raises(HubError, match="socksio"):
+        call_hub("ask", partial(HfApi().dataset_info, "lab/dogs"))

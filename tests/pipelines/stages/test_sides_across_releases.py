@@ -166,6 +166,14 @@ def test_what_is_silent_or_flat_joins_nobody(workspace, kind):
     assert [drop.reason for drop in release.manifest.dropped] == ["copy"] * 5
 
 
+def test_silent_copies_do_not_count_towards_the_test_share(workspace):
+    herd = Herd(workspace).add(*GOATS)
+    without = herd.build()
+    for number in range(12):
+        herd.copy(herd.entries[0], goat=f"Silent {number}", saved="flat")
+    assert column(herd.build(), "test_raw", "id") == column(without, "test_raw", "id")
+
+
 def test_a_merge_is_reported_with_its_cause_also_when_it_makes_a_split_impossible(workspace):
     herd = Herd(workspace).add(*GOATS)
     herd.copy(herd.entries[0], goat="B", saved="lossless")

@@ -1,0 +1,21 @@
+from huggingface_hub import DatasetCard
+
+from tests.pipelines.building import card
+from tests.pipelines.stages.herd import Herd
+
+
+def test_the_data_files_are_patterns_that_take_in_their_own_split_alone(workspace):
+    release = Herd(workspace, "table").add(*"ABCD").build()
+    (config,) = DatasetCard(card(release)).data["configs"]
+    assert config["data_files"] == [
+        {"split": split, "path": f"data/{split}-*"} for split in ("train", "test", "train_raw", "test_raw")
+    ]
+    for entry in config["data_files"]:
+        found = release.fetch("README.md").parent.glob(entry["path"])
+        assert list(found) == list(map(release.fetch, release.splits[entry["split"]]))
+
+
+def test_catmeows_takes_the_stricter_licence_and_says_why(real_catmeows):
+    text = (real_catmeows / "README.md").read_text(encoding="utf-8")
+    assert DatasetCard(text).data.license == "cc-by-nc-4.0"
+    assert "Licence: cc-by-nc-4.0. The record's description limits use to research and non-commercial" in text
