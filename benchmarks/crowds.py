@@ -4,17 +4,19 @@ python -m benchmarks.crowds [gains] [animals]
 """
 
 import json
-import resource
+import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.build import Line, Measured, measure
 from pipelines.sources.samples.synthesis import call, wav
+
+Line = tuple[str, str, str, str]
 
 _RATE = 16_000
 _OTHERS = 32
@@ -29,8 +31,15 @@ groups = ["animal"]
 """
 
 
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    """Of the processor."""
+    peak_mib: float
+
+
 def build(folder: Path, crowd: Iterable[tuple[str, float]]) -> Measured:
-    """`crowd` gives each copy's animal and gain. The seconds are the processor's."""
+    """`crowd` gives each copy's animal and gain."""
     folder.mkdir()
     rows = [(f"A{n // 4}", ("calm", "upset")[n % 2], call(n, 0.3, _RATE, 400)) for n in range(_OTHERS)]
     clip = call("crowd", 0.3, _RATE, 400)
@@ -40,15 +49,20 @@ def build(folder: Path, crowd: Iterable[tuple[str, float]]) -> Measured:
     lines = [f"{number}.wav,{label},{animal}\n" for number, (animal, label, _) in enumerate(rows)]
     (folder / "calls.csv").write_text("".join(["file,label,animal\n", *lines]), encoding="utf-8")
     (folder / "crowd.toml").write_text(_TOML, encoding="utf-8")
-    home, before = folder.with_suffix(".home"), _processor_seconds()
-    args = ("build", folder / "crowd.toml", "--workers", 1)
-    measured = measure("pipelines", *args, OPENFARM_HOME=home, OPENFARM_LOCK=home / "lock")
-    return replace(measured, seconds=_processor_seconds() - before)
-
-
-def _processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    home = folder.with_suffix(".home")
+    with subprocess.Popen(
+        [sys.executable, "-m", "pipelines", "build", str(folder / "crowd.toml"), "--workers", "1"],
+        env=os.environ | {"OPENFARM_HOME": str(home), "OPENFARM_LOCK": str(home / "lock")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"The build failed:\n{output}")
+    return Measured(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10))
 
 
 def gains(scratch: Path) -> Iterator[Line]:

@@ -1,7 +1,7 @@
 """Which earlier row a row comes from: the same content, another cut of its recording, or a near copy."""
 
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,12 +35,9 @@ def match_rows(
     """By row id. `signature_of` gives None for a row that is to stay out of the search for near copies."""
     medium = history.latest.contract.medium
     matches = {row_id: Match(earlier, "same") for row_id, earlier in same_rows(history.rows, rows, medium).items()}
-    by_recording = {row.recording: row for row in reversed(history.rows) if row.recording}
-    for row in rows:
-        if row.id not in matches and row.recording in by_recording:
-            matches[row.id] = Match(by_recording[row.recording], "recording")
     if medium == "table":
         return matches
+    matches = _of_recordings(rows, {row.recording: row for row in reversed(history.rows) if row.recording}) | matches
 
     present = {row.content: row for row in rows}
 
@@ -51,7 +48,20 @@ def match_rows(
 
     new = list({row.id: row for row in rows if row.id not in matches}.values())
     earlier = [row for row in history.rows if row.side in near_sides]
-    return matches | _near_matches(medium, new, signature_of, earlier, earlier_signature)
+    matches |= _near_matches(medium, new, signature_of, earlier, earlier_signature)
+
+    # A recording that was saved again has another name, and is known by any call of it that is not silent.
+    gone = {row.recording for row in history.rows} - {None, *(row.recording for row in rows)}
+    renamed = {
+        row.recording: match.earlier
+        for row in rows
+        if row.recording and (match := matches.get(row.id)) and match.earlier.recording in gone and signature_of(row)
+    }
+    return _of_recordings(rows, renamed) | matches
+
+
+def _of_recordings(rows: Sequence[KnownRow], earlier: Mapping[str, KnownRow]) -> dict[str, Match]:
+    return {row.id: Match(known, "recording") for row in rows if (known := earlier.get(row.recording or ""))}
 
 
 def stored_signature(medium: str, data: bytes | None) -> bytes | None:

@@ -74,6 +74,13 @@ def test_a_correction_that_joins_recordings_of_both_sides_is_refused_with_the_ca
         herd.build(first.location)
 
 
+def test_one_known_call_gives_away_a_recording_that_was_saved_again_with_loss(workspace):
+    herd, first, trained, tested = started(workspace, "spans")
+    herd.change([entry := herd.of(trained)[0]], goat=tested, saved="altered")
+    herd.copy(entry, start=0.55)
+    assert len(left_out(herd.build(first.location))) == 2
+
+
 @pytest.mark.parametrize("saved", ["first", "altered"])
 def test_a_test_animals_copy_does_not_displace_the_clip_that_was_trained_on(workspace, saved):
     herd, first, trained, tested = started(workspace)
