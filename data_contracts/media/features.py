@@ -16,13 +16,34 @@ from data_contracts.support.library_cache import computed_once
 Floats = NDArray[np.float64]
 
 _SAMPLES_PER_BLOCK = 2**15
+_SLOW_PRIME = 100
 _COARSE_BANDS = 64
 _STANDS_OUT = 10
 
 
 def magnitudes(sound: Sound) -> Floats:
-    """The spectrum of the whole sound."""
-    return np.abs(np.fft.rfft(sound.samples.astype(np.float64)))
+    """`abs(rfft(samples))`, in about half the time for a length with a large prime factor, as most have."""
+    samples, length = sound.samples.astype(np.float64), len(sound.samples)
+    columns = _largest_prime_factor(length)
+    rows = length // columns
+    if columns < _SLOW_PRIME or rows == 1 or rows % columns == 0:
+        return np.abs(np.fft.rfft(samples))
+    # The prime-factor algorithm: a transform of coprime sizes is one in two dimensions, with its indices permuted.
+    grid = samples.take(np.add.outer(np.arange(rows) * columns, np.arange(columns) * rows), mode="wrap")
+    spectrum: Floats = np.abs(np.fft.fft(np.fft.rfft(grid, axis=0), axis=1))
+    bins = np.arange(length // 2 + 1)
+    bins = np.where(bins % rows > rows // 2, length - bins, bins)
+    return spectrum[bins % rows, bins % columns]
+
+
+def _largest_prime_factor(number: int) -> int:
+    factor = 2
+    while factor * factor <= number:
+        if number % factor:
+            factor += 1
+        else:
+            number //= factor
+    return number
 
 
 def is_mostly_above(spectrum: Floats, share: float) -> bool:

@@ -4,12 +4,13 @@ import hashlib
 import re
 import shutil
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -18,6 +19,8 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest, refuse_unsafe_zip, sha256
 
 _IN_MEMORY_BYTES = 32 * 2**20
+# The coarsest clock of a file system. A file that is newer could change again and keep its times.
+_SETTLED_SECONDS = 2
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
@@ -30,11 +33,13 @@ class Member:
     file: Path | None
     """The file or its zip. None if it is listed but was not worth downloading."""
     inner: str | None = None
+    stamp: tuple[int, ...] | None = field(default=None, compare=False)
+    """The size and times of `file` before it was hashed. While they hold, it need not be hashed again."""
 
     def read(self) -> bytes:
         with self._open() as stream:
             data = stream.read()
-        self._require(sha256(data))
+        self._require(lambda: sha256(data))
         return data
 
     @contextmanager
@@ -42,16 +47,16 @@ class Member:
         """The content: in memory if small, else as a file, which is removed again if it had to be made."""
         if self.size <= _IN_MEMORY_BYTES:
             yield self.read()
-        elif self.file and self.inner is None:
-            self._require(file_digest(self.file))
-            yield self.file
+        elif (file := self.file) and self.inner is None:
+            self._require(lambda: file_digest(file))
+            yield file
         else:
             scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 path = Path(folder, "member")
                 with self._open() as stream, path.open("wb") as target:
                     shutil.copyfileobj(stream, target, 2**20)
-                self._require(file_digest(path))
+                self._require(lambda: file_digest(path))
                 yield path
 
     @contextmanager
@@ -64,9 +69,10 @@ class Member:
             with _zip_errors(self.file), _open_zip(self.file, self.file.stat().st_mtime_ns).open(self.inner) as stream:
                 yield stream
 
-    def _require(self, found_sha256: str) -> None:
+    def _require(self, find_sha256: Callable[[], str]) -> None:
         # Results are cached under this hash, so other content must never be taken for it.
-        if found_sha256 != self.sha256:
+        is_untouched = self.file and self.stamp and self.stamp == _stamp(self.file)
+        if not is_untouched and find_sha256() != self.sha256:
             raise OpenFarmError(f"{self.file} changed during the build. Build again, from the source step.")
 
 
@@ -76,13 +82,15 @@ def is_system_file(name: str) -> bool:
 
 
 def loose_members(paths: Iterable[tuple[str, Path]]) -> list[Member]:
-    return [Member(name, file_digest(path), path.stat().st_size, path) for name, path in paths]
+    stamped = ((name, path, _stamp(path)) for name, path in paths)
+    return [Member(name, file_digest(path), path.stat().st_size, path, stamp=stamp) for name, path, stamp in stamped]
 
 
 def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
     """The wanted members of a zip, at any depth, or else the file itself."""
     if path.suffix.lower() != ".zip":
         return loose_members([(path.name, path)])
+    stamp = _stamp(path)
     with _zip_errors(path), zipfile.ZipFile(path) as archive:
         wanted = _wanted(archive, wants)
         refuse_unsafe_zip(path, [info for _, info in wanted], path.stat().st_size)
@@ -92,7 +100,7 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
             with archive.open(info.filename) as stream:
                 while block := stream.read(2**20):
                     digest.update(block)
-            return Member(name, digest.hexdigest(), info.file_size, path, info.filename)
+            return Member(name, digest.hexdigest(), info.file_size, path, info.filename, stamp)
 
         # Inflating and hashing release the interpreter's lock.
         with ThreadPoolExecutor(4) as pool:
@@ -114,6 +122,12 @@ def _wanted(archive: zipfile.ZipFile, wants: Callable[[str], bool]) -> list[tupl
 def content_digest(members: Iterable[Member]) -> str:
     """The same for any packing of the same files."""
     return sha256("".join(sorted(f"{member.sha256} {member.name}\n" for member in members)))
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    found = path.stat()
+    is_settled = time.time() - max(found.st_mtime, found.st_ctime) > _SETTLED_SECONDS
+    return (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns) if is_settled else None
 
 
 @lru_cache(maxsize=2)

@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from contextlib import AbstractContextManager, contextmanager
 
 from data_contracts.errors import OpenFarmError
+from pipelines.stages.media.cluster import on_dask
 
 # Each worker holds a decoded clip and the libraries, and disks stop keeping up.
 _MOST_DEFAULT_WORKERS = 8
@@ -17,7 +18,7 @@ _MOST_DEFAULT_WORKERS = 8
 def open_executor(workers: int = 0, dask_address: str | None = None) -> AbstractContextManager[Executor]:
     """`workers=0` takes one for each processor."""
     if dask_address:
-        return _on_dask(dask_address)
+        return on_dask(dask_address)
     return _locally(workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
 
 
@@ -49,26 +50,3 @@ def _follow_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
-
-
-@contextmanager
-def _on_dask(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise OpenFarmError("--dask needs the dask extra: pip install '.[dask]' in the checkout.") from error
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise OpenFarmError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=60)
-        except TimeoutError as error:
-            raise OpenFarmError(f"The cluster has no workers. Start some with `dask worker {address}`.") from error
-        try:
-            yield client.get_executor(pure=False)
-        except KilledWorker as error:
-            raise OpenFarmError(
-                "Dask workers kept dying on the same files. See their logs, and build again."
-            ) from error

@@ -1,4 +1,6 @@
 import io
+import os
+import time
 from functools import partial
 
 import numpy as np
@@ -106,8 +108,8 @@ def test_a_call_that_is_too_faint_beside_a_loud_one_is_named(stage):
     ],
 )
 def test_a_call_above_what_is_kept_or_drawn_names_the_setting(stage, pitch, rumble, rate, setting):
-    time = 2 * np.pi * np.arange(48_000) / 192_000
-    samples = 0.2 * np.sin(pitch * time) + rumble * np.sin(50 * time) + noise(shape=len(time)) / 1e6
+    turns = 2 * np.pi * np.arange(48_000) / 192_000
+    samples = 0.2 * np.sin(pitch * turns) + rumble * np.sin(50 * turns) + noise(shape=len(turns)) / 1e6
     draft = stage.run([stage.record("bat.wav", sound_file(samples, 192_000))], excerpt_rate_hz=rate)
     assert [warning.rsplit("Raise ")[1] for warning in draft.warnings] == [f"{setting}: bat.wav."] * bool(setting)
 
@@ -161,3 +163,18 @@ def test_a_recording_is_read_once_for_all_its_calls(stage, monkeypatch):
     reads, read = [], Member.read
     monkeypatch.setattr(Member, "read", lambda member: reads.append(member.name) or read(member))
     assert len(stage.run(records).items) == 70 and sorted(reads) == list(files)
+
+
+def test_a_file_is_hashed_again_only_if_it_was_touched(stage, monkeypatch):
+    monkeypatch.setattr("pipelines.core.member._SETTLED_SECONDS", -1)
+    member = stage.record("a.wav", b"one").media
+    with monkeypatch.context() as patch:
+        patch.delattr("pipelines.core.member.sha256")
+        assert member.read() == b"one"
+    before = member.file.stat()
+    time.sleep(0.02)
+    member.file.write_bytes(b"two")
+    if os.name != "nt":  # which keeps no time of the last change
+        os.utime(member.file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(OpenFarmError, match="changed during the build"):
+        member.read()
