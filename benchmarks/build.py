@@ -1,10 +1,11 @@
 """Speed and memory of builds, as whole processes side by side. Needs Linux or macOS.
 
-python -m benchmarks.build [clips] [noisy] [soundwel] [dask] [recordings] [hour] [spans] [crowds] [rows] [help]
+python -m benchmarks.build [PART...]
 
-`soundwel` and `dask` need the real calls under OPENFARM_TEST_DATA.
+`PARTS` names the parts. `soundwel` and `dask` need the real calls under OPENFARM_TEST_DATA.
 """
 
+import multiprocessing
 import os
 import re
 import socket
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -203,6 +205,32 @@ def rows(scratch: Path) -> Iterator[Line]:
     yield "68,870 SoundWel-like rows", f"{large.seconds:.0f} s", f"6,887 rows: {usual.seconds:.1f} s", result
 
 
+def milliseconds_a_clip(source: Path, cache: Path, is_warmed: bool) -> float:
+    """Of processor time, in a worker's own loop."""
+    from pipelines.core.cache import Cache
+    from pipelines.core.member import members_of
+    from pipelines.core.recipe import Recipe
+    from pipelines.stages.media.executors import warm_allocator
+    from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions, prepare_batch
+
+    if is_warmed:
+        warm_allocator()
+    cache.mkdir()
+    config = WorkerConfig(Cache(cache), cache, True, Recipe(), 16_000, library_versions())
+    files = [MediaInput(member.sha256, member) for member in members_of(source / "SoundsDatabase.zip", bool)]
+    prepare_batch(config, files[:5])
+    started = time.process_time()
+    return 1000 / prepare_batch(config, files[5:]) * (time.process_time() - started)
+
+
+def allocator(scratch: Path) -> Iterator[Line]:
+    source = inputs(scratch, "noisy_ungulate", 0.1)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
+        warm, cold = (fresh.submit(milliseconds_a_clip, source, scratch / str(on), on).result() for on in (True, False))
+    result = f"{cold / warm:.2f} times as fast"
+    yield "A noisy call, with the allocator warmed", f"{warm:.1f} ms of processor", f"without: {cold:.1f} ms", result
+
+
 def help_texts(scratch: Path) -> Iterator[Line]:
     commands = [("pipelines", name) for name in ("build", "publish", "verify", "diff", "audit", "init", "clean")]
     slowest = max(
@@ -222,6 +250,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "spans": spans,
     "crowds": crowds,
     "rows": rows,
+    "allocator": allocator,
     "help": help_texts,
 }
 

@@ -91,6 +91,7 @@ def _own_dataset(folder: Path, kind: str, count: int) -> None:
         (folder / name).write_bytes(wav(call(seed, seconds, _RATE, 400) * np.float32(gain), _RATE))
         return name
 
+    rows: list[tuple[object, ...]]
     rows = [(clip(f"other{n}.wav", ("other", n)), n % 2, f"A{n // 4}", 0, 1) for n in range(32)]
     match kind:
         case "loose":

@@ -1,5 +1,7 @@
 """Work on a Dask cluster, which may lose its workers or its scheduler on the way."""
 
+import asyncio
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +34,7 @@ def on_dask(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OpenFarmError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     executor = _WatchedExecutor(client, address)
     try:
         yield executor
@@ -41,6 +44,11 @@ def on_dask(address: str) -> Iterator[Executor]:
         executor.shutdown()
         with suppress(OSError):  # a lost scheduler takes no leave
             client.close(timeout=_CLOSE_SECONDS)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """A client that is closed while it looks for its scheduler logs a traceback, which would bury our message."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 class _WatchedExecutor(Executor):

@@ -1,3 +1,4 @@
+import logging
 import time
 
 import pytest
@@ -11,7 +12,8 @@ LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.
 
 
 @pytest.mark.timeout(120)
-def test_lost_workers_and_a_lost_scheduler_end_the_wait_with_a_message(monkeypatch, capfd):
+def test_lost_workers_and_a_lost_scheduler_end_the_wait_with_a_message(monkeypatch, capfd, caplog):
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
     with (
@@ -39,4 +41,4 @@ def test_lost_workers_and_a_lost_scheduler_end_the_wait_with_a_message(monkeypat
                 waiting.result()
             with pytest.raises(OpenFarmError, match="was lost"):
                 pool.submit(abs, -1).result()
-    assert "Traceback" not in capfd.readouterr().err
+    assert "Traceback" not in capfd.readouterr().err + caplog.text
