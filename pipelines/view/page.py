@@ -43,6 +43,7 @@ def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_
             "medium": contract.medium,
             "columns": listings.columns,
             "shown": [column.name for column in contract.shown_columns(contract.main_task, on_request=True)],
+            "labelColumns": [task.label_column for task in contract.tasks],
             "labels": [[*map(as_text, task.labels)] for task in contract.tasks],
             "pairs": listings.pairs.entries,
             "dropped": listings.dropped.entries,

@@ -31,7 +31,9 @@ function itemElement(item) {
     item.reason ? `dropped: ${item.reason}` : item.side);
   chip.dataset.side = item.side ?? "";
   const facts = ["group", "site", "fold"].filter((name) => item[name]).map((name) => `${name} ${item[name]}`);
-  const labels = (item.labels ?? []).filter(Boolean).join(" · ");
+  // A bare score does not say what it is of.
+  const named = (label, task) => (/^[-\d.]+$/.test(label) ? `${data.labelColumns[task]} ${label}` : label);
+  const labels = (item.labels ?? []).map(named).filter(Boolean).join(" · ");
   return element("div", { className: "item" },
     ...mediaElements(item),
     (item.reason || item.side) && element("p", {}, chip, " ", element("b", {}, ...breakable(labels))),
@@ -136,6 +138,7 @@ function makeList(name, card) {
 }
 
 const chooseRows = makeList("rows", rowCard);
+data.dropped.sort((one, other) => inOrder(one.items[0].reason, other.items[0].reason));
 makeList("dropped", dropCard);
 makeList("pairs", pairCard);
 
