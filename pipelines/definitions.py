@@ -2,36 +2,32 @@
 
 import dagster as dg
 
-from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
-from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.assets import build_job, dataset_assets
 from pipelines.orchestration.resources import default_resources
-from pipelines.sources.registry import all_datasets, find_source, refuse_shared_names
+from pipelines.sources.registry import load_datasets
 from pipelines.stages.release.markdown import escape
 
 
-def _assets() -> list[dg.AssetsDefinition | dg.AssetSpec]:
-    """A TOML file that cannot be read is shown with its fault, and takes no other dataset with it."""
-    sources, faults = {}, []
-    for dataset in all_datasets():
-        try:
-            sources[dataset] = find_source(dataset)
-        except OpenFarmError as error:
-            say(f"error: {error}")
-            faults.append(escape(str(error)))
-    refuse_shared_names(sources)
-    return [
-        *(asset for source in sources.values() for asset in dataset_assets(source)),
-        *(
-            dg.AssetSpec(f"not_loaded_{n}", description=text, group_name="not_loaded")
-            for n, text in enumerate(faults, 1)
-        ),
+def _definitions() -> dg.Definitions:
+    """A TOML file that cannot be loaded is shown with its error, and takes no other dataset with it."""
+    datasets, errors = load_datasets(["all"])
+    for error in dict.fromkeys(errors.values()):
+        say(f"error: {error}")
+    not_loaded = [
+        dg.AssetSpec(f"not_loaded_{number}", description=escape(error), group_name="not_loaded")
+        for number, error in enumerate(errors.values(), 1)
     ]
+    return dg.Definitions(
+        assets=[
+            *(asset for dataset in datasets for asset in dataset_assets(dataset.source, dataset.toml)),
+            *not_loaded,
+        ],
+        jobs=[build_job(dataset.source.name) for dataset in datasets],
+        resources=default_resources(),
+        # The media step has its own workers. A process for each step would only import everything again.
+        executor=dg.in_process_executor,
+    )
 
 
-defs = dg.Definitions(
-    assets=_assets(),
-    resources=default_resources(),
-    # The media step has its own workers. A process for each step would only import everything again.
-    executor=dg.in_process_executor,
-)
+defs = _definitions()

@@ -5,13 +5,10 @@ import shlex
 import shutil
 from importlib import import_module
 
-import dagster as dg
 import pytest
-import yaml
 
 from data_contracts.releases.lock import read_pins
 from data_contracts.support import settings
-from pipelines.core.recipe import Recipe
 from scripts.reference_tables import parts, with_current_parts
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.servers.chat import ChatServer
@@ -72,14 +69,6 @@ def test_the_pages_on_datasets_and_audits(after_make_run):
 def test_the_page_on_performance(after_make_run):
     follow("performance.md", but=["--dask"])
     assert not (settings.home() / "cache").exists() and cli("verify", "catmeows").status == 0
-
-
-def test_the_page_on_dagster_has_a_valid_configuration_and_every_key():
-    job = import_module("pipelines.definitions").defs.resolve_implicit_global_asset_job_def()
-    resolved = dg.validate_run_config(job, yaml.safe_load(*blocks("dagster.md", "yaml")))
-    keys = {key for name, op in resolved["ops"].items() if "catmeows" in name for key in op.get("config") or ()}
-    assert all(f"`{key}`" in text_of("dagster.md") for key in keys - Recipe.model_fields.keys())
-    assert "dry_run" in keys
 
 
 def test_the_page_on_running(after_make_run, model):

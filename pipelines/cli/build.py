@@ -17,41 +17,36 @@ from data_contracts.support.console import format_table, say
 from pipelines.core.home import Home
 from pipelines.core.recipe import Recipe
 from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.graph import BUILD
+from pipelines.orchestration.history import shared_instance
+from pipelines.orchestration.messages import StepFailed
+from pipelines.orchestration.outputs import run_folder, stored_path
 from pipelines.orchestration.resources import default_resources
-from pipelines.orchestration.steps import run_folder
-from pipelines.sources.registry import all_datasets, find_source, refuse_shared_names
+from pipelines.sources.registry import Dataset, load_datasets
 from pipelines.sources.source import Source
 
 
 def run(args: argparse.Namespace) -> int:
-    everything = all_datasets(built_in_only=args.sample) if "all" in args.datasets else []
-    names = list(dict.fromkeys([*everything, *(name for name in args.datasets if name != "all")]))
-    if args.extend and len(names) > 1:
+    references = list(dict.fromkeys(args.datasets))
+    if args.extend and (len(references) > 1 or "all" in references):
         raise UsageError("--extend names one release, so build one dataset with it.")
     if args.sample and args.source_dir:
         raise UsageError("--sample generates its own files. Give it or --source-dir, not both.")
-    read_pins(settings.lock_path(sample=args.sample))  # a damaged lock file should not wait for an hour's download
+    read_pins(settings.lock_path(sample=args.sample))  # a damaged lock file is one error, not one for each dataset
 
-    sources: dict[str, Source] = {}
-    failed: dict[str, str] = {}
-    for name in names:
-        try:
-            sources[name] = find_source(name)
-        except UsageError:
-            raise
-        except OpenFarmError as error:
-            say(f"error: {error}")
-            failed[name] = str(error)
-    refuse_shared_names(sources)
-    changes = _recipe_changes(args.set, list(sources.values())) if sources else {}
+    datasets, failed = load_datasets(references, built_in_only=args.sample)
+    for message in dict.fromkeys(failed.values()):
+        say(f"error: {message}")
+    changes = _recipe_changes(args.set, [dataset.source for dataset in datasets]) if datasets else {}
 
     built: dict[str, Path] = {}
-    for source in sources.values():
-        try:
-            built[source.name] = _materialize(source, changes, args)
-        except OpenFarmError as error:
-            say(f"error: {error}")
-            failed[source.name] = str(error)
+    with shared_instance() as instance:
+        for dataset in datasets:
+            try:
+                built[dataset.source.name] = _materialize(dataset, changes, args, instance)
+            except OpenFarmError as error:
+                say(f"error: {error}")
+                failed[dataset.source.name] = str(error)
 
     if args.json:
         print(json.dumps({name: {"path": str(folder), "release": folder.name} for name, folder in built.items()}))
@@ -80,7 +75,11 @@ def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, 
     return Recipe().changed(changes).model_dump(include=set(changes))
 
 
-def _materialize(source: Source, changes: dict[str, Any], args: argparse.Namespace) -> Path:
+def _materialize(
+    dataset: Dataset, changes: dict[str, Any], args: argparse.Namespace, instance: dg.DagsterInstance | None
+) -> Path:
+    source = dataset.source
+
     def changed(defaults: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in changes.items() if key in defaults}
 
@@ -90,25 +89,25 @@ def _materialize(source: Source, changes: dict[str, Any], args: argparse.Namespa
         "splits": changed(source.recipe.split_settings()) | {"extend": args.extend or ""},
         "release": {"update_lock": args.update_lock},
     }
-    *assets, _published = dataset_assets(source)
+    assets = dataset_assets(source, dataset.toml, is_fresh=True)[: len(BUILD)]
     resources = default_resources(args.source_dir, args.workers or 0, args.dask or "")
     run_config = {
         "ops": {f"{source.name}__{stage}": {"config": values} for stage, values in config.items()},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
-    job = dg.Definitions(
-        assets, jobs=[dg.define_asset_job("build")], resources=resources | {"io_manager": dg.mem_io_manager}
-    ).resolve_job_def("build")
-    run_id = str(uuid.uuid4())
+    job_name, run_id = f"build_{source.name}", str(uuid.uuid4())
+    job = dg.Definitions(assets, jobs=[dg.define_asset_job(job_name)], resources=resources).resolve_job_def(job_name)
     try:
-        result = job.execute_in_process(run_config, run_id=run_id)
-    except dg.Failure as failure:
-        raise OpenFarmError(failure.description) from None
+        result = job.execute_in_process(run_config, instance=instance, run_id=run_id)
+    except StepFailed as failure:
+        raise OpenFarmError(failure.for_command_line) from None
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
     finally:
-        shutil.rmtree(run_folder(Home(settings.home()), run_id), ignore_errors=True)
-    return Path(result.asset_value([source.name, "release"]))
+        if instance is None:  # otherwise the UI may build on these files
+            shutil.rmtree(run_folder(Home(settings.home()), run_id), ignore_errors=True)
+    (released,) = result.asset_materializations_for_node(f"{source.name}__release")
+    return Path(str(stored_path(released)))
 
 
 def _outcome_table(built: dict[str, Path], failed: dict[str, str]) -> str:

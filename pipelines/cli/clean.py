@@ -1,6 +1,8 @@
 """`clean`: free what can be made again, after showing what that is."""
 
 import argparse
+import json
+import os
 import shutil
 import uuid
 from pathlib import Path
@@ -32,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
             if path != home.work:
                 path.rename(home.work / uuid.uuid4().hex)
         shutil.rmtree(home.work, ignore_errors=True)
+    if os.environ.get("DAGSTER_HOME"):
+        _show_in_dagster(home)
     print(f"Freed {sum(sizes[path] for path in removable):,.1f} MB.")
     return 0
 
@@ -43,9 +47,38 @@ def _removable(home: Home, downloads: bool) -> dict[Path, str]:
     locks = (settings.lock_path(), settings.lock_path(sample=True))
     pinned = {pin.release for lock in locks for pin in read_pins(lock).values()}
     for release in sorted(home.root.glob(f"releases/*/{'[0-9a-f]' * 64}")):
-        if release.name not in pinned:
+        if release.name not in pinned and not _is_needed_by_a_run(home, release.name):
             folders[release] = "unpinned release"
+            folders[home.scores_of(release.name)] = "its scores"
     return {path: what for path, what in folders.items() if path.is_dir() and any(path.iterdir())}
+
+
+def _is_needed_by_a_run(home: Home, release_id: str) -> bool:
+    """To resume a run, or to make its report again, takes the very rows that it was asked about."""
+    noted = [Path(os.fsdecode(note.read_bytes()).strip("\r\n")) for note in home.used.glob(f"{release_id}/*")]
+    for folder in {*noted, *home.root.glob("runs/*")}:
+        if folder.resolve().is_relative_to(home.scores_of(release_id).resolve()):
+            continue
+        try:
+            datasets = [task["dataset"] for task in json.loads((folder / "run.json").read_bytes())["tasks"]]
+            if any(
+                part.get("release") == release_id for whole in datasets for part in [whole, *whole.get("parts", ())]
+            ):
+                return True
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except (OSError, ValueError, KeyError, TypeError):
+            if folder in noted:  # it did need the release, and may be mended
+                return True
+    return False
+
+
+def _show_in_dagster(home: Home) -> None:
+    from pipelines.orchestration.history import forget_removed, shared_instance  # slow to import
+
+    with shared_instance() as instance:
+        if instance:
+            forget_removed(instance, home)
 
 
 def _megabytes(folder: Path) -> float:

@@ -8,6 +8,7 @@ from data_contracts.releases.references import open_release
 from data_contracts.releases.release import Release
 from data_contracts.support import settings
 from data_contracts.support.console import confirm, printable, say
+from pipelines.stages.published.destination import choose_repo
 from pipelines.stages.published.publish_release import Published, default_repo, publish_release
 
 
@@ -37,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
             say(f"error: {name}: {error}")
         else:
             (say if args.json else print)(printable(f"{name}: {done[name].describe(dry_run=args.dry_run)}"))
+            if os.environ.get("DAGSTER_HOME") and not args.dry_run:
+                _show_in_dagster(release, done[name])
     if args.json:
         print(json.dumps({name: {"repo": each.repo, "commit": each.commit} for name, each in done.items()}))
     return 0 if len(done) == len(releases) else 1
@@ -66,11 +69,12 @@ def _choose_repo(release: Release, args: argparse.Namespace) -> str:
         return str(args.repo)
     if args.namespace is not None:
         return default_repo(args.namespace, name)
-    pin = read_pins(settings.lock_path(sample=release.synthetic)).get(name)
-    namespace = os.environ.get("OPENFARM_HF_NAMESPACE")
-    # Someone else's lock file may pin a repository outside the user's own namespace.
-    if pin and pin.repo and (not namespace or pin.repo.startswith(f"{namespace}/")):
-        return pin.repo
-    if namespace:
-        return default_repo(namespace, name)
-    raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
+    return choose_repo(name, settings.lock_path(sample=release.synthetic), os.environ.get("OPENFARM_HF_NAMESPACE", ""))
+
+
+def _show_in_dagster(release: Release, done: Published) -> None:
+    from pipelines.orchestration.history import record_published, shared_instance  # slow to import
+
+    with shared_instance() as instance:
+        if instance:
+            record_published(instance, release, done.repo, str(done.commit), done.describe(dry_run=False))

@@ -25,6 +25,15 @@ class Home:
         """Half-done things. Nothing here is ever read as a release."""
         return self.root / "work"
 
+    @property
+    def used(self) -> Path:
+        """A folder for each release id. Each file in it holds the path of a run that read the release."""
+        return self.root / "used"
+
+    def scores_of(self, release_id: str) -> Path:
+        """The runs of the `scores` asset. They go with their release."""
+        return self.root / "scores" / release_id[:16]
+
     def guard(self) -> BaseFileLock:
         """Held while releases are added or removed."""
         self.root.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
-"""One chain of assets for each source. Each wraps a plain function, and passes a path to the next."""
+"""One chain of assets for each source. Each wraps a plain function, and stores what that gives."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,182 +9,219 @@ from typing import Any
 import dagster as dg
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
 from pipelines.core.draft import Draft, count_reasons
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
-from pipelines.orchestration import metadata
+from pipelines.orchestration import metadata, versions
+from pipelines.orchestration.cached_split import cached_split
+from pipelines.orchestration.configs import ExtendConfig, PublishedConfig, ReleaseConfig, SourceConfig, recipe_config
+from pipelines.orchestration.graph import BUILD, asset_key, earlier_stages
+from pipelines.orchestration.history import leave_as_it_was
+from pipelines.orchestration.messages import expected_failures, log, warn
+from pipelines.orchestration.outputs import find_input, load_input, made_in_this_run, run_folder, save_output
+from pipelines.orchestration.own_files import CheckedSource, check_source, require_unchanged
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
-from pipelines.orchestration.steps import (
-    config_of,
-    expected_failures,
-    flag,
-    load_input,
-    log,
-    recipe_fields,
-    run_folder,
-    save_output,
-)
+from pipelines.orchestration.scores import score_release
+from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.source import OwnFiles, Source
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
 from pipelines.stages.records import Parsed, parse_source
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import make_release
-from pipelines.stages.source import SourceFiles, download_source, generate_sample, read_source_dir
-from pipelines.stages.splits.extending import Extended, read_extended
+from pipelines.stages.source import download_source, generate_sample, read_source_dir
+from pipelines.stages.splits.extending import read_extended
 from pipelines.stages.splits.split_items import split_items
 
 Context = dg.AssetExecutionContext
+Result = dg.MaterializeResult[None]
 AssetDecorator = Callable[[Callable[..., Any]], dg.AssetsDefinition]
 
 
-def dataset_assets(source: Source) -> list[dg.AssetsDefinition]:
-    """source, records, media, splits, release and published, in that order."""
-    name = source.name
+def build_job(name: str) -> Any:  # Dagster does not export the type
+    return dg.define_asset_job(
+        f"build_{name}",
+        selection=[asset_key(name, stage) for stage in (*BUILD, "scores")],
+        description=f"Build a release of {name}, and score the baselines and controls on it. It publishes nothing.",
+    )
 
-    def stage(stage_name: str, after: str | None = None, **options: Any) -> AssetDecorator:
-        ins = {"upstream": dg.AssetIn([name, after])} if after else None
-        decorator: AssetDecorator = dg.asset(name=stage_name, key_prefix=name, group_name=name, ins=ins, **options)
+
+def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool = False) -> list[dg.AssetsDefinition]:
+    """source, records, media, splits, release, scores and published, in that order.
+
+    A user's source is read again from `toml` when an asset runs, unless it `is_fresh`: loaded for this one run.
+    """
+    name = loaded.name
+    code_versions = versions.code_versions(loaded, toml)
+    MediaConfig: Any = recipe_config(loaded.recipe.media_settings(loaded.contract.medium))
+    SplitsConfig: Any = recipe_config(loaded.recipe.split_settings(), ExtendConfig)
+
+    def current() -> Source:
+        source = own_source(toml) if toml and not is_fresh else loaded
+        if source.name != name:
+            raise OpenFarmError(f"{toml} now describes {source.name}. Choose Reload definitions.")
+        return source
+
+    def stage(stage_name: str, **options: Any) -> AssetDecorator:
+        decorator: AssetDecorator = dg.asset(
+            key=asset_key(name, stage_name),
+            group_name=name,
+            deps=[asset_key(name, earlier) for earlier in earlier_stages(stage_name)],
+            code_version=code_versions[stage_name],
+            **options,
+        )
         return decorator
 
-    @stage(
-        "source",
-        config_schema={
-            "sample": flag("Use a small synthetic sample, with no network"),
-            "allow_unverified": flag("Accept files that differ from the pins, and mark the release"),
-        },
-    )
-    def source_files(context: Context, workspace: Workspace, repositories: Repositories) -> dg.Output[Path]:
+    def upstream(context: Context, workspace: Workspace) -> Path:
+        return find_input(context, workspace.home, code_versions)
+
+    @stage("source")
+    def source_files(
+        context: Context, config: SourceConfig, workspace: Workspace, repositories: Repositories
+    ) -> Result:
         """The source's files, checked against their pins."""
-        home, allow = workspace.home, config_of(context)["allow_unverified"]
-        with expected_failures():
-            if config_of(context)["sample"]:
+        home, allow = workspace.home, config.allow_unverified
+        with expected_failures(name):
+            read_pins(workspace.lock_path(synthetic=config.sample))  # damage should not wait for an hour's download
+            source = current()
+            if config.sample:
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
             elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
-                files = read_source_dir(source, Path(repositories.source_dir).absolute(), allow)
+                files = read_source_dir(source, Path(repositories.source_dir).expanduser().absolute(), allow)
             else:
                 files = download_source(
                     source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow
                 )
             log(context, f"{len(files.members):,} source file(s); {files.check}")
-            for warning in files.warnings:
-                log(context, warning, warning=True)
-            shown: dict[str, Any] = {"files": len(files.members), "check": files.check}
-            return dg.Output(save_output(context, home, files), metadata=shown)
+            warn(context, files.warnings)
+            checked = check_source(source, files)
+            return _result(checked.version, metadata.of_source(name, files), path=save_output(context, home, checked))
 
-    @stage("records", after="source")
-    def records(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
+    @stage("records")
+    def records(context: Context, workspace: Workspace) -> Result:
         """Labels and groups, parsed from file names and tables."""
-        with expected_failures():
-            parsed = parse_source(source, load_input(upstream, SourceFiles))
-            for warning in parsed.draft.warnings:
-                log(context, warning, warning=True)
-            return dg.Output(save_output(context, workspace.home, parsed), metadata=metadata.of_records(parsed))
+        with expected_failures(name):
+            source, checked = current(), load_input(upstream(context, workspace), CheckedSource)
+            if not is_fresh:
+                require_unchanged(source, checked)
+            parsed = parse_source(source, checked.files)
+            warn(context, parsed.draft.warnings)
+            path = save_output(context, workspace.home, parsed)
+            return _result(versions.of_records(parsed), metadata.of_records(parsed), path=path)
 
-    @stage("media", after="records", config_schema=recipe_fields(source.recipe.media_settings(source.contract.medium)))
-    def media(context: Context, upstream: Path, workspace: Workspace, compute: Compute) -> dg.Output[Path]:
+    @stage("media")
+    def media(context: Context, config: MediaConfig, workspace: Workspace, compute: Compute) -> Result:
         """Clips, pictures, spectrograms and measurements, cached by content and recipe."""
         home = workspace.home
-        with expected_failures():
-            recipe = source.recipe.changed(config_of(context))
+        with expected_failures(name):
+            recipe = loaded.recipe.changed(config.model_dump())
+            parsed = load_input(upstream(context, workspace), Parsed)
             executor = partial(open_executor, compute.workers, compute.dask_address)
-            scratch = run_folder(home, context.run.run_id)
-            draft, decoded = prepare_media(load_input(upstream, Parsed), recipe, home.cache, scratch, executor)
+            draft, decoded = prepare_media(parsed, recipe, home.cache, run_folder(home, context.run.run_id), executor)
             log(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
-            for warning in draft.warnings:
-                log(context, warning, warning=True)
-            return dg.Output(save_output(context, home, draft), metadata=metadata.of_media(draft, decoded, home))
+            warn(context, draft.warnings)
+            path = save_output(context, home, draft)
+            return _result(versions.of_draft(draft), metadata.of_media(draft, decoded, home), path=path)
 
-    extend = dg.Field(str, default_value="", description="A release whose groups keep their sides")
-
-    @stage("splits", after="media", config_schema=recipe_fields(source.recipe.split_settings()) | {"extend": extend})
-    def splits(context: Context, upstream: Path, workspace: Workspace) -> dg.Output[Path]:
+    @stage("splits")
+    def splits(context: Context, config: SplitsConfig, workspace: Workspace) -> Result:
         """Whole groups on each side, without copies, and the balanced subsets."""
-        config = config_of(context)
-        with expected_failures():
-            draft = load_input(upstream, Draft)
-            earlier = read_extended(reference, draft) if (reference := config.pop("extend")) else Extended()
-            draft = split_items(draft, source, source.recipe.changed(config), workspace.home.cache, earlier)
+        home = workspace.home
+        with expected_failures(name):
+            draft = load_input(upstream(context, workspace), Draft)
+            # The classes are those that were read, whatever a user's table says by now.
+            source = replace(current(), contract=draft.contract)
+            recipe = source.recipe.changed(config.model_dump(exclude={"extend"}))
+            if config.extend:
+                lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
+                earlier = read_extended(config.extend, draft, home=home, lock_path=lock_path)
+                draft = split_items(draft, source, recipe, home.cache, earlier)
+            else:
+                draft = cached_split(draft, source, recipe, home.cache)
             if draft.dropped:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
                 log(context, f"dropped {reasons} (manifest.json names each)")
-            for warning in draft.warnings:
-                log(context, warning, warning=True)
+            warn(context, draft.warnings)
             log(context, f"held out: {overview.held_out_groups(draft)}")
-            return dg.Output(save_output(context, workspace.home, draft), metadata=metadata.of_splits(draft))
+            return _result(versions.of_draft(draft), metadata.of_splits(draft), path=save_output(context, home, draft))
 
     @stage(
         "release",
-        after="splits",
-        config_schema={"update_lock": flag("Pin this build even if a published release is pinned")},
         check_specs=[
             dg.AssetCheckSpec(gate, asset=[name, "release"], description=description, blocking=True)
             for gate, description in GATES.items()
         ],
     )
-    def release(context: Context, upstream: Path, workspace: Workspace) -> Iterator[Any]:
+    def release(context: Context, config: ReleaseConfig, workspace: Workspace) -> Iterator[Any]:
         """The release folder, which exists and is pinned only if it passed every gate."""
-        with expected_failures():
-            draft = load_input(upstream, Draft)
+        with expected_failures(name):
+            draft = load_input(upstream(context, workspace), Draft)
             lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
             try:
-                made = make_release(draft, workspace.home, lock_path, update_lock=config_of(context)["update_lock"])
+                made = make_release(draft, workspace.home, lock_path, update_lock=config.update_lock)
             except GatesFailed as failure:
                 yield from map(_check_result, failure.results)
                 raise
-        log(context, made.warning, warning=True)
-        shown = {"release": made.release_id, "folder": dg.MetadataValue.path(made.folder), **metadata.of_splits(draft)}
-        yield dg.Output(made.folder, metadata=shown)
+        warnings = [made.warning] if made.warning else []
+        warn(context, warnings)
+        yield _result(made.release_id, metadata.of_release(draft, made, warnings), folder=made.folder)
         yield from map(_check_result, made.gates)
 
-    @stage(
-        "published",
-        after="release",
-        output_required=False,
-        config_schema={
-            "public": flag("Let anyone read the repository"),
-            "free_text_reviewed": flag("The columns of free text have been read, and may go public"),
-            "dry_run": flag("Log what would change, and change nothing"),
-            "tag": dg.Field(str, default_value="", description="A tag for the commit"),
-            "allow": dg.Field([str], default_value=[], description="Any of synthetic, unverified and moved-groups"),
-        },
-    )
-    def published(context: Context, upstream: Path, workspace: Workspace, hub: Hub) -> Iterator[Any]:
-        """The release on the Hugging Face Hub. Skipped unless a namespace is configured."""
-        if not hub.namespace:
-            log(context, "not published: there is no namespace, from OPENFARM_HF_NAMESPACE or the hub resource")
-            return
-        from pipelines.stages.published.publish_release import default_repo, publish_release
+    @stage("scores")
+    def scores(context: Context, workspace: Workspace) -> Result:
+        """The feature baseline on every fold, beside the controls that are denied the call itself."""
+        with expected_failures(name):
+            built = open_folder(upstream(context, workspace))
+            scored = score_release(built, workspace.home)
+            log(context, f"scores\n{scored.printed}")
+            return _result(versions.of_scores(scored.tasks), metadata.of_scores(built, scored), report=scored.report)
 
-        config = config_of(context)
+    @stage("published", output_required=False)
+    def published(context: Context, config: PublishedConfig, workspace: Workspace, hub: Hub) -> Iterator[Any]:
+        """The release on the Hugging Face Hub. A run that also builds it needs a namespace or repo to publish."""
+        if not (config.repo or hub.namespace) and made_in_this_run(context, asset_key(name, "release")):
+            log(context, "not published: a run that also builds publishes only with --namespace or --repo")
+            leave_as_it_was(context)
+            return
+        from pipelines.stages.published.destination import choose_repo
+        from pipelines.stages.published.publish_release import publish_release
 
         def confirm_public(columns: Sequence[str]) -> bool:
-            if not config["free_text_reviewed"]:
+            if not config.free_text_reviewed:
                 raise OpenFarmError(
                     f"Nothing was published. These columns are free text and may name people: {', '.join(columns)}. "
-                    f"Read them in {upstream}, then set free_text_reviewed."
+                    f"Read them in {built.location}, then set free_text_reviewed."
                 )
             return True
 
-        with expected_failures():
-            built = open_folder(upstream)
+        with expected_failures(name):
+            built = open_folder(upstream(context, workspace))
+            lock_path = workspace.lock_path(synthetic=built.synthetic)
             done = publish_release(
                 built,
-                default_repo(hub.namespace, name),
-                lock_path=workspace.lock_path(synthetic=built.synthetic),
-                public=config["public"],
-                tag=config["tag"] or None,
-                allow=config["allow"],
-                dry_run=config["dry_run"],
+                config.repo or choose_repo(name, lock_path, hub.namespace),
+                lock_path=lock_path,
+                public=config.public,
+                tag=config.tag or None,
+                allow=config.allow,
+                dry_run=config.dry_run,
                 confirm_public=confirm_public,
             )
-        outcome = done.describe(dry_run=config["dry_run"])
+        outcome = done.describe(dry_run=config.dry_run)
         log(context, outcome)
-        if not config["dry_run"]:
-            shown = {"repo": done.repo, "commit": done.commit, "release": built.release_id, "outcome": outcome}
-            yield dg.Output(f"{done.repo}@{done.commit}", metadata=shown | {"synthetic": built.synthetic})
+        if config.dry_run:
+            leave_as_it_was(context)
+        else:
+            shown = metadata.of_published(built, done.repo, str(done.commit), outcome)
+            yield _result(f"{done.repo}@{done.commit}", shown)
 
-    return [source_files, records, media, splits, release, published]
+    return [source_files, records, media, splits, release, scores, published]
+
+
+def _result(data_version: str, shown: dict[str, Any], **stored: Path) -> Result:
+    paths = {key: dg.MetadataValue.path(path) for key, path in stored.items()}
+    return dg.MaterializeResult(data_version=dg.DataVersion(data_version), metadata=shown | paths)
 
 
 def _check_result(gate: GateResult) -> dg.AssetCheckResult:

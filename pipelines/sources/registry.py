@@ -1,8 +1,12 @@
 """The datasets that can be built: the built-in ones, and the TOML files in OPENFARM_DATASETS."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError, suggest
+from data_contracts.support.console import describe_failure
 from data_contracts.support.settings import path_from_env
 from pipelines.sources import SOURCES
 from pipelines.sources.own_data.config import read_config
@@ -10,30 +14,73 @@ from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.source import Source
 
 
-def all_datasets(*, built_in_only: bool = False) -> list[str]:
-    """What `find_source` takes for each."""
-    return [*SOURCES, *([] if built_in_only else map(str, _own_files()))]
+@dataclass(frozen=True)
+class Dataset:
+    source: Source
+    toml: Path | None = None
+    """The file that a user's source was read from."""
 
 
-def find_source(dataset: str) -> Source:
-    """By name, or from the path of a TOML file."""
-    if dataset in SOURCES:
-        return SOURCES[dataset]
-    if dataset.lower().endswith(".toml"):
-        return own_source(Path(dataset))
-    if Path(dataset).is_file():
-        raise UsageError(f"{dataset} is not a TOML file. `python -m pipelines init TABLE` drafts one from a table.")
-    own = {read_config(path).name: path for path in _own_files()}
-    if dataset not in own:
-        raise UsageError(f"There is no dataset {dataset!r}. {suggest(dataset, [*SOURCES, *own])}")
-    return own_source(own[dataset])
+def load_datasets(references: Iterable[str], *, built_in_only: bool = False) -> tuple[list[Dataset], dict[str, str]]:
+    """The datasets that load, and the error of each that does not. A reference is a name, a TOML file or `all`."""
+    errors: dict[str, str] = {}
+    found: dict[str | Path, None] = {}
+    for reference in references:
+        if reference == "all":
+            found |= dict.fromkeys(SOURCES)
+        try:
+            found |= dict.fromkeys(_find(reference, built_in_only))
+        except UsageError:
+            raise
+        except (OpenFarmError, OSError) as error:
+            errors[reference] = describe_failure(error)
+
+    # A file may have been named twice, by its path and by its name.
+    files = {entry.resolve(): entry for entry in found if isinstance(entry, Path)}
+    named, unreadable = _by_name(files.values())
+    errors |= unreadable
+    own = {}
+    for name, paths in named.items():
+        if len(paths) > 1:
+            shared = f"{' and '.join(map(str, paths))} are {'both' if len(paths) == 2 else 'all'} named {name}."
+            errors |= dict.fromkeys(map(str, paths), f"{shared} Give each a name of its own.")
+            continue
+        try:
+            own[paths[0]] = Dataset(own_source(paths[0]), paths[0].absolute())
+        except (OpenFarmError, OSError) as error:
+            errors[str(paths[0])] = describe_failure(error)
+    loaded = (own.get(entry) if isinstance(entry, Path) else Dataset(SOURCES[entry]) for entry in found)
+    return [dataset for dataset in loaded if dataset], errors
 
 
-def refuse_shared_names(sources: dict[str, Source]) -> None:
-    first: dict[str, str] = {}
-    for dataset, source in sources.items():
-        if first.setdefault(source.name, dataset) != dataset:
-            raise OpenFarmError(f"{first[source.name]} and {dataset} are both named {source.name}. Rename one.")
+def _find(reference: str, built_in_only: bool) -> list[str] | list[Path]:
+    if reference == "all":
+        return [] if built_in_only else _own_files()
+    if reference in SOURCES:
+        return [reference]
+    if reference.lower().endswith(".toml"):
+        return [Path(reference)]
+    if Path(reference).is_file():
+        raise UsageError(f"{reference} is not a TOML file. `python -m pipelines init TABLE` drafts one from a table.")
+    named, unreadable = _by_name(_own_files())
+    if reference in named:
+        return named[reference]
+    unknown = f"There is no dataset {reference!r}. {suggest(reference, [*SOURCES, *named])}"
+    if unreadable:
+        raise OpenFarmError("\n".join([f"{unknown} It may be in a file that cannot be read:", *unreadable.values()]))
+    raise UsageError(unknown)
+
+
+def _by_name(files: Iterable[Path]) -> tuple[dict[str, list[Path]], dict[str, str]]:
+    named, errors = defaultdict(list), {}
+    for path in files:
+        try:
+            name = read_config(path).name
+        except (OpenFarmError, OSError) as error:
+            errors[str(path)] = describe_failure(error)
+        else:
+            named[name].append(path)
+    return named, errors
 
 
 def _own_files() -> list[Path]:

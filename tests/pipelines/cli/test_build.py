@@ -1,22 +1,17 @@
-import io
 import json
-import runpy
 import shutil
+from unittest.mock import Mock
 
-import dagster as dg
 import pytest
 
 from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
-from pipelines.leakage.gates import GATES
-from pipelines.orchestration.assets import dataset_assets
-from pipelines.orchestration.resources import default_resources
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.orchestration import cached_split
 from pipelines.sources.samples import dog_pain
 from pipelines.sources.samples.synthesis import call, wav
+from pipelines.stages.release import make_release
 from tests.pipelines.building import append, build, cli, edit, goat_dataset, refused, values
-from tests.support import run_module
 
 
 @pytest.fixture
@@ -123,52 +118,6 @@ def test_a_training_row_that_nearly_copies_a_test_row_is_dropped(toml, workspace
     assert manifest.near_copies.unjudged == 1 and manifest.sides == first.manifest.sides
 
 
-def test_materializing_everything_shows_the_curator_what_was_made_and_publishes_nothing(toml):
-    result = dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1))
-    shown = {
-        event.asset_key.path[1]: event.materialization.metadata for event in result.get_asset_materialization_events()
-    }
-    assert list(shown) == ["source", "records", "media", "splits", "release"]
-    assert "| calm | 16 |" in shown["records"]["classes"].value
-    assert "data:image/jpeg" in shown["media"]["sample_spectrogram"].value
-    assert "| test_raw | 8 | 1 | 4 | 4 |" in shown["splits"]["splits"].value
-    assert {check.check_name: check.passed for check in result.get_asset_check_evaluations()} == dict.fromkeys(
-        GATES, True
-    )
-
-
-def test_the_published_asset_publishes_once_a_namespace_is_configured(toml, workspace, hub, monkeypatch):
-    monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
-    assert dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1)).success
-    pin = read_pins(workspace / "openfarm.lock")["goat_calls"]
-    assert (pin.repo, pin.commit) == ("lab/openfarm-goat-calls", hub.repos[pin.repo].head)
-    assert hub.repos[pin.repo].private
-
-
-def test_the_published_asset_holds_back_free_text_until_it_is_reviewed(toml, workspace, hub, monkeypatch):
-    monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
-    edit(workspace / "calls.csv", "1.5", "ask Ms Smith at the farm")
-
-    def materialize(**config):
-        run_config = {"ops": {"goat_calls__published": {"config": {"public": True, **config}}}}
-        dg.materialize(dataset_assets(own_source(toml)), resources=default_resources(workers=1), run_config=run_config)
-
-    with pytest.raises(dg.Failure, match="may name people: age"):
-        materialize()
-    materialize(free_text_reviewed=True, dry_run=True)
-    assert not hub.repos
-    materialize(free_text_reviewed=True)
-    assert not hub.repos["lab/openfarm-goat-calls"].private
-
-
-def test_a_broken_toml_file_takes_no_other_dataset_out_of_the_ui(toml, workspace, monkeypatch):
-    monkeypatch.setenv("OPENFARM_DATASETS", str(workspace))
-    append(workspace / "broken.toml", 'nme = "x"')
-    specs = runpy.run_module("pipelines.definitions")["defs"].resolve_all_asset_specs()
-    assert {"catmeows", "goat_calls"} < {spec.group_name for spec in specs}
-    assert ["Did you mean" in spec.description for spec in specs if spec.group_name == "not_loaded"] == [True]
-
-
 def test_a_test_share_that_the_groups_cannot_give_is_pointed_out(toml):
     assert "of the rows, not" not in cli("build", toml, "--workers", 1).err
     assert "has 25% of the rows, not 5%" in cli("build", toml, "--workers", 1, "--set", "test_share=0.05").err
@@ -181,28 +130,32 @@ def test_datasets_in_the_configured_folder_build_by_name(toml, workspace, monkey
     assert "both named goat_calls" in refused("all")
 
 
-def test_clean_shows_first_and_keeps_what_is_pinned(toml, workspace):
-    old, pinned = build(toml), build(toml, "--set", "test_share=0.5")
-    shown = run_module("pipelines", "clean")
-    assert old.location in shown.stdout and pinned.location not in shown.stdout and "--yes" in shown.stderr
-    assert cli("verify", old.location).status == 0
-    assert cli("clean", "--yes").status == 0
-    assert not old.fetch("manifest.json").exists() and not (workspace / "home/cache").exists()
-    assert cli("verify", "goat_calls").status == 0 and "Nothing to remove" in cli("clean").out
+def test_a_file_that_cannot_be_loaded_stops_no_other_build(toml, workspace, monkeypatch):
+    monkeypatch.setenv("OPENFARM_DATASETS", str(workspace))
+    append(workspace / "broken.toml", 'nme = "x"')
+    for twin in ("a.toml", "b.toml"):
+        edit(shutil.copy(toml, workspace / twin), "goat_calls", "twin")
+    assert "b.toml are both named twin" in refused("twin")
+    assert "broken.toml: 'nme' is not a setting" in refused("x")
+    done = cli("build", "goat_calls", toml, "twin", "--workers", 1, "--json")
+    assert done.status == 1 and list(json.loads(done.out)) == ["goat_calls"]
+    assert "broken.toml" not in done.err and done.err.count("source file(s)") == 1
 
 
-@pytest.mark.parametrize(("typed", "removed"), [("y\n", True), ("\n", False), ("", False)])
-def test_clean_in_a_terminal_removes_only_after_a_yes(workspace, monkeypatch, typed, removed):
-    (workspace / "home/cache").mkdir(parents=True)
-    append(workspace / "home/cache/entry", "cached")
-    keyboard = io.StringIO(typed)
-    keyboard.isatty = lambda: True
-    monkeypatch.setattr("sys.stdin", keyboard)
-    assert cli("clean").status == 0
-    assert (workspace / "home/cache").exists() != removed
+def test_a_split_is_solved_again_only_if_something_changed_and_is_always_gated(toml, workspace, monkeypatch):
+    split, gates = Mock(wraps=cached_split.split_items), Mock(wraps=make_release.run_gates)
+    monkeypatch.setattr(cached_split, "split_items", split)
+    monkeypatch.setattr(make_release, "run_gates", gates)
+    assert build(toml).release_id == build(toml).release_id
+    assert (split.call_count, gates.call_count) == (1, 2)
+    build(toml, "--set", "folds=3")
+    edit(workspace / "calls.csv", "calm,G0,Hof Süd 0", "calm,G0,Hof Süd 1", 1)
+    build(toml)
+    assert split.call_count == 3
 
 
-def test_clean_removes_nothing_if_it_cannot_read_the_pins(toml, workspace):
-    release = build(toml)
-    edit(workspace / "openfarm.lock", "{", "<<<<", 1)
-    assert cli("clean", "--yes").status == 1 and release.fetch("manifest.json").exists()
+def test_a_dagster_home_that_cannot_be_used_stops_no_build(toml, workspace, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", str(workspace / "nowhere"))
+    done = cli("build", toml, "--workers", 1)
+    assert done.status == 0 and "`dagster dev` will not show this" in done.err
+    assert not any((workspace / "home/work").iterdir())

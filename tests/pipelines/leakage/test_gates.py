@@ -15,6 +15,7 @@ from pipelines.core.home import Home
 from pipelines.leakage import gates
 from pipelines.leakage.giveaway import giveaway_score
 from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.outputs import stored_path
 from pipelines.orchestration.resources import default_resources
 from pipelines.sources.own_data.own_source import own_source
 from pipelines.stages.release import make_release as stage
@@ -33,7 +34,8 @@ def goats(tmp_path_factory):
         patch.setenv("OPENFARM_HOME", str(folder / "home"))
         assets = dataset_assets(own_source(toml))
         result = dg.materialize(assets[:4], resources=default_resources(workers=1))
-    return toml, folder / "home", result.asset_value(["goat_calls", "splits"]).read_bytes()
+    (splits,) = result.asset_materializations_for_node("goat_calls__splits")
+    return toml, folder / "home", stored_path(splits).read_bytes()
 
 
 def change(draft, row_id, **values):
@@ -148,18 +150,18 @@ def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace
     lock = (workspace / "openfarm.lock").read_bytes()
     draft = DRAFT.validate_json(sound_draft)
     named = damage(draft)
-    (workspace / "draft").write_bytes(DRAFT.dump_json(draft))
-
-    class Upstream(dg.IOManager):
-        def load_input(self, context):
-            return workspace / "draft"
-
-        def handle_output(self, context, obj):
-            pass
-
-    resources = default_resources() | {"io_manager": Upstream()}
-    assets = dataset_assets(own_source(toml))
-    result = dg.materialize(assets, selection="goat_calls/release", resources=resources, raise_on_error=False)
+    (workspace / "home/draft").write_bytes(DRAFT.dump_json(draft))
+    with dg.DagsterInstance.ephemeral() as instance:
+        instance.report_runless_asset_event(
+            dg.AssetMaterialization(["goat_calls", "splits"], metadata={"path": workspace / "home/draft"})
+        )
+        result = dg.materialize(
+            dataset_assets(own_source(toml)),
+            selection="goat_calls/release",
+            instance=instance,
+            resources=default_resources(),
+            raise_on_error=False,
+        )
 
     assert not result.success and not result.get_asset_materialization_events()
     failed = {check.check_name: check for check in result.get_asset_check_evaluations() if not check.passed}

@@ -1,10 +1,13 @@
+import re
 import socket
 from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect
 
+from data_contracts.releases.lock import read_pins
 from pipelines.leakage.gates import GATES
+from pipelines.orchestration.graph import BUILD
 from pipelines.sources import SOURCES
 from tests.browser import CHROMIUM, open_page
 from tests.pipelines.building import cli, goat_dataset
@@ -18,11 +21,14 @@ def is_listening(port):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
-def test_dagster_dev_materializes_a_chain_with_green_checks(workspace, monkeypatch):
+def test_the_manual_s_steps_build_catmeows_alone_and_show_its_scores(real_data, real_catmeows, workspace, monkeypatch):
     goat_dataset(workspace / "datasets")
-    (workspace / "dagster.yaml").write_text("telemetry:\n  enabled: false\n", encoding="utf-8")
+    (workspace / "dagster.yaml").write_text("telemetry: {enabled: false}\n", encoding="utf-8")
     monkeypatch.setenv("DAGSTER_HOME", str(workspace))
     monkeypatch.setenv("OPENFARM_DATASETS", str(workspace / "datasets"))
+    monkeypatch.setenv("OPENFARM_SOURCE_DIR", str(real_data("catmeows")))
+    steps = "".join(re.findall(r"^\d\. .*", (ROOT / "docs/dagster.md").read_text("utf-8"), re.MULTILINE))
+    jobs, job, materialize, catalog, scores = re.findall(r"\*\*(.+?)\*\*", steps)
     port = free_port()
     site = f"http://127.0.0.1:{port}"
     with (
@@ -30,18 +36,41 @@ def test_dagster_dev_materializes_a_chain_with_green_checks(workspace, monkeypat
         started("dagster", "dev", "--host", "127.0.0.1", "--port", port, cwd=ROOT, output=log),
         open_page() as page,
     ):
+
+        def ask(query):
+            return page.request.post(f"{site}/graphql", data={"query": query}).json()["data"]
+
+        def ended_runs():
+            page.wait_for_timeout(1000)
+            runs = ask("{runsOrError {... on Runs {results {status endTime}}}}")["runsOrError"]["results"]
+            return [run["status"] for run in runs if run["endTime"]]
+
         wait_for(lambda: is_listening(port))
         page.set_default_timeout(120_000)
-        groups = page.request.post(f"{site}/graphql", data={"query": "{assetNodes {groupName}}"}).json()
-        assert {node["groupName"] for node in groups["data"]["assetNodes"]} == {*SOURCES, "goat_calls"}
-
-        page.goto(f"{site}/locations/openfarm-bench/asset-groups/goat_calls")
+        page.goto(site)
         page.get_by_role("button", name="Skip").click()  # the invitation to join the community
-        page.get_by_role("button", name="Materialize all").click()
-        wait_for((workspace / "openfarm.lock").exists)
-        page.goto(f"{site}/assets/goat_calls/release?view=checks")
+        page.get_by_role("link", name=jobs).first.click()
+        page.get_by_role("link", name=job).click()
+        page.get_by_role("button", name=materialize).click()
+        assert wait_for(ended_runs) == ["SUCCESS"]
+        page.get_by_role("link", name=catalog).first.click()
+        page.get_by_role("link", name=scores).click()
+        expect(page.get_by_text("balanced accuracy; chance is 33.3%")).to_be_visible(timeout=60_000)
+        for cell in ("baseline/features", "conditions", "background", "animal"):
+            expect(page.get_by_role("cell", name=cell, exact=True)).to_be_visible()
+        expect(page.get_by_text("report.html").last).to_be_visible()
+
+        nodes = ask("{assetNodes {groupName assetKey {path} staleStatus}}")["assetNodes"]
+        assert {node["groupName"] for node in nodes} == {*SOURCES, "goat_calls"}
+        made = {
+            tuple(node["assetKey"]["path"]): node["staleStatus"] for node in nodes if node["staleStatus"] != "MISSING"
+        }
+        assert made == {("catmeows", stage): "FRESH" for stage in (*BUILD, "scores")}
+
+        page.goto(f"{site}/assets/catmeows/release?view=checks")
         expect(page.get_by_text("Succeeded", exact=True)).to_have_count(len(GATES), timeout=60_000)
-        page.goto(f"{site}/assets/goat_calls/media")
+        page.goto(f"{site}/assets/catmeows/media")
         page.get_by_text("[Show Markdown]").click()
         expect(page.get_by_alt_text("spectrogram")).to_have_js_property("naturalWidth", 512, timeout=30_000)
-    assert cli("verify", "goat_calls").status == 0
+    assert cli("verify", "catmeows").status == 0
+    assert read_pins(workspace / "openfarm.lock")["catmeows"].release == real_catmeows.name  # the command line's

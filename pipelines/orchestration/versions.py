@@ -1,0 +1,89 @@
+"""What Dagster compares to tell whether an asset is Unsynced. No version depends on a path, a run or the time."""
+
+import json
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from data_contracts.releases.manifest import Drop
+from data_contracts.support.files import sha256
+from pipelines.core.draft import Draft
+from pipelines.core.member import content_digest
+from pipelines.core.record import Record
+from pipelines.sources.own_data.config import read_config
+from pipelines.sources.source import OwnFiles, Source
+from pipelines.stages.records import Parsed
+from pipelines.stages.source import SourceFiles
+
+PUBLISHED_CODE_VERSION = "1"  # a repository holds the release's bytes, whichever code sent them
+
+_ROOT = Path(__file__).parents[2]
+_CODE = {
+    "source": ("pipelines/stages/source", "pipelines/origins", "pipelines/sources"),
+    "records": ("pipelines/stages/records", "pipelines/sources", "data_contracts/catalog", "data_contracts/tables"),
+    "media": ("pipelines/stages/media", "pipelines/leakage/near_copies", "data_contracts/media"),
+    "splits": ("pipelines/stages/splits", "pipelines/leakage/near_copies"),
+    "release": ("pipelines/stages/release", "pipelines/leakage", "data_contracts/releases"),
+    "scores": ("evals", "data_contracts/media"),
+}
+_SHARED_CODE = ("pipelines/core", "data_contracts/contract", "data_contracts/columns")
+_MEMBER_PLACE = {"file", "inner"}
+_RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}}
+
+
+def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
+    """By stage: of its code, and of the dataset's own settings that bear on it or on an earlier stage."""
+    media, splits = source.recipe.media_settings(source.contract.medium), source.recipe.split_settings()
+    described = read_config(toml).model_dump(mode="json", exclude={*media, *splits}) if toml else None
+    added = {"source": described, "media": media, "splits": splits}
+    settings, versions = [], {}
+    for stage, code in _CODE.items():
+        settings.append(added.get(stage))
+        versions[stage] = digest([settings, [_code_digest(part) for part in (*code, *_SHARED_CODE)]])[:12]
+    return versions | {"published": PUBLISHED_CODE_VERSION}
+
+
+@cache
+def installation_version() -> str:
+    """Of all our code and the libraries that compute. A stored result is used again only under the same."""
+    libraries = [version(library) for library in ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow")]
+    return digest([libraries, [_code_digest(package) for package in ("data_contracts", "pipelines", "evals")]])[:12]
+
+
+def of_source(source: Source, files: SourceFiles) -> str:
+    content: list[object] = [content_digest(files.members), files.verified, files.synthetic]
+    if isinstance(source.origin, OwnFiles):  # a user's table is not among the files
+        rows = list(source.parse(files.members))
+        content += [
+            TypeAdapter(list[Record | Drop]).dump_python(rows, mode="json", exclude=_RECORD_PLACES),
+            source.contract.model_dump(mode="json"),
+            sorted(source.links),
+        ]
+    return digest(content)
+
+
+def of_records(parsed: Parsed) -> str:
+    left_out: dict[str, Any] = {"draft": {"warnings"}, "records": _RECORD_PLACES}
+    return digest(TypeAdapter(Parsed).dump_python(parsed, mode="json", exclude=left_out))
+
+
+def of_draft(draft: Draft) -> str:
+    return digest(TypeAdapter(Draft).dump_python(draft, mode="json", exclude={"warnings"}))
+
+
+def of_scores(tasks: dict[str, dict[str, Any]]) -> str:
+    return digest({name: task | {"dataset": task["dataset"]["release"]} for name, task in tasks.items()})
+
+
+def digest(content: object) -> str:
+    return sha256(json.dumps(content, sort_keys=True))
+
+
+@cache
+def _code_digest(module_or_package: str) -> str:
+    path = _ROOT / module_or_package
+    files = sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    return sha256(b"".join(file.read_bytes() for file in files))

@@ -1,0 +1,18 @@
+"""Which repository a release goes to, where the user has named none."""
+
+from pathlib import Path
+
+from data_contracts.errors import UsageError
+from data_contracts.releases.lock import read_pins
+from pipelines.stages.published.publish_release import default_repo
+
+
+def choose_repo(name: str, lock_path: Path, namespace: str) -> str:
+    """The pinned one comes first, as it holds the sides that the release must keep. `namespace` may be empty."""
+    pin = read_pins(lock_path).get(name)
+    # Someone else's lock file may pin a repository outside the user's own namespace.
+    if pin and pin.repo and (not namespace or pin.repo.startswith(f"{namespace}/")):
+        return pin.repo
+    if namespace:
+        return default_repo(namespace, name)
+    raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
