@@ -18,6 +18,8 @@ def evaluate(
     sample: bool = False,
     base_url: str | None = None,
     api_key_var: str | None = None,
+    sampling_args: Mapping[str, Any] | None = None,
+    constrain: bool = False,
 ) -> dict[str, Any]:
     """Score a model, write the run's folder, and return its `summary.json`.
 
@@ -41,6 +43,8 @@ def evaluate(
         own_model=None if isinstance(model, str) else model,
         base_url=base_url,
         api_key_var=api_key_var,
+        sampling_args=dict(sampling_args or {}),
+        constrain=constrain,
         output=None if output is None else Path(output).expanduser(),
     )
     finished = run(options, write_run_page)

@@ -11,6 +11,7 @@ from typing import Any
 
 from data_contracts.support.console import format_table, printable, run_command
 from evals.environments import ANY_DATASET, ENVIRONMENTS, Environment, find_environment
+from evals.tasks.defaults import DEFAULT_MODEL
 
 _EPILOG = """\
 examples:
@@ -19,8 +20,10 @@ examples:
   python -m evals.run openfarm-bioacustics -m MODEL -b http://127.0.0.1:8000/v1 -a '{"task": "catmeows_context"}'
   python -m evals.run openfarm-horse-grimace --help
   python -m evals.run --resume FOLDER
+  python -m evals.run --rescore FOLDER -o NEW_FOLDER -a '{"judge_model": "MODEL"}'
 
 exit status: 0 complete, 1 refused, failed or incomplete, 2 wrong usage"""
+_WITH_RESCORE = ("rescore", "output", "env_args", "max_concurrent", "retries", "timeout", "dry_run", "yes")
 
 
 def _number(kind: Callable[[str], float], least: float, *, or_all: bool = False) -> Callable[[str], float]:
@@ -39,7 +42,7 @@ def _number(kind: Callable[[str], float], least: float, *, or_all: bool = False)
 def _json_object(text: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
-        json.dumps(value, ensure_ascii=False).encode()  # refuses text that is not Unicode
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # refuses text that is not Unicode
     except (ValueError, RecursionError) as error:
         raise argparse.ArgumentTypeError(f'is not JSON ({error}). Write it as \'{{"name": "value"}}\'') from None
     if not isinstance(value, dict):
@@ -74,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         "-m",
         "--model",
         help="a chat model, probe/OWNER/NAME[@REVISION], probe/FOLDER, baseline/features or baseline/majority "
-        "(default: openai/gpt-4.1-mini); with a file of results, its name",
+        f"(default: {DEFAULT_MODEL}); with a file of results, its name",
     )
     file = parser.add_mutually_exclusive_group().add_argument
     file("--predictions", type=_path, metavar="FILE", help="score this table of id and prediction")
@@ -83,6 +86,8 @@ def _parser() -> argparse.ArgumentParser:
     add("-r", "--rollouts-per-example", dest="rollouts", type=count, metavar="N", help="replies a row (default: 1)")
     add("-t", "--max-tokens", type=count, metavar="N", help="limit on a reply's tokens")
     add("-T", "--temperature", type=_number(float, 0), metavar="X", help="sampling temperature")
+    add("-S", "--sampling-args", type=_json_object, metavar="JSON", help="more for each request; overrides -t and -T")
+    add("--constrain", action="store_true", help="hold replies to the labels, by the endpoint's structured output")
     add("-a", "--env-args", type=_json_object, metavar="JSON", help="the environment's arguments")
     add("-b", "--api-base-url", dest="base_url", metavar="URL", help="(default: OPENAI_BASE_URL, or else Prime's)")
     add("-k", "--api-key-var", metavar="KEY_VAR", help="the variable that holds the key (default: the endpoint's own)")
@@ -91,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_number(float, 0.1), default=600, metavar="S", help="seconds for a reply (default: 600)")
     add("-o", "--output", type=_path, metavar="DIR", help="the run's folder (default: a new one under the home)")
     add("--resume", type=_path, metavar="DIR", help="ask for what this run lacks; takes a larger -n or -r")
+    add("--rescore", type=_path, metavar="RUN", help="score this run's replies again into -o, with what -a changes")
     add("--sample", action="store_true", help="use the synthetic sample")
     add("--dry-run", action="store_true", help="show the first prompt and the number of requests, and send none")
     add("--yes", action="store_true", help="allow more than 500 requests to a remote endpoint")
@@ -132,7 +138,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         overview = format_table(["Environment", "Asks"], [(id, found.summary) for id, found in ENVIRONMENTS.items()])
         print("\n\n".join([overview, *map(_describe, ENVIRONMENTS.values())]))
         return 0
-    if flags.environment is None and flags.resume is None:
+    if flags.rescore:
+        given = [name for name, value in vars(flags).items() if value is not None and value is not False]
+        if unfit := [name.replace("_", " ") for name in given if name not in _WITH_RESCORE]:
+            parser.error(f"--rescore keeps the run's model and rows, so leave out: {', '.join(unfit)}")
+    elif flags.environment is None and flags.resume is None:
         parser.error("name an ENVIRONMENT. --list shows them")
     if flags.output and flags.resume and flags.output.resolve() != flags.resume.resolve():
         parser.error("a resumed run stays in its folder, so leave -o out")

@@ -39,12 +39,6 @@ ALIASES = {
     "ungulate_audio_valence": "ungulate_valence",
     "ungulate_valence_classification": "ungulate_valence",
 }
-_SYNONYMS = {
-    "Positive": ("pos",),
-    "Negative": ("neg",),
-    "isolation_unfamiliar_environment": ("isolation", "unfamiliar environment"),
-    "waiting_for_food": ("waiting", "food"),
-}
 _PAD_SECONDS = 3.592
 _AUDIO = {"soundwel": AudioDefaults(_PAD_SECONDS), "laying_hen": AudioDefaults(_PAD_SECONDS, 15.0, "even_windows")}
 _HEN_TEXT_WARNING = "The hens' fields describe the file and not the sound, so a text prompt has nothing to go on."
@@ -98,5 +92,5 @@ def load(args: Args, opener: DatasetOpener) -> list[BioacousticsTask]:
         release, dataset = opener.release(name, default, args.dataset_id or args.dataset_name, args.dataset_revision)
         if default == "laying_hen" and args.modality == "text" and _HEN_TEXT_WARNING not in dataset.warnings:
             dataset = dataset.model_copy(update={"warnings": (*dataset.warnings, _HEN_TEXT_WARNING)})
-        tasks.append(BioacousticsTask(name, release, dataset, args, _AUDIO.get(default, AudioDefaults()), _SYNONYMS))
+        tasks.append(BioacousticsTask(name, release, dataset, args, _AUDIO.get(default, AudioDefaults())))
     return tasks

@@ -14,17 +14,7 @@ from evals.tasks.parsing import TaggedReply
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 from evals.tasks.task import Example
 
-_SYNONYMS = {
-    "region_score": {
-        "0": ("absent", "not present", "no cue", "normal"),
-        "1": ("moderate", "moderately present", "equivocal"),
-        "2": ("obvious", "obviously present", "marked", "severe"),
-    },
-    "binary_pain": {
-        "0": ("no", "no pain", "not present", "absent"),
-        "1": ("yes", "pain", "pain cue", "present", "pain-associated"),
-    },
-}
+_TASKS = ("region_score", "binary_pain")
 ALIASES = {
     **dict.fromkeys(("score", "hgs_score", "region"), "region_score"),
     **dict.fromkeys(("binary", "pain_binary"), "binary_pain"),
@@ -35,7 +25,7 @@ _PLACEHOLDERS = ("task_instruction", "region_context", "option_text", "format_in
 
 
 class Args(ReasoningJudgeArgs, ReleaseArgs):
-    task: Annotated[str, AfterValidator(one_of("task", _SYNONYMS, ALIASES))] = Field(
+    task: Annotated[str, AfterValidator(one_of("task", _TASKS, ALIASES))] = Field(
         default="region_score", description='"region_score" (0, 1 or 2) or "binary_pain" (0 or 1)'
     )
     max_examples: int = Field(default=-1, ge=-1, description="At most this many rows of each split; -1 or 0 for all")
@@ -66,6 +56,7 @@ class HorseTask(ReleaseTask):
     )
     user_template = "{task_instruction}\n{region_context}\nAllowed answers:\n{option_text}\n\n{format_instructions}"
     judge_metric = "judge_reward"
+    sends_picture = True
 
     def __init__(self, args: Args, opener: DatasetOpener) -> None:
         if args.require_reasoning is not None:
@@ -76,7 +67,6 @@ class HorseTask(ReleaseTask):
             args,
             template=args.user_prompt_override,
             budget=args.max_examples if args.max_examples_per_task is None else args.max_examples_per_task,
-            synonyms=_SYNONYMS[args.task],
         )
         if not args.include_region_context:
             self.shown_columns = []

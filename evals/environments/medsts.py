@@ -10,10 +10,12 @@ from evals.environments.medsts_pairs import BIOSSES, LETTERS, MEDNLI, mednli_exa
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.datasets import DatasetOpener
 from evals.tasks.input import Input
-from evals.tasks.parsing import read_boxes, split_thinking
+from evals.tasks.parsing import Vocabulary, read_boxes
+from evals.tasks.reply_schema import ReplySchema
 from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
 from evals.tasks.task import DatasetRef, Example, Message, TaskInfo
+from evals.tasks.thinking import split_thinking
 
 _NAME = "medsts"
 _WEIGHTS = {"accuracy_reward": 0.5, "proximity_reward": 0.25, "thinking_reward": 0.2, "format_reward": 0.05}
@@ -28,6 +30,9 @@ D: high. They say much the same, with some differences.
 E: equivalent. They say the same thing.
 
 Reason between <think> and </think>. Then write one letter inside \\boxed{}."""
+# A model may repeat the prompt's line for its letter, whole or up to the first full stop.
+_LINES = {line[0]: (line, line.partition(".")[0]) for line in _SYSTEM.splitlines() if line[1:2] == ":"}
+_VOCABULARY = Vocabulary(LETTERS, _LINES)
 _RESTRICTION = (
     "MedNLI is credentialed clinical data, and PhysioNet counts sending it to another party's API as sharing it. Use "
     'a server on this machine, or set "allow_remote_mednli": true once you know that the host keeps and reads nothing.'
@@ -60,6 +65,7 @@ class Args(Arguments):
 
 class MedStsTask(ScoredTask):
     weights = _WEIGHTS
+    reply_schema: ReplySchema = ReplySchema(LETTERS, "reasoning")
 
     def __init__(self, args: Args, opener: DatasetOpener) -> None:
         splits, dataset = _read_pairs(args, opener)
@@ -113,9 +119,12 @@ class MedStsTask(ScoredTask):
         metrics = dict.fromkeys(self.weights, 0.0)
         if reply.truncated:
             return Score("truncated", None, metrics)
-        length = max(len(split_thinking(reply.text)[0]), len((reply.reasoning or "").strip()))
+        thinking, boxes = split_thinking(reply.text)[0], read_boxes(reply.text, _VOCABULARY)
+        if reply.structured:
+            fields = self.reply_schema.read(reply.text)
+            thinking, boxes = max(thinking, fields.explanation, key=len), [*fields.answers]
+        length = max(len(thinking), len((reply.reasoning or "").strip()))
         metrics["thinking_reward"] = next((share for least, share in _THINKING_BY_LENGTH if length >= least), 0.0)
-        boxes = read_boxes(reply.text)
         if len(set(boxes)) != 1 or boxes[0] not in LETTERS:
             return Score("invalid", None, metrics)
         form = {"thinking_reward": metrics["thinking_reward"], "format_reward": float(len(boxes) == 1)}

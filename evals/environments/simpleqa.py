@@ -16,6 +16,7 @@ from evals.tasks.rewards import Reply, Score, ScoredTask
 from evals.tasks.sampling import draw
 from evals.tasks.task import Example, Message, TaskInfo
 from evals.tasks.text_datasets import TextDataset
+from evals.tasks.thinking import split_thinking
 
 _NAME = "simpleqa"
 _INDICATORS = {grade: f"{grade.lower()}_answer_reward_func" for grade in GRADES.values()}
@@ -39,12 +40,21 @@ def _sums(_split: str) -> list[dict[str, str]]:
     ]
 
 
-SIMPLEQA = TextDataset(_NAME, "basicv8vc/SimpleQA", ("problem", "answer"), ("test",), _sums, ("metadata",))
+SIMPLEQA = TextDataset(
+    _NAME,
+    "basicv8vc/SimpleQA",
+    ("problem", "answer"),
+    ("test",),
+    _sums,
+    ("metadata",),
+    commit="e319282ab125c3dbd0c7fd00be2e4dd54e7e8f94",
+)
 
 
 class Args(JudgeArgs):
     dataset_id: Location | None = Field(
-        default=None, description=f"A Hub id, file or folder. By default the lock file's pin, else {SIMPLEQA.repo}"
+        default=None,
+        description=f"A Hub id, file or folder. By default the lock file's pin, else {SIMPLEQA.repo} at a fixed commit",
     )
     dataset_revision: str | None = Field(default=None, description="A branch, tag or commit of it")
     seed: int = Field(default=42, description="Fixes the shuffle, and so every sample")
@@ -87,14 +97,15 @@ class SimpleQaTask(ScoredTask):
     def score(self, example: Example, reply: Reply) -> Score:
         if reply.truncated:
             return Score("truncated", None, dict.fromkeys(self.weights, 0.0))
-        if not reply.text.strip():
+        said = split_thinking(reply.text)[1].strip()
+        if not said:
             return _graded("NOT_ATTEMPTED")
         parts = [
             f"Grade a reply to a question against the reference answer. There are three grades.\n\n{_RULES}",
             QUOTED_TEXT_RULE,
             quoted("question", self.prompt_text(example)),
             quoted("reference", example.target),
-            quoted("reply", reply.text),
+            quoted("reply", said),
             "Write the letter A, B or C, and nothing else.",
         ]
         return Score("ok", None, dict.fromkeys(self.weights, 0.0), judge_prompt="\n\n".join(parts))

@@ -12,7 +12,7 @@ def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | 
     """`earlier` is the model of the run that is resumed, which this one must equal."""
     if earlier and earlier.kind == "python":
         raise OpenFarmError(f"{settings.model} was an object in Python. Call evals.evaluate again, with a new output.")
-    model = _open(settings, options, earlier.revision if earlier else None)
+    model = _open(settings, options, earlier)
     # A file of predictions is resumed so as to add the rows that it lacked.
     if earlier and earlier.kind == "probe" and model.info.revision != earlier.revision:
         raise OpenFarmError(
@@ -21,13 +21,13 @@ def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | 
     return model
 
 
-def _open(settings: RunSettings, options: RunOptions, revision: str | None) -> Model:
+def _open(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None) -> Model:
     if settings.base_url:
         from evals.models.chat.client import RetryPolicy
         from evals.models.chat.model import ChatModel
 
         retry_policy = RetryPolicy(options.retries, options.timeout)
-        return ChatModel(settings, options.api_key_var, options.max_concurrent, retry_policy)
+        return ChatModel(settings, options.api_key_var, options.max_concurrent, retry_policy, earlier)
     if options.own_model is not None:
         from evals.models.python_object import model_of
 
@@ -43,7 +43,7 @@ def _open(settings: RunSettings, options: RunOptions, revision: str | None) -> M
     if settings.model.startswith("probe/"):
         from evals.models.encoder_probe import EncoderProbe
 
-        return EncoderProbe(settings.model.removeprefix("probe/"), revision)
+        return EncoderProbe(settings.model.removeprefix("probe/"), earlier.revision if earlier else None)
     from evals.models.baselines.model import BaselineModel
 
     return BaselineModel(settings.model, settings.env_args)

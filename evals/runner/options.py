@@ -24,11 +24,14 @@ class RunOptions:
     api_key_var: str | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    sampling_args: dict[str, Any] | None = None
+    constrain: bool = False
     max_concurrent: int = 32
     retries: int = 3
     timeout: float = 600
 
     output: Path | None = None
     resume: Path | None = None
+    rescore: Path | None = None
     dry_run: bool = False
     yes: bool = False

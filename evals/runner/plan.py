@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_contracts.support.console import say
+from evals.models.chat.dropped_media import media_to_check
 from evals.models.chat.endpoints import is_local
 from evals.runs.results import RunPlan, RunSettings
 from evals.runs.rollouts import Rollout, Selection
@@ -21,10 +22,15 @@ class Requests:
 
 def count_requests(settings: RunSettings, rollouts: Sequence[Rollout]) -> Requests:
     if settings.base_url is None:
-        return Requests(0, f"0 requests: {settings.model} gives its {len(rollouts):,} answers without a server")
+        answers = f"{len(rollouts):,} answers" if rollouts else "answers"
+        return Requests(0, f"0 requests: {settings.model} gives its {answers} without a server")
     replies = sum(not rollout.has_reply for rollout in rollouts)
-    remote = 0 if is_local(settings.base_url) else replies
-    description = f"{counted(replies, 'request')} to {settings.model} at {settings.base_url}"
+    medium = media_to_check(rollouts[0].task) if replies else None
+    asked = replies + bool(medium)
+    remote = 0 if is_local(settings.base_url) else asked
+    description = f"{counted(asked, 'request')} to {settings.model} at {settings.base_url}"
+    if medium:
+        description += f" (one checks that it gets the {medium})"
     if rollouts and (judge := rollouts[0].task.judge):
         url = judge.base_url if judge.model else settings.base_url
         remote += 0 if is_local(url) else len(rollouts)
@@ -34,7 +40,7 @@ def count_requests(settings: RunSettings, rollouts: Sequence[Rollout]) -> Reques
 
 def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
     say(f"{requests.description}.")
-    if plan.settings.max_tokens and plan.settings.base_url:
+    if plan.settings.max_tokens and plan.settings.base_url and not plan.rescored_from:
         say(f"Sending the token limit of {plan.settings.max_tokens:,} as max_tokens.")
     for info in plan.tasks:
         source = f"{info.dataset.id}@{info.dataset.revision}"
@@ -47,7 +53,7 @@ def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
 
 
 def dry_run(rollouts: Sequence[Rollout], requests: Requests) -> str:
-    messages = rollouts[0].task.messages(rollouts[0].example) if rollouts else []
+    messages = rollouts[0].task.messages(rollouts[0].example) if rollouts and not rollouts[0].has_reply else []
     return "\n\n".join([*map(_readable, messages), f"Dry run: nothing was sent of {requests.description}."])
 
 

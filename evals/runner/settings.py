@@ -1,6 +1,6 @@
 """From a user's options to a run's settings, and which of them a resumed run may change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,10 @@ from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
 from evals.models.chat.endpoints import default_url
 from evals.runner.options import RunOptions
+from evals.runner.sampling_args import sampling_settings
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 from evals.tasks.arguments import checked_url
-
-DEFAULT_MODEL = "openai/gpt-4.1-mini"
+from evals.tasks.defaults import DEFAULT_MODEL, name_at
 
 
 def new_settings(options: RunOptions) -> RunSettings:
@@ -21,18 +21,20 @@ def new_settings(options: RunOptions) -> RunSettings:
     file = options.predictions or options.embeddings
     model = options.model or (file.stem if file else DEFAULT_MODEL)
     is_chat = not (file or options.own_model is not None or model.startswith(("baseline/", "probe/")))
-    completed = _completed(environment, env_args)
-    if completed.get("judge_mode", "external") != "external" and env_args.keys() & {"judge_model", "judge_base_url"}:
-        say('warning: the judge that you named is not asked unless you add "judge_mode": "external".')
+    completed = completed_arguments(environment, env_args)
+    warn_of_idle_judge(completed, env_args)
+    base_url = checked_url(options.base_url or default_url()) if is_chat else None
+    if not is_chat and (options.constrain or options.sampling_args):
+        raise UsageError(f"--constrain and -S are for chat models, and {model} is none. Leave them out.")
     return RunSettings(
         environment=environment,
         env_args=completed,
-        model=model,
-        base_url=checked_url(options.base_url or default_url()) if is_chat else None,
+        model=name_at(base_url, model) if base_url and not options.model else model,
+        base_url=base_url,
         num_examples=None if options.num_examples == -1 else options.num_examples,
         rollouts=options.rollouts or 1,
-        max_tokens=options.max_tokens,
-        temperature=options.temperature,
+        **sampling_settings(options),
+        constrain=options.constrain,
         sample=options.sample,
         predictions=_absolute(options.predictions),
         embeddings=_absolute(options.embeddings),
@@ -47,18 +49,20 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
     _refuse_changes({"the environment": earlier.environment}, {"the environment": environment})
     given = {
         "model": options.model,
-        "max_tokens": options.max_tokens,
-        "temperature": options.temperature,
+        **sampling_settings(options),
+        "constrain": options.constrain or None,
         "sample": options.sample or None,
         "embeddings": _absolute(options.embeddings),
         "predictions": None if earlier.predictions else _absolute(options.predictions),
     }
     _refuse_changes(earlier.model_dump(), {name: value for name, value in given.items() if value is not None})
-    env_args = _completed(environment, earlier.env_args | env_args)
+    env_args = completed_arguments(environment, earlier.env_args | env_args)
     # A misspelt judge can be put right for as long as it has graded nothing.
     has_graded = any(result.scored and result.verdict is not None for result in results)
     free = ROUTING_ARGS if has_graded else (*ROUTING_ARGS, "judge_model")
-    _refuse_changes(_completed(environment, earlier.env_args), {k: v for k, v in env_args.items() if k not in free})
+    _refuse_changes(
+        completed_arguments(environment, earlier.env_args), {k: v for k, v in env_args.items() if k not in free}
+    )
     if options.rollouts is not None and options.rollouts < earlier.rollouts:
         raise OpenFarmError(f"The run has -r {earlier.rollouts}. A resumed run may only grow.")
     return earlier.model_copy(
@@ -70,6 +74,11 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
             "rollouts": options.rollouts or earlier.rollouts,
         }
     )
+
+
+def warn_of_idle_judge(env_args: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    if env_args.get("judge_mode", "external") != "external" and given.keys() & {"judge_model", "judge_base_url"}:
+        say('warning: the judge that you named is not asked unless you add "judge_mode": "external".')
 
 
 def _absolute(path: Path | None) -> str | None:
@@ -85,7 +94,7 @@ def _refuse_changes(before: dict[str, Any], after: dict[str, Any]) -> None:
         )
 
 
-def _completed(environment: str, env_args: dict[str, Any]) -> dict[str, Any]:
+def completed_arguments(environment: str, env_args: dict[str, Any]) -> dict[str, Any]:
     return get_environment(environment).arguments.check(env_args).model_dump(mode="json")
 
 

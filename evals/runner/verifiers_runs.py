@@ -125,7 +125,7 @@ def _result(rollout: Rollout, saved: _SavedRollout) -> Result:
     failure = saved.error_chain or str(saved.error) if saved.error else None
     judge_failed = bool(saved.metrics.get("judge_error"))
     if failure and not judge_failed:
-        return rollout.result(status="error", error=failure)
+        return rollout.result(status="unfinished" if "UnfinishedReply" in failure else "error", error=failure)
     reply = reply_of(saved.completion, saved.is_truncated)
     tokens = saved.token_usage or _Tokens()
     usage = Usage(prompt_tokens=round(tokens.input_tokens), completion_tokens=round(tokens.output_tokens))

@@ -8,7 +8,7 @@ from data_contracts.support.stored import Frozen
 from evals.tasks.rewards import Status
 from evals.tasks.task import TaskInfo
 
-UNSCORED: tuple[Status, ...] = ("error", "judge_error")
+UNSCORED: tuple[Status, ...] = ("unfinished", "error", "judge_error")
 ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
 """The arguments that say how to reach a model, and alter no reply."""
 
@@ -67,6 +67,13 @@ class RunSettings(Frozen):
     sample: bool = False
     predictions: str | None = None
     embeddings: str | None = None
+    constrain: bool = False
+    sampling_args: dict[str, Any] | None = None
+    """Those of `-S`, but for `max_tokens` and `temperature`."""
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        return {"max_tokens": self.max_tokens, "temperature": self.temperature, **(self.sampling_args or {})}
 
 
 class ProbeChoice(Frozen):
@@ -102,3 +109,5 @@ class RunPlan(Frozen):
     tasks: tuple[TaskInfo, ...]
     rows: dict[str, int]
     """How many rows of each task the run asks for."""
+    rescored_from: str | None = None
+    """The folder of the run whose replies these are."""

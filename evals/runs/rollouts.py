@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from evals.runs.results import Result, RunPlan, RunSettings, Usage
-from evals.tasks.rewards import Reply, Score, ScoredTask
+from evals.tasks.rewards import Reply, Score, ScoredTask, Status
 from evals.tasks.sampling import interleave_rows, storage_order
 from evals.tasks.task import Example
 
@@ -29,7 +29,7 @@ _LIBRARIES = (
     "torch",
     "transformers",
 )
-_NOT_YET_JUDGED = "The run stopped before the judge had answered."
+_NOT_YET_JUDGED = "The judge has not answered yet."
 _ANY_REPLY = Reply("<explanation>.</explanation><answer>.</answer>")
 
 
@@ -65,6 +65,14 @@ class Rollout:
         if score.judge_prompt:
             return self.result(**{"status": "judge_error", "error": _NOT_YET_JUDGED} | fields)
         return self.scored(score, **fields)
+
+    def judged(self, reply: Reply, usage: Usage, score: Score, verdict: Reply, judge_usage: Usage | None) -> Result:
+        final = self.task.judged(score, verdict)
+        error = None if final else f"The judge's verdict cannot be read. It ends: {verdict.text[-80:]!r}"
+        return self.answered(reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error)
+
+    def unscored(self, reply: Reply, usage: Usage, status: Status, error: str) -> Result:
+        return self.result(status=status, error=error, completion=reply.text, reasoning=reply.reasoning, usage=usage)
 
     def scored(self, score: Score, **fields: Any) -> Result:
         reward = self.task.reward(score)

@@ -126,7 +126,9 @@ def _summarize_task(
     fields: dict[str, Any] = info.model_dump(
         include={"dataset", "split", "group_unit", "site_unit", "animal_unit", "facet_name"}
     )
-    fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored), "errors": len(results) - len(scored)}
+    fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored)}
+    unfinished = sum(result.status == "unfinished" for result in results)
+    fields |= {"unfinished": unfinished, "errors": len(results) - len(scored) - unfinished}
     fields["headline"] = headline_metric(info.kind)
     if not scored:
         return TaskSummary(**fields)

@@ -50,6 +50,7 @@ class TaskSummary(Scores):
     rows: int = Field(description="Rows that the run asks for")
     scored: int = Field(description="Replies that were scored, of rows times rollouts")
     errors: int = Field(description="Replies that failed, or whose judge did")
+    unfinished: int = Field(default=0, description="Replies that the server ended, as by a content filter. Not scored")
     groups: int = Field(default=0, description="Groups with a scored reply")
     group_unit: str
     site_unit: str | None = None

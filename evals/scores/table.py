@@ -41,6 +41,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
     yield (
         f"{name}, split {task.split}: {counted(task.rows, 'row')}, {counted(task.scored, 'reply', 'replies')} scored, "
         f"from {count_groups(task.groups, task.group_unit)}"
+        + (f". {task.unfinished:,} more unfinished, and not scored" if task.unfinished else "")
         + (f". Chance is {task.chance:.1%}" if task.chance else "")
         + (". In brackets: 95% intervals over them." if task.intervals["accuracy"] else "")
     )

@@ -49,9 +49,10 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str
     if (missing := task.rows * settings.rollouts - task.scored) > 0:
         least = (task.accuracy or 0) * task.scored / (missing + task.scored)
         floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}." if task.scored else ""
+        ended = f", {task.unfinished:,} unfinished: ended by a content filter or the like" if task.unfinished else ""
         warnings.append(
             f"Incomplete: {missing:,} of {counted(missing + task.scored, 'reply', 'replies')} not scored "
-            f"({task.errors:,} failed). The scores leave them out.{floor} Finish the run with --resume."
+            f"({task.errors:,} failed{ended}). The scores leave them out.{floor} Finish the run with --resume."
         )
     if task.scored and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit))

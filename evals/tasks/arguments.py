@@ -12,8 +12,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from data_contracts.errors import UsageError, describe_invalid, suggest
 
-PRIME_URL = "https://api.pinference.ai/api/v1"
-
 
 def checked_url(url: str) -> str:
     """The URL as a run records it. The message never repeats it, as it may hold a key."""
@@ -25,7 +23,10 @@ def checked_url(url: str) -> str:
     if not valid or any(char.isspace() or not char.isprintable() for char in url.strip()):
         raise UsageError("An endpoint is an http or https URL, such as http://127.0.0.1:8000/v1.")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise UsageError("An endpoint's URL is saved with the run, so it takes no password or query. Use a key.")
+        raise UsageError(
+            "An endpoint's URL is saved with the run, so it takes no password or query. Use a key. "
+            "For Azure, use the URL that ends in /openai/v1, which needs no api-version."
+        )
     return parts.geturl().rstrip("/").removesuffix("/chat/completions")
 
 

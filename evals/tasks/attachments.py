@@ -9,7 +9,8 @@ from PIL.Image import Image
 from data_contracts.errors import MediaError
 from data_contracts.media.audio import ClipStrategy, Sound, clip_windows, decode_audio, encode_wav, pad
 from data_contracts.media.images import decode_image, encode_jpeg
-from data_contracts.media.spectrogram import render_spectrogram
+from data_contracts.media.spectrogram import DEFAULT_SIZE, render_spectrogram
+from data_contracts.releases.release import Release
 from evals.tasks.input import Input
 from evals.tasks.task import Example
 
@@ -42,6 +43,12 @@ def prepare_sound(original: Sound, limit_seconds: float, strategy: ClipStrategy,
     return pad(Sound(clipped, original.rate), min(pad_seconds, limit_seconds) if limit else pad_seconds)
 
 
+def spectrogram_size(release: Release) -> tuple[int, int]:
+    recipe = release.manifest.recipe if release.manifest else {}
+    width, height = recipe.get("spectrogram_width"), recipe.get("spectrogram_height")
+    return int(width or DEFAULT_SIZE[0]), int(height or DEFAULT_SIZE[1])
+
+
 def sound_inputs(
     example: Example,
     *,
@@ -52,17 +59,21 @@ def sound_inputs(
     pad_seconds: float,
     pad_was_asked: bool,
     max_hz: int,
+    size: tuple[int, int],
 ) -> Input:
     picture = example.row.media("spectrogram") if with_picture and example.row else None
-    if picture and not (with_sound or limit_seconds > 0 or pad_was_asked):
+    may_change = limit_seconds > 0 or pad_was_asked
+    if picture and not (with_sound or may_change):
         return Input(image=decode_image(picture))
     original = decode_audio(stored(example, "audio"))
     sound = prepare_sound(original, limit_seconds, strategy, pad_seconds)
     growth = len(sound.samples) - len(original.samples)
-    # The silence that a task adds by default hides nothing, so the stored picture still shows the whole call.
-    if with_picture and (picture is None or growth < 0 or (growth > 0 and pad_was_asked)):
-        picture = render_spectrogram(sound, max_hz)
     image = decode_image(picture) if picture else None
+    # The silence that a task adds by default hides nothing, so the stored picture still shows the whole call.
+    has_changed = growth < 0 or (growth > 0 and pad_was_asked)
+    # Beside pictures of ours, one of another size, such as the authors' own, would tell that its clip was not cut.
+    if with_picture and (image is None or has_changed or (may_change and image.size != size)):
+        image = decode_image(render_spectrogram(sound, max_hz, size))
     return Input(sound.samples, sound.rate, image) if with_sound else Input(image=image)
 
 

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from evals.tasks.arguments import PRIME_URL, Arguments, Url
+from evals.tasks.arguments import Arguments, Url
+from evals.tasks.defaults import DEFAULT_MODEL, EXPLANATION_JUDGE, PRIME_URL, name_at
 from evals.tasks.rewards import Judge
 
 QUOTED_TEXT_RULE = (
@@ -15,7 +16,7 @@ QUOTED_TEXT_RULE = (
 
 
 class JudgeArgs(Arguments):
-    judge_model: str = Field(default="openai/gpt-4.1-mini", min_length=1, description="The judge")
+    judge_model: str = Field(default=DEFAULT_MODEL, min_length=1, description="The judge")
     judge_base_url: Url = Field(default=PRIME_URL, description="The judge's endpoint")
     judge_api_key_var: str | None = Field(
         default=None,
@@ -24,11 +25,15 @@ class JudgeArgs(Arguments):
 
     @property
     def external_judge(self) -> Judge:
-        return Judge(self.judge_model, self.judge_base_url, self.judge_api_key_var)
+        return Judge(name_at(self.judge_base_url, self.judge_model), self.judge_base_url, self.judge_api_key_var)
 
 
 class ReasoningJudgeArgs(JudgeArgs):
-    judge_model: str = Field(default="gpt-4o-mini", min_length=1, description="The external judge")
+    judge_model: str = Field(
+        default=EXPLANATION_JUDGE,
+        min_length=1,
+        description="The external judge. Prime is sent the default with its owner",
+    )
     judge_mode: Literal["none", "self", "external"] = Field(
         default="none", description="Who grades the explanation, where one is required"
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -83,7 +82,6 @@ class LabellingTask(ReleaseTask):
         dataset: DatasetRef,
         args: LabellingArgs,
         defaults: AudioDefaults,
-        synonyms: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
         super().__init__(
             name,
@@ -94,7 +92,6 @@ class LabellingTask(ReleaseTask):
             budget=args.max_examples_per_task,
             balanced=args.balancing_strategy == "balanced",
             may_abstain=args.use_escape_hatch,
-            synonyms=synonyms,
         )
         offered = _GIVEN[self.contract.medium]
         self._modality = args.modality or next(iter(offered))
@@ -105,6 +102,7 @@ class LabellingTask(ReleaseTask):
         if self._modality != "text" and not args.include_tabular_data:
             self.shown_columns = []
         self.sends_audio = self._modality in ("audio", "multimodal")
+        self.sends_picture = self._modality in ("vision", "multimodal")
         given, nothing_given = offered[self._modality]
         self._introduction = given.format(self.contract.subject)
         self._escape_note = f"Answer {ABSTENTION} only if {nothing_given}.\n\n" if args.use_escape_hatch else ""
@@ -128,19 +126,20 @@ class LabellingTask(ReleaseTask):
     def inputs(self, example: Example) -> Input:
         if self._modality == "text":
             return super().inputs(example)
-        from evals.tasks.attachments import sound_inputs, stored_image
+        from evals.tasks.attachments import sound_inputs, spectrogram_size, stored_image
 
         if self.contract.medium == "image":
             return Input(image=stored_image(example), fields=self.fields(example))
         media = sound_inputs(
             example,
             with_sound=self.sends_audio,
-            with_picture=self._modality != "audio",
+            with_picture=self.sends_picture,
             limit_seconds=self._audio.limit_seconds,
             strategy=self._audio.strategy,
             pad_seconds=self._audio.pad_seconds,
             pad_was_asked=self._pad_was_asked,
             max_hz=self.contract.max_frequency_hz,
+            size=spectrogram_size(self.release),
         )
         return replace(media, fields=self.fields(example))
 

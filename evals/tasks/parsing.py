@@ -4,10 +4,13 @@ Replies can be long and hostile, so everything here takes time in proportion to 
 """
 
 import re
+import string
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+
+from evals.tasks.thinking import split_thinking
 
 GRADES = {"A": "CORRECT", "B": "INCORRECT", "C": "NOT_ATTEMPTED"}
 
@@ -15,15 +18,11 @@ GRADES = {"A": "CORRECT", "B": "INCORRECT", "C": "NOT_ATTEMPTED"}
 _TOKEN = re.compile(r"[^\W_]+|(?<!\w)[-\u2212\u2013<>≤≥~.](?= ?\d)")
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SCORE = re.compile(r"([0-9]{1,2}(?:\.[0-9]{1,6})?)(?: ?/ ?10| out of 10)?")
+# What models put around an answer: LaTeX's boxes and fonts, and tags.
+_WRAPPING = re.compile(r"\\(?:boxed|text|textbf|texttt|mathrm|mathbf)(?=\{)|</?(?:b|i|em|strong|code|answer|response)>")
 _BOX = "\\boxed{"
-_BOXED_LETTER = re.compile(r"\s*(?:([A-Za-z])|\\(?:text|textbf|mathrm|mathbf)\{([A-Za-z])\})\s*\}")
-
-
-def split_thinking(text: str) -> tuple[str, str]:
-    """The reasoning, and what follows it. A chat template may have supplied the opening tag."""
-    before, _, after = text.rpartition("</think>")
-    final, _, _never_closed = after.partition("<think>")
-    return before.replace("<think>", "").replace("</think>", "").strip(), final
+_AROUND = "*_`${}\"' \t\r\n"
+_BOXED = re.compile(r"((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
 
 
 def take_elements(text: str, tag: str) -> tuple[list[str], str]:
@@ -58,20 +57,31 @@ def read_tagged(text: str) -> TaggedReply:
 
 
 def normalise(text: str) -> str:
-    return " ".join(_TOKEN.findall(unicodedata.normalize("NFKC", text).casefold()))
+    return " ".join(_TOKEN.findall(unicodedata.normalize("NFKC", _WRAPPING.sub("", text)).casefold()))
 
 
 class Vocabulary:
     """The ways to write each label. Only a whole answer matches, never a part of one."""
 
-    def __init__(self, labels: Iterable[str], synonyms: Mapping[str, Iterable[str]] | None = None) -> None:
+    def __init__(
+        self,
+        labels: Iterable[str],
+        synonyms: Mapping[str, Iterable[str]] | None = None,
+        meanings: Mapping[str, str] | None = None,
+    ) -> None:
+        """`meanings` are the words that the prompt puts after each label."""
         self._labels = set(labels)
-        meanings = defaultdict(set)
+        named, described = defaultdict(set), defaultdict(set)
         for label in self._labels:
-            for spelling in (label, _CAMEL_JOINT.sub(" ", label), *(synonyms or {}).get(label, ())):
-                meanings[normalise(spelling)].add(label)
+            for name in (label, _CAMEL_JOINT.sub(" ", label), *(synonyms or {}).get(label, ())):
+                named[normalise(name)].add(label)
+                if meaning := (meanings or {}).get(label):
+                    for line in (meaning, f"{name}: {meaning}", f"- {name}: {meaning}"):
+                        described[normalise(line)].add(label)
         # Labels such as "+" and "++" differ only in what normalising removes, and must be written exactly.
-        self._by_spelling = {text: found.pop() for text, found in meanings.items() if text and len(found) == 1}
+        self._by_spelling = {
+            text: min(found) for text, found in (described | named).items() if text and len(found) == 1
+        }
 
     def match(self, answers: Iterable[str]) -> str | None:
         """The label, if all the answers name the same one."""
@@ -79,10 +89,17 @@ class Vocabulary:
         return found.pop() if len(found) == 1 else None
 
 
-def read_boxes(text: str) -> list[str | None]:
+_ANY_LETTER = Vocabulary(string.ascii_uppercase)
+
+
+def read_boxes(text: str, vocabulary: Vocabulary = _ANY_LETTER) -> list[str | None]:
     """The letter in each `\\boxed{}` after the reasoning, in upper case; None for a box that holds anything else."""
-    matches = [_BOXED_LETTER.match(piece) for piece in split_thinking(text)[1].split(_BOX)[1:]]
-    return [(match[1] or match[2]).upper() if match else None for match in matches]
+    matches = [_BOXED.match(piece) for piece in split_thinking(text)[1].split(_BOX)[1:]]
+    return [vocabulary.match([match[1]]) if match else None for match in matches]
+
+
+def _unwrapped(text: str) -> str:
+    return _WRAPPING.sub("", text).strip(_AROUND)
 
 
 def read_score(verdict: str) -> float | None:
@@ -92,11 +109,11 @@ def read_score(verdict: str) -> float | None:
     for tag in ("explanation", "assessment"):
         rest = take_elements(rest, tag)[1]
     scores = take_elements(rest, "score")[0]
-    match = _SCORE.fullmatch(scores[0]) if len(scores) == 1 else None
+    match = _SCORE.fullmatch(_unwrapped(scores[0])) if len(scores) == 1 else None
     return float(match[1]) / 10 if match and float(match[1]) <= 10 else None
 
 
 def read_grade(verdict: str) -> str | None:
-    """The grade, if the whole verdict is its letter or its name. Markdown emphasis and a full stop are let pass."""
-    word = split_thinking(verdict)[1].strip().strip("*`").removesuffix(".").strip("*`").upper()
+    """The grade, if the whole verdict is its letter or its name. Marks around it and a full stop are let pass."""
+    word = _unwrapped(_unwrapped(split_thinking(verdict)[1]).removesuffix(".")).upper()
     return word if word in GRADES.values() else GRADES.get(word)

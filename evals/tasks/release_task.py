@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -17,8 +17,10 @@ from data_contracts.errors import OpenFarmError, UsageError, suggest
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.input import Input
 from evals.tasks.parsing import TaggedReply, Vocabulary, read_score, read_tagged
+from evals.tasks.reply_schema import ReplySchema
 from evals.tasks.rewards import Reply, Score, ScoredTask, Status
 from evals.tasks.sampling import draw
+from evals.tasks.synonyms import SYNONYMS
 from evals.tasks.task import ALL, DatasetRef, Example, Message, TaskInfo
 
 if TYPE_CHECKING:
@@ -72,7 +74,6 @@ class ReleaseTask(ScoredTask):
         budget: int,
         balanced: bool = False,
         may_abstain: bool = False,
-        synonyms: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
         self.release, self.contract, self._args = release, release.contract, args
         self.medium, self._budget, self._balanced = self.contract.medium, budget, balanced
@@ -98,8 +99,12 @@ class ReleaseTask(ScoredTask):
             self.user_template = template
         self.options = dict.fromkeys([*self.spec.labels, *[ABSTENTION] * may_abstain])
         stored = {label: [value] for value, label in self.spec.stored_as.items() if label in self.options}
-        spellings = {label: [*stored.get(label, ()), *(synonyms or {}).get(label, ())] for label in self.options}
-        self._vocabulary = Vocabulary(self.options, spellings)
+        synonyms = SYNONYMS.get(name, {})
+        spellings = {label: [*stored.get(label, ()), *synonyms.get(label, ())] for label in self.options}
+        self._vocabulary = Vocabulary(self.options, spellings, self.spec.meanings)
+        self.reply_schema: ReplySchema = ReplySchema(
+            tuple(self.options), "explanation" if args.require_explanation else None
+        )
         self.shown_columns = self.contract.shown_columns(self.spec)
         self.weights = {"accuracy_reward": 1.0, "format_reward": args.format_reward_weight}
         self.info = TaskInfo(
@@ -243,7 +248,7 @@ class ReleaseTask(ScoredTask):
         metrics = dict.fromkeys(self.weights, 0.0)
         if reply.truncated:
             return Score("truncated", None, metrics)
-        tagged = read_tagged(reply.text)
+        tagged = self.reply_schema.read(reply.text) if reply.structured else read_tagged(reply.text)
         label = self._vocabulary.match(tagged.answers)
         status: Status = "invalid" if label is None else "ok" if label in self.info.labels else "abstained"
         metrics["accuracy_reward"] = float(label == example.target)

@@ -6,9 +6,25 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from data_contracts.contract import Value
+from evals.tasks.reply_schema import ReplySchema
 from evals.tasks.task import Example, Task
 
-Status = Literal["ok", "invalid", "truncated", "abstained", "error", "judge_error"]
+Status = Literal["ok", "invalid", "truncated", "abstained", "unfinished", "error", "judge_error"]
+
+# OpenAI's words come first. Other servers have their own for the same, or give none.
+_FINISHED = ("stop", "", "eos", "eos_token", "end_turn", "stop_sequence", "end", "complete", "completed")
+_OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+_TEXT_PARTS = ("text", "output_text")
+
+
+def standard_finish_reason(reason: object) -> str:
+    """`stop`, `length`, or else the server's word for why a reply is not the model's finished answer."""
+    word = str(reason or "").lower()
+    return "stop" if word in _FINISHED else "length" if word in _OUT_OF_TOKENS else str(reason)
+
+
+def unfinished_message(reason: str) -> str:
+    return f"The reply ended with the finish reason {reason[:80]!r}, so it is not the model's finished answer."
 
 
 @dataclass(frozen=True)
@@ -17,6 +33,15 @@ class Reply:
     reasoning: str | None = None
     """Some servers take the `<think>` text out of the reply and return it apart. It never holds the answer."""
     truncated: bool = False
+    structured: bool = False
+    """Whether it was asked for as JSON of the task's `reply_schema`."""
+
+
+def text_of(content: str | Sequence[Mapping[str, Any]] | None) -> str:
+    """A message's words, without the parts that hold thinking."""
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text") or "" for part in content or () if part.get("type", "text") in _TEXT_PARTS)
 
 
 def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
@@ -27,9 +52,7 @@ def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
         return Reply("", truncated=truncated)
     message: Any = messages[-1]
     last = message if isinstance(message, Mapping) else message.model_dump()
-    content = last.get("content") or ""
-    text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
-    return Reply(text, last.get("reasoning_content"), truncated)
+    return Reply(text_of(last.get("content")), last.get("reasoning_content"), truncated)
 
 
 @dataclass(frozen=True)
@@ -56,7 +79,9 @@ class ScoredTask(Task):
     judge: Judge | None = None
     restriction: str | None = None
     """If set, the rows may go only to a server on this machine, and this says why."""
-    sends_audio = False
+    sends_audio = sends_picture = False
+    reply_schema: ReplySchema | None = None
+    """None where there are no labels to hold a reply to."""
 
     @property
     def has_training_rows(self) -> bool:

@@ -32,6 +32,8 @@ class TextDataset:
     sample_rows: Callable[[str], list[dict[str, str]]]
     """The synthetic rows of a split, for `--sample`."""
     optional_columns: tuple[str, ...] = ()
+    commit: str | None = None
+    """What is read of `repo` by default. Without it, the head."""
 
     def read(
         self, given: str | None, revision: str | None, *, sample: bool, recorded: DatasetRef | None
@@ -74,7 +76,7 @@ class TextDataset:
         from data_contracts.releases.lock import read_pins
 
         pin = read_pins(settings.lock_path()).get(self.name)
-        return (pin.repo, revision or pin.commit) if pin and pin.repo else (self.repo, revision)
+        return (pin.repo, revision or pin.commit) if pin and pin.repo else (self.repo, revision or self.commit)
 
     def _find(self, reference: str, revision: str | None) -> tuple[Mapping[str, Sequence[Path]], DatasetRef]:
         from data_contracts.releases.references import resolve

@@ -57,7 +57,7 @@ async def ask_at(endpoint: Endpoint, model: str, prompt: str) -> Reply:
     # A client for each call, as a trainer may score from more than one event loop.
     client = ChatClient(endpoint, model, RetryPolicy())
     try:
-        return (await client.ask([{"role": "user", "content": prompt}]))[0]
+        return (await client.ask_for_verdict(prompt)).reply
     finally:
         await client.close()
 

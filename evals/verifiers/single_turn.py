@@ -1,6 +1,7 @@
 """`verifiers` 0.2 and 0.3: a `SingleTurnEnv` for a task, and an `EnvGroup` for several."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import verifiers as vf
 from verifiers.envs.env_group import EnvGroupRubric
 from verifiers.utils.message_utils import normalize_messages
 
-from evals.tasks.rewards import Reply, Score, ScoredTask, reply_of
+from evals.tasks.rewards import Reply, Score, ScoredTask, reply_of, standard_finish_reason, unfinished_message
 from evals.tasks.sampling import interleave_rows
 from evals.verifiers.rows import as_sent, build_dataset
 from evals.verifiers.shared import final_score, open_tasks, require_allowed
@@ -21,6 +22,10 @@ _SCORE_KEY = "openfarm_score"
 
 class JudgeFailed(vf.Error):  # type: ignore[misc]
     """Marks a rollout whose reward lacks the judge's share, so that a trainer can leave it out."""
+
+
+class UnfinishedReply(vf.ModelError):  # type: ignore[misc]
+    """Marks a rollout whose reply the server ended, as by a content filter. Saved runs know it by this name."""
 
 
 def build_environment(environment: str, env_args: dict[str, Any]) -> Any:
@@ -41,6 +46,9 @@ class _TaskEnv(vf.SingleTurnEnv):  # type: ignore[misc]
         messages = [message.model_dump(include={"role", "content"}) for message in state["prompt"]]
         state["prompt"] = normalize_messages([as_sent(message) for message in messages])
         return state
+
+    async def get_model_response(self, state: State, prompt: Any, client: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return await super().get_model_response(state, prompt, _strict(client or state["client"]), *args, **kwargs)
 
 
 class _TaskGroup(vf.EnvGroup):  # type: ignore[misc]
@@ -88,7 +96,24 @@ async def _score_once(task: ScoredTask, completion: Any, answer: str, info: Stat
     return score
 
 
+def _strict(client: Any) -> Any:
+    """A copy of the client that looks at the server's own finish reason, of which `verifiers` keeps only three."""
+    if not isinstance(client, vf.OpenAIChatCompletionsClient):
+        return client
+
+    async def raise_from_native_response(response: Any) -> None:
+        for choice in getattr(response, "choices", None) or ():
+            choice.finish_reason = standard_finish_reason(choice.finish_reason)
+            if choice.finish_reason not in ("stop", "length"):
+                raise UnfinishedReply(unfinished_message(choice.finish_reason))
+        await client.raise_from_native_response(response)
+
+    strict = copy(client)
+    strict.raise_from_native_response = raise_from_native_response
+    return strict
+
+
 async def _ask_self(state: State, prompt: str) -> Reply:
     messages = normalize_messages([{"role": "user", "content": prompt}])
-    response = await state["client"].get_response(prompt=messages, model=state["model"], sampling_args={})
+    response = await _strict(state["client"]).get_response(prompt=messages, model=state["model"], sampling_args={})
     return reply_of([response.message], bool(response.message.is_truncated))

@@ -9,9 +9,9 @@ import verifiers.v1 as vf
 from pydantic import Field, field_validator
 from verifiers.v1.configs.client import resolve_api_key
 
-from data_contracts.errors import UsageError
+from data_contracts.errors import OpenFarmError, UsageError
 from evals.models.chat.endpoints import Endpoint
-from evals.tasks.rewards import Reply, ScoredTask, reply_of
+from evals.tasks.rewards import Reply, ScoredTask, reply_of, unfinished_message
 from evals.tasks.sampling import interleave_rows
 from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, require_allowed
 
@@ -35,6 +35,10 @@ class RowTask(vf.Task[RowData]):  # type: ignore[misc]
 
     @vf.reward  # type: ignore[untyped-decorator]
     async def reward(self, trace: Any) -> float:
+        answered = [call for call in trace.calls if call.error is None]
+        # `verifiers` turns any reason but its three into None, and takes a stream that gives none to have stopped.
+        if answered and (reason := answered[-1].finish_reason) not in ("stop", "length"):
+            raise OpenFarmError(unfinished_message(reason or "content_filter or the like"))
         reply = reply_of(trace.assistant_messages, trace.is_truncated)
         ask_self = partial(_ask_self, trace.agent.config)
         score, failure = await final_score(self._task, self.data.answer, self.data.info, reply, ask_self)

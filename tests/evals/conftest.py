@@ -29,7 +29,8 @@ def run(chat, capsys, tmp_path):
     def run(*flags, **env_args):
         flags = [*map(str, flags), *(["-a", json.dumps(env_args, default=str)] if env_args else [])]
         if "--resume" not in flags:
-            flags = ["-b", chat.base_url, "-o", str(tmp_path / f"run-{next(numbers)}"), *flags]
+            flags = ["-o", str(tmp_path / f"run-{next(numbers)}"), *flags]
+            flags = flags if "--rescore" in flags else ["-b", chat.base_url, *flags]
         folder = [flags[place + 1] for place, flag in enumerate(flags) if flag in ("-o", "--resume")][-1]
         try:
             status = main(flags)

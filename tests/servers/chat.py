@@ -1,10 +1,12 @@
 """An OpenAI-compatible chat endpoint on the loopback address."""
 
 import json
+from dataclasses import replace
 
 from tests.servers.loopback import LoopbackServer, Response
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+MEDIA_TOKENS = 40
 
 
 def completion(content, finish_reason="stop", **message):
@@ -15,6 +17,12 @@ def completion(content, finish_reason="stop", **message):
     }
     head = {"id": "chat-1", "object": "chat.completion", "created": 0, "model": "fake"}
     return Response({**head, "choices": [choice], "usage": USAGE})
+
+
+def media_of(body):
+    """The types of a request's parts that are no text."""
+    contents = [message["content"] for message in body["messages"]]
+    return [part["type"] for parts in contents if isinstance(parts, list) for part in parts if part["type"] != "text"]
 
 
 def failure(status, message, code=None):
@@ -35,6 +43,7 @@ class ChatServer(LoopbackServer):
     def __init__(self, reply="<answer>0</answer>"):
         super().__init__()
         self.reply = reply
+        self.drops = ()  # the types of parts that it ignores, and so counts no tokens for
 
     @property
     def base_url(self):
@@ -55,6 +64,10 @@ class ChatServer(LoopbackServer):
         body = json.loads(request.body)
         reply = self.reply(body) if callable(self.reply) else self.reply
         response = completion(reply) if isinstance(reply, str) else reply
+        if isinstance(response.body, dict) and response.body.get("usage") is USAGE:
+            tokens = MEDIA_TOKENS * sum(kind not in self.drops for kind in media_of(body))
+            usage = USAGE | {name: USAGE[name] + tokens for name in ("prompt_tokens", "total_tokens")}
+            response = replace(response, body=response.body | {"usage": usage})
         return _streamed(response) if body.get("stream") and response.status == 200 else response
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from data_contracts.errors import OpenFarmError, UsageError
-from evals.tasks.arguments import PRIME_URL
-
-OPENAI_URL = "https://api.openai.com/v1"
+from evals.tasks.defaults import OPENAI_URL, PRIME_URL
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from evals.environments.bioacoustics import ALIASES, DATASET_OF
 from evals.tasks.rewards import Reply
 from tests.edited_releases import edited
 from tests.evals.running import SOUND
+from tests.support import ROOT
 
 pytestmark = pytest.mark.usefixtures("samples")
 
@@ -171,3 +172,25 @@ def test_placeholders():
 def test_the_hens_text_modality_comes_with_a_warning():
     assert "nothing to go on" in first_row(HENS, modality="text")[0].info.dataset.warnings[-1]
     assert "nothing to go on" not in first_row(HENS)[0].info.dataset.warnings[-1]
+
+
+def test_a_pictures_size_does_not_tell_whether_its_clip_was_cut():
+    small = ROOT / "tests/fixtures/format_1/release"
+    for seconds in (0.1, 100):
+        for name, args, size in ((CATS, {"dataset_name": small}, (256, 224)), (PIGS, {}, (512, 384))):
+            task, example = first_row(name, modality="vision", max_audio_seconds=seconds, **args)
+            assert task.inputs(example).image.size == size
+
+
+@pytest.mark.parametrize(
+    ("dataset", "answer", "label"),
+    [
+        ("catmeows", "isolation", "isolation_unfamiliar_environment"),
+        ("ungulate", "pos", "Positive"),
+        ("horse_grimace", "obvious", "2"),
+        ("dog_pain", "Negative_Nociceptive: in pain", "Negative_Nociceptive"),
+    ],
+)
+def test_a_task_is_scored_alike_under_its_datasets_name(dataset, answer, label):
+    (task,) = load_tasks("openfarm-dataset", {"dataset_id": dataset}, sample=True)
+    assert task.score(task.examples()[0], Reply(f"<answer>{answer}</answer>")).prediction == label

@@ -182,13 +182,16 @@ def test_a_bad_table_is_refused_with_its_cause(environment, name, data, message,
 
 def test_a_text_dataset_needs_no_pin_but_uses_one(hub, workspace):
     first = hub.commit("basicv8vc/SimpleQA", {"simple_qa_test_set.csv": table(QUESTIONS[:2]).encode()})
-    second = hub.commit("basicv8vc/SimpleQA", {"simple_qa_test_set.csv": table(QUESTIONS).encode()})
+    fixed = "e319282ab125c3dbd0c7fd00be2e4dd54e7e8f94"
+    second = hub.commit("basicv8vc/SimpleQA", {"simple_qa_test_set.csv": table(QUESTIONS).encode()}, as_commit=fixed)
+    head = hub.commit("basicv8vc/SimpleQA", {"README.md": b"Moved on."})
 
     def read(**args):
         task = load(SIMPLEQA, **args)
         return task.info.dataset.revision, len(task.examples())
 
     assert read() == (second, 2)
+    assert read(dataset_revision="main") == (head, 2)
     assert read(dataset_revision=first) == read(dataset_id=f"basicv8vc/SimpleQA@{first}") == (first, 1)
     with editing_pins(workspace / "openfarm.lock") as pins:
         pins["simpleqa"] = Pin(repo="basicv8vc/SimpleQA", commit=first)

@@ -79,7 +79,7 @@ def test_a_dry_run_sends_and_writes_nothing(run, chat, samples):
     done = run(HORSE, "--sample", "--dry-run", "-r", 2, judge_mode="external", judge_base_url=NOWHERE)
     assert (done.status, chat.requests, done.folder.exists()) == (0, [], False)
     assert "[JPEG image" in done.out
-    assert "36 requests to openai/gpt-4.1-mini" in done.out
+    assert "37 requests to openai/gpt-4.1-mini" in done.out
     assert "up to 36 to the judge gpt-4o-mini" in done.out
 
 
@@ -135,7 +135,9 @@ def test_no_more_requests_are_in_flight_than_allowed(quiz, chat):
 @pytest.mark.parametrize("status", [429, 500])
 def test_rows_that_keep_failing_are_errors_and_not_wrong_answers(quiz, run, chat, status):
     asked = {}
-    chat.reply = lambda body: "7" if asked.setdefault(text_of(body), len(asked)) >= 3 else failure(status, "busy")
+    chat.reply = lambda body: (
+        "7" if asked.setdefault(text_of(body), len(asked)) not in (1, 2, 3) else failure(status, "busy")
+    )
     first = quiz("-n", 10, "--retries", 2)
     task = first.summary["tasks"]["simpleqa"]
     assert (first.status, first.summary["complete"]) == (1, False)
@@ -144,7 +146,7 @@ def test_rows_that_keep_failing_are_errors_and_not_wrong_answers(quiz, run, chat
     chat.reply = "7"
     chat.requests.clear()
     assert run("--resume", first.folder).status == 0
-    assert {text_of(body) for body in chat.bodies} == set(list(asked)[:3])
+    assert {text_of(body) for body in chat.bodies} == set(list(asked)[1:4])
     assert len(chat.requests) == 3
 
 
@@ -176,9 +178,9 @@ def test_a_wrong_key_model_or_modality_stops_the_run_at_once(quiz, chat, respons
 
 def test_a_server_that_is_down_stops_the_run(quiz, chat):
     assert "cannot be reached" in quiz("-b", NOWHERE, "--retries", 0).err
-    chat.reply = failure(503, "down")
+    chat.reply = lambda body: failure(503, "down") if len(chat.requests) > 1 else "7"
     assert "50 failures in a row" in quiz("-r", 5, "-c", 1, "--retries", 0).err
-    assert len(chat.requests) == 50
+    assert len(chat.requests) == 1 + 50
 
 
 @pytest.mark.parametrize(("place", "code"), [(1, "content_filter"), (2, None)])

@@ -56,18 +56,21 @@ def test_a_saved_run_scores_as_our_own_run_does(workspace, meows, server, capsys
 
 
 def test_failures_are_unscored_and_a_killed_run_is_incomplete(workspace, meows, server):
-    replies = iter([failure(400, "no"), completion("<answer>br", "length"), "who knows"])
+    replies = iter(
+        [failure(400, "no"), completion("<answer>br", "length"), "who knows", completion("", "content_filter")]
+    )
     server.reply = lambda _: next(replies, "<answer>brushing</answer>")
     saved = meows()
     statuses = [result.status for result in read_run(saved)[1]]
-    assert sorted(statuses) == ["error", "invalid", *["ok"] * 15, "truncated"]
+    assert sorted(statuses) == ["error", "invalid", *["ok"] * 14, "truncated", "unfinished"]
 
     lines = (saved / "results.jsonl").read_bytes().splitlines(keepends=True)
     (saved / "results.jsonl").write_bytes(b"".join(lines[:4]) + lines[4][:100])
     assert report(["saved", "-o", "table.csv"]) == 0
     with (workspace / "table.csv").open(encoding="utf-8") as file:
         line = next(csv.DictReader(file))
-    assert (line["complete"], line["rows"], int(line["scored"]) + int(line["errors"])) == ("False", "9", 4)
+    unfinished = sum(result.status == "unfinished" for result in read_run(saved)[1])
+    assert (line["complete"], line["rows"], int(line["scored"]) + int(line["errors"]) + unfinished) == ("False", "9", 4)
 
 
 def test_grades_come_from_the_saved_metrics(workspace, server):

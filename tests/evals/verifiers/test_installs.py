@@ -11,6 +11,7 @@ import pytest
 from data_contracts.releases.lock import Pin, editing_pins
 from tests.evals.comparing import IDS, ROWS, arguments, call, classic_flags, runner_rewards, saved_rewards, varied_reply
 from tests.evals.running import SIMPLEQA, SOUND
+from tests.servers.chat import completion
 from tests.support import programs
 
 pytestmark = pytest.mark.installs
@@ -75,3 +76,12 @@ def test_verifiers_04_refuses_audio_and_leaves_a_failed_judge_unscored(request, 
     (trace,) = traces_of_verifiers_04(folder, SIMPLEQA, args, chat, workspace, rows=1)
     assert trace["rewards"].get("reward") is None
     assert "verdict cannot be read" in trace["errors"][-1]["message"]
+
+
+def test_verifiers_04_leaves_a_filtered_reply_unscored(chat, judge, workspace):
+    chat.reply = completion("2", "content_filter")
+    (workspace / "sums.csv").write_text("problem,answer\nWhat is 1 plus 1?,2\n", encoding="utf-8")
+    args = {"dataset_id": str(workspace / "sums.csv"), "judge_base_url": judge.base_url}
+    (trace,) = traces_of_verifiers_04(programs("verifiers-0.4"), SIMPLEQA, args, chat, workspace, rows=1)
+    assert (trace["rewards"].get("reward"), judge.requests) == (None, [])
+    assert "not the model's finished answer" in trace["errors"][-1]["message"]

@@ -6,6 +6,7 @@ import html
 import pytest
 
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
+from evals.environments import simpleqa
 from tests.evals.comparing import varied_reply
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import text_of
@@ -23,7 +24,7 @@ def pinned(samples, workspace):
 @pytest.fixture
 def simpleqa_rows(hub, real_data):
     path = real_data("simpleqa/simple_qa_test_set.csv")
-    hub.commit("basicv8vc/SimpleQA", {path.name: path.read_bytes()})
+    hub.commit("basicv8vc/SimpleQA", {path.name: path.read_bytes()}, as_commit=simpleqa.SIMPLEQA.commit)
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
@@ -50,7 +51,8 @@ def test_on_the_synthetic_releases(pinned, run, chat, environment, flags, args, 
     done = run(environment, *flags.split(), **args)
     assert done.status == 0, done.err
     rows = [task["rows"] for task in done.summary["tasks"].values()]
-    assert len(chat.requests) == len(done.results) == (replies or sum(rows))
+    checks_of_media = int(environment != DOG)
+    assert len(chat.requests) - checks_of_media == len(done.results) == (replies or sum(rows))
     assert replies or all(0 < count <= 20 for count in rows)
 
 

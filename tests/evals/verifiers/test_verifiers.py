@@ -11,7 +11,7 @@ from data_contracts.errors import OpenFarmError, UsageError
 from evals.environments import ENVIRONMENTS, load_tasks
 from tests.evals.comparing import IDS, arguments, call, classic_flags, runner_rewards, saved_rewards, varied_reply
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
-from tests.servers.chat import failure
+from tests.servers.chat import completion, failure
 
 
 @pytest.fixture
@@ -104,12 +104,24 @@ def test_a_failed_judge_is_told_from_a_reward_of_zero(vf, args_for, chat, judge,
     assert len(judge.requests) == (1 if isinstance(verdict, str) else 4)
 
 
+@pytest.mark.parametrize(
+    ("reason", "reward", "failed"),
+    [("content_filter", 0, True), ("abort", 0, True), ("eos", 1, False), (None, 1, False), ("max_tokens", 0, False)],
+)
+def test_a_reply_that_the_server_ended_is_an_error(vf, args_for, chat, judge, reason, reward, failed):
+    chat.reply = completion("[THINK]Or 3?[/THINK]2", reason)
+    env = load_environment(SIMPLEQA, **args_for(SIMPLEQA))
+    ((rollout,),) = train_on(vf, env, env.get_eval_dataset(1), chat.base_url, rollouts=1)
+    assert (rollout["reward"], bool(rollout["error"]), len(judge.requests)) == (reward, failed, reward)
+    assert "Or 3?" not in str(judge.bodies)
+
+
 def test_a_draft_answer_is_ignored_in_a_string_and_in_a_message(vf, args_for):
     env = load_environment(HORSE, **args_for(HORSE))
     accuracy = next(func for func in env.rubric._get_reward_funcs() if func.__name__ == "accuracy_reward")
     text = "<think>maybe <answer>0</answer></think><answer>2</answer>"
-    for completion in (text, [{"role": "assistant", "content": text}]):
-        assert [asyncio.run(accuracy(completion, answer)) for answer in "02"] == [0, 1]
+    for given in (text, [{"role": "assistant", "content": text}]):
+        assert [asyncio.run(accuracy(given, answer)) for answer in "02"] == [0, 1]
 
 
 def test_mednli_does_not_reach_another_machine(vf, args_for, chat, tmp_path, monkeypatch):

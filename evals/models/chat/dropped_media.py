@@ -1,0 +1,29 @@
+"""Some servers drop a sound or picture that they cannot take, and answer from the text. It then costs no tokens."""
+
+from collections.abc import Sequence
+
+from evals.tasks.rewards import ScoredTask
+from evals.tasks.task import Message
+
+_PART_TYPES = {"sound": "input_audio", "picture": "image_url"}
+
+
+def media_to_check(task: ScoredTask) -> str | None:
+    """Of both, the sound alone: many models take only pictures, whose tokens would hide the loss."""
+    return "sound" if task.sends_audio else "picture" if task.sends_picture else None
+
+
+def without_media(messages: Sequence[Message], medium: str) -> list[Message]:
+    return [
+        message
+        if isinstance(message["content"], str)
+        else message | {"content": [part for part in message["content"] if part["type"] != _PART_TYPES[medium]]}
+        for message in messages
+    ]
+
+
+def dropped_warning(medium: str) -> str:
+    return (
+        f"The server seems to have dropped the media: it counted as many prompt tokens without the {medium} as with "
+        f"it. These scores are then those of a model that never got the {medium}."
+    )

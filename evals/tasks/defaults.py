@@ -1,0 +1,28 @@
+"""The hosted models and endpoints that we name. Models get retired, so no other module spells one out."""
+
+from urllib.parse import urlsplit
+
+PRIME_URL = "https://api.pinference.ai/api/v1"
+OPENAI_URL = "https://api.openai.com/v1"
+
+DEFAULT_MODEL = "openai/gpt-4.1-mini"
+"""The model under test, and the judge of SimpleQA."""
+EXPLANATION_JUDGE = "gpt-4o-mini"
+AUDIO_MODELS = "google/gemini-3-flash-preview, or at OpenAI gpt-audio-1.5"
+"""What to suggest for sound, which neither default takes."""
+
+
+def is_default(model: str) -> bool:
+    return _bare(model) in (_bare(DEFAULT_MODEL), _bare(EXPLANATION_JUDGE))
+
+
+def name_at(url: str, model: str) -> str:
+    """A default's name as that endpoint knows it: Prime's names have an owner, and OpenAI's have none."""
+    if not is_default(model):
+        return model
+    names = {urlsplit(PRIME_URL).hostname: f"openai/{_bare(model)}", urlsplit(OPENAI_URL).hostname: _bare(model)}
+    return names.get(urlsplit(url).hostname, model)
+
+
+def _bare(model: str) -> str:
+    return model.removeprefix("openai/")

@@ -1,0 +1,51 @@
+"""A reply as JSON, for endpoints that can hold a model to a schema."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from evals.tasks.parsing import TaggedReply
+from evals.tasks.thinking import split_thinking
+
+MAX_REASONS_CHARACTERS = 1000
+"""Left unbounded, a small model can write on until its tokens run out, and never reach the answer."""
+
+
+@dataclass(frozen=True)
+class ReplySchema:
+    answers: tuple[str, ...]
+    reasons_key: str | None = None
+    """Where the model gives its reasons, before the answer, if the prompt asks for any."""
+
+    def response_format(self, *, bounded: bool = True) -> dict[str, Any]:
+        """In OpenAI's strict form, which wants every key required and no other allowed."""
+        reasons = {"type": "string", **({"maxLength": MAX_REASONS_CHARACTERS} if bounded else {})}
+        properties: dict[str, Any] = {self.reasons_key: reasons} if self.reasons_key else {}
+        properties["answer"] = {"type": "string", "enum": list(self.answers)}
+        schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+        return {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
+
+    def read(self, text: str) -> TaggedReply:
+        """It has no answer unless the text keeps to the schema."""
+        fields = _json(text) or _json(split_thinking(text)[1])
+        keys = {"answer", self.reasons_key} - {None}
+        if fields.keys() != keys or fields["answer"] not in self.answers:
+            return TaggedReply([], "", False)
+        if not isinstance(reasons := fields.get(self.reasons_key, ""), str):
+            return TaggedReply([], "", False)
+        reasons = reasons.encode(errors="replace").decode().strip()  # JSON can hold half of a surrogate pair
+        return TaggedReply([fields["answer"]], reasons, bool(reasons))
+
+    def was_ignored(self, text: str, *, truncated: bool) -> bool:
+        """Whether a server that held the model to the schema could not have sent this."""
+        said = split_thinking(text)[1].strip()
+        return bool(said) and not (said.startswith("{") if truncated else self.read(text).answers)
+
+
+def _json(text: str) -> dict[str | None, Any]:
+    with suppress(ValueError, RecursionError):
+        # Grammars let a line break stand in a string.
+        if isinstance(value := json.loads(text, strict=False), dict):
+            return value
+    return {}
