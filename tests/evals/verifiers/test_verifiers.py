@@ -106,7 +106,13 @@ def test_a_failed_judge_is_told_from_a_reward_of_zero(vf, args_for, chat, judge,
 
 @pytest.mark.parametrize(
     ("reason", "reward", "failed"),
-    [("content_filter", 0, True), ("abort", 0, True), ("eos", 1, False), (None, 1, False), ("max_tokens", 0, False)],
+    [
+        ("content_filter", 0, True),
+        ("tool_calls", 0, True),
+        ("abort", 0, True),
+        ("stop", 1, False),
+        ("length", 0, False),
+    ],
 )
 def test_a_reply_that_the_server_ended_is_an_error(vf, args_for, chat, judge, reason, reward, failed):
     chat.reply = completion("[THINK]Or 3?[/THINK]2", reason)
