@@ -1,6 +1,7 @@
 """What Dagster compares to tell whether an asset is Unsynced. No version depends on a path, a run or the time."""
 
 import json
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter
 from data_contracts.releases.manifest import Drop
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft
-from pipelines.core.member import content_digest
+from pipelines.core.member import Member, content_digest
 from pipelines.core.record import Record
 from pipelines.sources.own_data.config import read_config
 from pipelines.sources.source import OwnFiles, Source
@@ -30,7 +31,7 @@ _CODE = {
     "scores": ("evals", "data_contracts/media"),
 }
 _SHARED_CODE = ("pipelines/core", "data_contracts/contract", "data_contracts/columns")
-_MEMBER_PLACE = {"file", "inner"}
+_MEMBER_PLACE = {field.name for field in fields(Member)} - {"name", "sha256"}
 _RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}}
 
 
