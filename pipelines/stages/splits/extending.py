@@ -30,16 +30,16 @@ class Extended:
     matches: dict[str, Match] = field(default_factory=dict)
     """By the id of a new item, once `matched`."""
 
-    def matched(self, items: Sequence[Item], cache: Cache) -> "Extended":
+    def matched(self, draft: Draft, cache: Cache) -> "Extended":
         if self.history is None:
             return self
-        by_id = {item.id: item for item in items}
+        by_id = {item.id: item for item in sorted(draft.items, key=lambda item: (item.id, item.source_path))}
 
         def signature_of(row: KnownRow) -> bytes | None:
             return cache.require(by_id[row.id].cache_key).signature if by_id[row.id].has_signature else None
 
-        matches = match_rows(self.history, _known_rows(items, self.history.latest.contract), signature_of)
-        if not matches and self.sides.keys().isdisjoint(name for item in items for name in item.groups):
+        matches = match_rows(self.history, _known_rows(by_id.values(), self.history.latest.contract), signature_of)
+        if not matches and self.sides.keys().isdisjoint(_group_names(draft)):
             raise OpenFarmError(
                 f"No group of {self.history.latest.location} is in this build. "
                 "If the group columns were renamed, undo that."
@@ -103,13 +103,17 @@ def read_extended(reference: str, draft: Draft, *, home: Home | None = None, loc
             f"{reference} is not a release of {draft.contract.name} with a manifest. Extend one that is."
         )
     history = read_history(earlier, home=root, with_commits=True)
-    respelt = respelt_names(history.sides, {name for item in draft.items for name in item.groups})
+    respelt = respelt_names(history.sides, _group_names(draft))
     return Extended(
         history.sides | {name: history.sides[old] for name, old in respelt.items()},
         history.folds | {name: history.folds[old] for name, old in respelt.items() if old in history.folds},
         history,
         frozenset(row.id for row in earlier.rows("test")),
     )
+
+
+def _group_names(draft: Draft) -> set[str]:
+    return {name for names in (*(item.groups for item in draft.items), *draft.links) for name in names}
 
 
 def _known_rows(items: Iterable[Item], contract: Contract) -> list[KnownRow]:

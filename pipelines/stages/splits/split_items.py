@@ -28,7 +28,7 @@ _LAST_CHOICE = 3
 def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earlier: Extended) -> Draft:
     contract = draft.contract
     items = sorted(draft.items, key=lambda item: item.id)
-    earlier = earlier.matched(items, cache)
+    earlier = earlier.matched(draft, cache)
     earlier_rows = {
         item.id: earlier.matches[item.id].earlier
         for item in items
