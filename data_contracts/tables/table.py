@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -20,6 +21,8 @@ class TableRow:
     number: int
     """As an editor shows it."""
     cells: list[str]
+    where: str = ""
+    """Its own file, in a table that was joined from several."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,23 @@ class Table:
     sheet: str | None
     warning: str | None
 
+    def place(self, row: TableRow) -> str:
+        return f"{row.where or self.where}, line {row.number}" if row.number else row.where
+
+    def places(self, rows: Iterable[TableRow]) -> str:
+        numbers = defaultdict(list)
+        for row in rows:
+            numbers[row.where or self.where].append(row.number)
+        return list_some(
+            (f"{where}, line(s) {list_some(own)}" if any(own) else where for where, own in numbers.items()), limit=3
+        )
+
     def positions(self, column: str) -> list[int]:
         return [index for index, name in enumerate(self.header) if normalize_header(name) == normalize_header(column)]
 
     def column(self, name: str) -> list[str]:
         positions = self.positions(name)
-        if any(len({row.cells[index] for index in positions}) > 1 for row in self.rows):
+        if len(positions) > 1 and any(len({row.cells[index] for index in positions}) > 1 for row in self.rows):
             raise OpenFarmError(f"{self.where} has {len(positions)} different columns named {name!r}. Rename one.")
         return [row.cells[positions[0]] for row in self.rows]
 
@@ -52,11 +66,19 @@ def read_table_file(
     verbatim: bool = False,
     max_bytes: int = MAX_TABLE_BYTES,
 ) -> Table:
+    return read_table(table_bytes(path, max_bytes), str(path), required, sheet, verbatim=verbatim)
+
+
+def table_bytes(path: Path, max_bytes: int = MAX_TABLE_BYTES) -> bytes:
     if not path.is_file():
         raise OpenFarmError(f"There is no table at {path}. Check the path.")
-    if path.stat().st_size > max_bytes:
-        raise OpenFarmError(f"{path} is over the limit of {max_bytes >> 20} MiB. Remove the columns not needed.")
-    return read_table(path.read_bytes(), str(path), required, sheet, verbatim=verbatim)
+    refuse_large_table(path, path.stat().st_size, max_bytes)
+    return path.read_bytes()
+
+
+def refuse_large_table(where: object, size: int, max_bytes: int = MAX_TABLE_BYTES) -> None:
+    if size > max_bytes:
+        raise OpenFarmError(f"{where} is over the limit of {max_bytes >> 20} MiB. Remove the columns not needed.")
 
 
 def read_table(
@@ -85,9 +107,7 @@ def read_table(
     # With the right separator, a faulty quote can hide the header.
     if errors and (score[0] < len(required) or score[1] < 2):
         raise errors[0][1]
-    if missing := [name for name in required if normalize_header(name) not in map(normalize_header, header)]:
-        advice = suggest(missing[0], filter(None, header))
-        raise OpenFarmError(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
+    require_columns(where, header, required)
     rivals = [other.sheet for other_score, _, other, _ in candidates if other.sheet and other_score[0] == score[0]]
     if required and len(rivals) > 1:
         raise OpenFarmError(
@@ -97,6 +117,12 @@ def read_table(
         if failed is grid:
             raise failure
     return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, warning or grid.warning)
+
+
+def require_columns(where: str, header: Sequence[str], required: Sequence[str]) -> None:
+    if missing := [name for name in required if normalize_header(name) not in map(normalize_header, header)]:
+        advice = suggest(missing[0], filter(None, header))
+        raise OpenFarmError(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
 
 
 def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:

@@ -1,4 +1,6 @@
 import argparse
+import os
+from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import write_atomically
@@ -6,10 +8,18 @@ from pipelines.sources.own_data.drafting import draft_config
 
 
 def run(args: argparse.Namespace) -> int:
-    target = args.table.with_suffix(".toml")
+    path = Path(os.path.normpath(args.table.absolute()))
+    target = args.table.with_suffix(".toml") if not path.is_dir() else _beside_folder(path)
     if target.exists():
         raise OpenFarmError(f"{target} exists already. Edit it, or move it away to get a new draft.")
-    text = draft_config(args.table)
+    text = draft_config(path, path if path == Path.cwd() else path.parent)
     write_atomically(target, text)
-    print(f'{text}\nWrote {target}. Check it, then run: python -m pipelines build "{target}"')
+    step = "Name the animal under groups, check the rest" if "\ngroups = []" in text else "Check it"
+    print(f'{text}\nWrote {target}. {step}, then run: python -m pipelines build "{target}"')
     return 0
+
+
+def _beside_folder(folder: Path) -> Path:
+    """Or inside it, if it is the working directory."""
+    target = (folder if folder == Path.cwd() else folder.parent) / f"{folder.name}.toml"
+    return target.relative_to(Path.cwd()) if target.is_relative_to(Path.cwd()) else target

@@ -1,6 +1,6 @@
-"""Downloading the pinned files of a Zenodo record."""
+"""Downloading the files of a Zenodo record: pinned ones, or those that a user chooses from its listing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from data_contracts.errors import OpenFarmError, describe_invalid
 from data_contracts.support.files import file_digest, write_atomically
 from data_contracts.support.progress import progress_bar
 from pipelines.core.member import Member, content_digest, members_of
+from pipelines.origins.archives import is_zip
 from pipelines.origins.http import Checksum, SourceUnavailable, download, get_json, new_client
+from pipelines.origins.licenses import save_license
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,11 @@ class PinnedFile:
 @dataclass(frozen=True)
 class ZenodoRecord:
     id: int
-    files: tuple[PinnedFile, ...]
+    files: tuple[PinnedFile, ...] = ()
+
+    @property
+    def page(self) -> str:
+        return f"https://zenodo.org/records/{self.id}"
 
     @property
     def pins(self) -> dict[str, str]:
@@ -48,31 +54,43 @@ class ListedFile(BaseModel):
         return self.checksum.removeprefix("md5:")
 
 
+class _License(BaseModel):
+    id: str = ""
+
+
 class _Metadata(BaseModel):
     access_right: str
+    license: _License | None = None
 
 
-class _Listing(BaseModel):
+class Listing(BaseModel):
     id: int
     metadata: _Metadata
     files: list[ListedFile]
 
+    @property
+    def by_name(self) -> dict[str, ListedFile]:
+        return {file.key: file for file in self.files if "self" in file.links}
 
-def list_record(client: httpx2.Client, site: str, record: ZenodoRecord) -> dict[str, ListedFile]:
+    @property
+    def license(self) -> str:
+        return self.metadata.license.id if self.metadata.license else ""
+
+
+def list_record(client: httpx2.Client, site: str, record: ZenodoRecord) -> Listing:
     url = f"{site.rstrip('/')}/api/records/{record.id}"
     advice = "If you have the files, pass their folder as --source-dir."
     try:
-        listing = _Listing.model_validate(get_json(client, url))
+        listing = Listing.model_validate(get_json(client, url))
     except ValidationError as error:
         raise SourceUnavailable(f"{url} is not a Zenodo record ({describe_invalid(error)}). {advice}") from error
     if listing.id != record.id:
         raise SourceUnavailable(f"{url} answered with record {listing.id}, which is another version. {advice}")
     if listing.metadata.access_right != "open":
         raise SourceUnavailable(f"{url} is {listing.metadata.access_right}, not open. {advice}")
-    files = {file.key: file for file in listing.files if "self" in file.links}
-    if missing := [file.name for file in record.files if file.name not in files]:
+    if missing := [file.name for file in record.files if file.name not in listing.by_name]:
         raise SourceUnavailable(f"{url} no longer lists {', '.join(missing)}. {advice}")
-    return files
+    return listing
 
 
 def download_record(
@@ -81,7 +99,7 @@ def download_record(
     """The wanted members of the record's files, and whether all were verified. Held files cost no request."""
     members: list[Member] = []
     verified = True
-    listing: dict[str, ListedFile] = {}
+    listing: Listing | None = None
     with new_client() as client:
         for pin in record.files:
             path = folder / pin.name
@@ -93,15 +111,12 @@ def download_record(
                 continue
 
             listing = listing or list_record(client, site, record)
-            listed = listing[pin.name]
+            listed = listing.by_name[pin.name]
             as_pinned = pin.md5 in (None, listed.md5)
             if not (as_pinned or pin.members_sha256 or allow_unverified):
                 raise _changed(record, pin, listed)
-            checksum = Checksum("md5", listed.md5, listed.size)
-            if not checksum.matches(path):
-                path.unlink(missing_ok=True)
-                with progress_bar(pin.name, listed.size, "B") as bar:
-                    download(client, listed.links["self"], path, checksum, lambda held: bar.update(held - bar.n))
+            _fetch(client, listed, path)
+            save_license(folder, listing.license)
             found = members_of(path, wants)
             if as_pinned or content_digest(found) == pin.members_sha256:
                 write_atomically(receipt, listed.md5)
@@ -112,6 +127,45 @@ def download_record(
                 raise _changed(record, pin, listed)
             members += found
     return members, verified
+
+
+def download_chosen(
+    record: ZenodoRecord, site: str, folder: Path, choose: Callable[[Sequence[str]], list[str]]
+) -> dict[str, Path]:
+    """The chosen files by name. Each is kept under its checksum, so that no listed name becomes a path."""
+    saved = folder / "listing.json"
+
+    def chosen(listing: Listing) -> list[ListedFile]:
+        by_name = listing.by_name
+        return [by_name[name] for name in choose(list(by_name))]
+
+    try:
+        files = chosen(Listing.model_validate_json(saved.read_bytes()))
+    except (FileNotFoundError, ValidationError):
+        files = []
+    if not files or not all(_checksum(file).matches(folder / _stored_name(file)) for file in files):
+        with new_client() as client:
+            listing = list_record(client, site, record)
+            for file in (files := chosen(listing)):
+                _fetch(client, file, folder / _stored_name(file))
+        save_license(folder, listing.license)
+        write_atomically(saved, listing.model_dump_json())
+    return {file.key: folder / _stored_name(file) for file in files}
+
+
+def _stored_name(file: ListedFile) -> str:
+    return file.md5 + ".zip" * is_zip(file.key)
+
+
+def _checksum(file: ListedFile) -> Checksum:
+    return Checksum("md5", file.md5, file.size)
+
+
+def _fetch(client: httpx2.Client, file: ListedFile, path: Path) -> None:
+    if not _checksum(file).matches(path):
+        path.unlink(missing_ok=True)
+        with progress_bar(file.key, file.size, "B") as bar:
+            download(client, file.links["self"], path, _checksum(file), lambda held: bar.update(held - bar.n))
 
 
 def _changed(record: ZenodoRecord, pin: PinnedFile, listed: ListedFile) -> OpenFarmError:

@@ -23,9 +23,20 @@ class OwnFiles:
 
 
 @dataclass(frozen=True)
+class PublicFiles:
+    """The user's choice of the files of a public record. Its members are named by their paths, with zips as folders."""
+
+    record: ZenodoRecord | MendeleyDataset
+    choose: Callable[[Sequence[str]], list[str]]
+    """Which of the record's files to download."""
+    read: Callable[[Sequence[Member]], "Source"]
+    """The whole source. Until then its contract lacks what only the files can tell, such as the classes."""
+
+
+@dataclass(frozen=True)
 class Source:
     contract: Contract
-    origin: ZenodoRecord | MendeleyDataset | OwnFiles
+    origin: ZenodoRecord | MendeleyDataset | OwnFiles | PublicFiles
     parse: Callable[[Sequence[Member]], Iterable[Record | Drop]]
     recipe: Recipe
     wants: Callable[[str], bool] = lambda name: True

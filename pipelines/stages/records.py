@@ -9,7 +9,7 @@ from data_contracts.releases.manifest import Drop, Provenance
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, refuse_if_many_failed
 from pipelines.core.record import Record
-from pipelines.sources.source import OwnFiles, Source
+from pipelines.sources.source import OwnFiles, PublicFiles, Source
 from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
 
 
@@ -20,11 +20,16 @@ class Parsed:
 
 
 def parse_source(source: Source, files: SourceFiles) -> Parsed:
+    pins = _pins(source, files)
+    warnings: list[str] = []
+    if isinstance(source.origin, PublicFiles):
+        source = source.origin.read(files.members)
+        warnings += source.origin.warnings if isinstance(source.origin, OwnFiles) else ()
     entries = list(source.parse(sorted(files.members, key=lambda member: (member.name, member.sha256))))
     records = [entry for entry in entries if isinstance(entry, Record)]
     dropped = [entry for entry in entries if isinstance(entry, Drop)]
 
-    verified, warnings = files.verified, []
+    verified = files.verified
     if verified and (difference := _difference_from_expected(source, records)):
         warning = f"The counts of {source.name} differ from the published ones: {difference}."
         if files.rests_on_counts and not files.allow_unverified:
@@ -43,7 +48,7 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
         contract = contract.model_copy(update={"limits": (*contract.limits, warnings[-1])})
 
     provenance = Provenance(
-        pins={} if files.synthetic or isinstance(source.origin, OwnFiles) else source.origin.pins,
+        pins=pins,
         content_sha256=sha256("".join(sorted(map(_digest, records)))),
         verified=verified,
         synthetic=files.synthetic,
@@ -51,6 +56,12 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
     draft = Draft(contract, provenance, len(entries), dropped, links=list(source.links), warnings=warnings)
     refuse_if_many_failed(draft)
     return Parsed(draft, records)
+
+
+def _pins(source: Source, files: SourceFiles) -> dict[str, str]:
+    if files.synthetic or files.as_they_are or isinstance(source.origin, OwnFiles):
+        return {}
+    return (source.origin.record if isinstance(source.origin, PublicFiles) else source.origin).pins
 
 
 def _difference_from_expected(source: Source, records: list[Record]) -> str:
@@ -65,4 +76,5 @@ def _difference_from_expected(source: Source, records: list[Record]) -> str:
 def _digest(record: Record) -> str:
     """Of what was read and not of its container, so that a repack or a table saved anew changes nothing."""
     files = [member.sha256 for member in (record.media, record.spectrogram) if member]
-    return sha256(json.dumps([record.source_path, record.groups, record.values, record.span, files], sort_keys=True))
+    read = [record.source_path, record.groups, record.values, record.span, files]
+    return sha256(json.dumps([*read, record.channel] if record.channel else read, sort_keys=True))

@@ -1,18 +1,27 @@
 """The source stage: get a source's files, and establish that they are the pinned ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from data_contracts.errors import OpenFarmError, UsageError
+from data_contracts.releases.manifest import Drop
 from pipelines.core.member import Member, loose_members
-from pipelines.origins.local import find_local
-from pipelines.origins.mendeley import download_dataset
-from pipelines.origins.zenodo import ZenodoRecord, download_record
+from pipelines.core.record import Record
+from pipelines.origins import mendeley, zenodo
+from pipelines.origins.archives import is_unpacked, members_by_path
+from pipelines.origins.http import SourceUnavailable, WrongContent
+from pipelines.origins.licenses import saved_license
+from pipelines.origins.local import NotThisSource, find_local, source_files
+from pipelines.origins.mendeley import MendeleyDataset
+from pipelines.origins.zenodo import ZenodoRecord
+from pipelines.sources.own_data.files import NotInRecord
 from pipelines.sources.samples import SAMPLES
-from pipelines.sources.source import OwnFiles, Source
+from pipelines.sources.source import OwnFiles, PublicFiles, Source
 
+_AS_THEY_ARE = "your own, taken as they are"
 ZENODO_URL = "https://zenodo.org"
 MENDELEY_URL = "https://data.mendeley.com"
 UNVERIFIED_ADVICE = "Pass --allow-unverified to build from them anyway; the release is then marked as unverified."
@@ -28,6 +37,8 @@ class SourceFiles:
     rests_on_counts: bool = False
     """No checksum is known, so the files are verified only if they parse to the expected counts."""
     allow_unverified: bool = False
+    as_they_are: bool = False
+    """A copy of a user's record. Nothing shows that it is that record, so the release does not say so."""
     warnings: tuple[str, ...] = ()
 
 
@@ -36,23 +47,55 @@ def download_source(
 ) -> SourceFiles:
     origin = source.origin
     if isinstance(origin, OwnFiles):
-        return SourceFiles(loose_members(origin.paths.items()), "your own, taken as they are", warnings=origin.warnings)
+        return SourceFiles(loose_members(origin.paths.items()), _AS_THEY_ARE, warnings=origin.warnings)
+    record = origin.record if isinstance(origin, PublicFiles) else origin
     folder = downloads / source.name
+    if isinstance(origin, PublicFiles):
+        folder /= "-".join(*record.pins.items())  # the user may name another record tomorrow
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".guard"):
-        if not isinstance(origin, ZenodoRecord):
-            members = download_dataset(origin, mendeley_url, folder, source.wants)
-            return SourceFiles(members, f"verified against the listing of Mendeley Data version {origin.version}")
-        members, verified = download_record(origin, zenodo_url, folder, source.wants, allow_unverified=allow_unverified)
+    site = zenodo_url if isinstance(record, ZenodoRecord) else mendeley_url
+    try:
+        with FileLock(folder / ".guard"):
+            files = _download(source, record, site, folder, allow_unverified)
+    except (SourceUnavailable, WrongContent) as error:
+        sample = " To try the build on synthetic files, pass --sample." if source.name in SAMPLES else ""
+        raise type(error)(f"{error}{sample} The record's page is {record.page}") from error
+    stated, ours = saved_license(folder), source.contract.credit.license
+    if stated in (None, ours):
+        return files
+    warning = (
+        f"{record.page} gives its licence as {stated}, but the card of {source.name} will say {ours}. "
+        "Check which holds before you publish."
+    )
+    return replace(files, warnings=(warning,))
+
+
+def _download(
+    source: Source, record: ZenodoRecord | MendeleyDataset, site: str, folder: Path, allow_unverified: bool
+) -> SourceFiles:
+    chosen = source.origin if isinstance(source.origin, PublicFiles) else None
+    if isinstance(record, MendeleyDataset):
+        members = (
+            members_by_path(mendeley.download_chosen(record, site, folder, chosen.choose), source.wants)
+            if chosen
+            else mendeley.download_dataset(record, site, folder, source.wants)
+        )
+        return SourceFiles(members, f"verified against the listing of Mendeley Data version {record.version}")
+    if chosen:
+        members = members_by_path(zenodo.download_chosen(record, site, folder, chosen.choose), source.wants)
+        return SourceFiles(members, "verified against Zenodo's listing")
+    members, verified = zenodo.download_record(record, site, folder, source.wants, allow_unverified=allow_unverified)
     if not verified:
         return SourceFiles(members, "NOT verified: Zenodo's files differ from the pins", verified=False)
-    against = "the pinned checksums" if all(pin.md5 for pin in origin.files) else "Zenodo's listing"
+    against = "the pinned checksums" if all(pin.md5 for pin in record.files) else "Zenodo's listing"
     return SourceFiles(members, f"verified against {against}")
 
 
 def read_source_dir(source: Source, source_dir: Path, allow_unverified: bool) -> SourceFiles:
+    if isinstance(source.origin, PublicFiles):
+        return _copy_of_record(source, source.origin, source_dir)
     pins = source.origin.files if isinstance(source.origin, ZenodoRecord) else ()
-    members, match = find_local(source_dir, source.name, pins, source.wants)
+    members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source))
     if match == "no checksum":
         check = "no checksum is known, so the expected counts are checked"
         return SourceFiles(members, check, rests_on_counts=True, allow_unverified=allow_unverified)
@@ -65,6 +108,51 @@ def read_source_dir(source: Source, source_dir: Path, allow_unverified: bool) ->
         f"The {len(members):,} file(s) of {source.name} in {source_dir} match no pinned checksum. "
         f"Supply {expected}, exactly as downloaded. {UNVERIFIED_ADVICE}"
     )
+
+
+def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path) -> SourceFiles:
+    folder, files = source_files(source_dir, source.name)
+    paths = {path.relative_to(folder).as_posix(): path for path in files}
+    # A zip that was unpacked beside itself would count twice.
+    paths = {name: path for name, path in paths.items() if not is_unpacked(path)}
+    try:
+        members = members_by_path({name: paths[name] for name in origin.choose(list(paths))}, source.wants)
+        origin.read(members)
+    except NotInRecord as error:
+        raise SourceUnavailable(
+            f"{folder} has no files of {source.name}. {error} Put the files of {origin.record.page} there."
+        ) from error
+    return SourceFiles(members, _AS_THEY_ARE, as_they_are=True)
+
+
+def _own_members(source: Source, members: list[Member]) -> list[Member]:
+    """Of a folder that may hold other datasets too, what lies with the files that this source's parser can use."""
+    try:
+        entries = list(source.parse(members))
+    except OpenFarmError as error:
+        raise NotThisSource(str(error)) from error
+    records = [entry for entry in entries if isinstance(entry, Record)]
+    dropped = {entry.source_path: entry for entry in entries if isinstance(entry, Drop)}
+    if not records:
+        raise NotThisSource(" ".join(f"{name}: {item.detail or item.reason}." for name, item in [*dropped.items()][:1]))
+    used = {member.name for record in records for member in (record.media, record.spectrogram) if member}
+    if not used:
+        return members  # a table alone
+    places = {_place_of(member) for member in members if member.name in used}
+    # The source's own pictures that are no crops may have a folder to themselves.
+    uncropped = {name for name, item in dropped.items() if item.reason == "not_a_crop"}
+    return [
+        member
+        for member in members
+        if member.name in used
+        or (member.name in dropped and _place_of(member) in places)
+        or (member.name in uncropped and member.inner is None)
+    ]
+
+
+def _place_of(member: Member) -> Path | None:
+    """Its zip or its folder."""
+    return member.file if member.inner or not member.file else member.file.parent
 
 
 def generate_sample(source: Source, folder: Path) -> SourceFiles:

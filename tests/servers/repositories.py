@@ -25,7 +25,7 @@ class FakeZenodo(LoopbackServer):
     def __init__(self, record_id, files):
         super().__init__()
         self.record_id, self.files = record_id, files
-        self.access_right, self.ranges = "open", True
+        self.access_right, self.ranges, self.license = "open", True, None
 
     @property
     def downloads(self):
@@ -43,7 +43,8 @@ class FakeZenodo(LoopbackServer):
             for key, data in self.files.items()
         ]
         is_open = self.access_right == "open"
-        return {"id": self.record_id, "metadata": {"access_right": self.access_right}, "files": files * is_open}
+        metadata = {"access_right": self.access_right} | ({"license": {"id": self.license}} if self.license else {})
+        return {"id": self.record_id, "metadata": metadata, "files": files * is_open}
 
     def respond(self, request):
         base = f"/api/records/{self.record_id}"
@@ -63,7 +64,8 @@ class FakeMendeley(LoopbackServer):
     def __init__(self, files, latest=3, largest_page=1000):
         super().__init__()
         self.files, self.latest, self.largest_page = list(files), latest, largest_page
-        self.folders = sorted({str(PurePosixPath(path).parent) for path, _ in self.files} - {"."})
+        self.folders = sorted({str(up) for path, _ in self.files for up in PurePosixPath(path).parents} - {"."})
+        self.license = "CC BY 4.0"
 
     @property
     def downloads(self):
@@ -77,7 +79,12 @@ class FakeMendeley(LoopbackServer):
             "download_url": f"{url}/file_downloaded",
             "view_url": f"{url}/file_viewed",
         }
-        return {"id": str(index), "filename": PurePosixPath(path).name, "size": len(data), "content_details": details}
+        file = {"id": str(index), "filename": PurePosixPath(path).name, "size": len(data), "content_details": details}
+        return file | self.parent_of(path, "folder_id")
+
+    def parent_of(self, path, key):
+        parent = str(PurePosixPath(path).parent)
+        return {} if parent == "." else {key: f"f{self.folders.index(parent)}"}
 
     def respond(self, request):
         if refusal := _refuse_anonymous(request):
@@ -89,9 +96,15 @@ class FakeMendeley(LoopbackServer):
         match request.path.removeprefix("/public-api/datasets/t8rtzcgwxm"):
             case "":
                 listed = range(len(self.files) if self.latest == 3 else 1)
-                return Response({"version": self.latest, "files": [self.entry(index) for index in listed]})
+                files = [self.entry(index) for index in listed]
+                return Response({"version": self.latest, "files": files, "data_licence": {"short_name": self.license}})
             case "/folders/3":
-                return Response([{"id": f"f{index}", "name": name} for index, name in enumerate(self.folders)])
+                return Response(
+                    [
+                        {"id": f"f{index}", "name": PurePosixPath(path).name} | self.parent_of(path, "parent_id")
+                        for index, path in enumerate(self.folders)
+                    ]
+                )
             case "/files" if "$start=" in request.query and "version=3" in request.query:
                 query = {key: values[0] for key, values in parse_qs(request.query).items()}
                 folder = "." if query["folder_id"] == "root" else self.folders[int(query["folder_id"][1:])]

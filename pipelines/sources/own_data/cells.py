@@ -1,9 +1,9 @@
-"""From a column's text to its values: names that are one, numbers, and times."""
+"""From a column's text to its values: names that are one, and numbers."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from data_contracts.contract import ColumnType, Value
 from data_contracts.errors import OpenFarmError, list_some
@@ -13,7 +13,7 @@ from data_contracts.tables.table import Table
 # No leading zeros: 007 is an id.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
-_CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)")
+_PADDED_NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]{1,20})?(e[-+][0-9]{1,2})?")
 
 
 def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] = ()) -> tuple[list[str], list[str]]:
@@ -35,52 +35,31 @@ def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, 
     filled = [
         (row, normalize(cell)) for row, cell in zip(table.rows, cells, strict=True) if normalize(cell) not in NO_VALUE
     ]
-    words = [f"line {row.number}" for row, cell in filled if not _NUMBER.fullmatch(cell)]
+    words = [row for row, cell in filled if not _NUMBER.fullmatch(cell)]
     if words or not filled:
-        warning = f"{column} is read as text, as it holds no plain number in {list_some(words)}."
+        warning = f"{column} is read as text, as it holds no plain number in {table.places(words)}."
         return "string", [cell or None for cell in cells], [warning] if 2 * len(words) < len(filled) else []
-    _refuse_ambiguous_commas(table, column, cells)
+    refuse_ambiguous_commas(table, column, cells)
     numbers = [None if normalize(cell) in NO_VALUE else float(normalize(cell).replace(",", ".")) for cell in cells]
     if all(number is None or (number.is_integer() and abs(number) < 2**53) for number in numbers):
         return "int", [None if number is None else int(number) for number in numbers], []
     return "float", [None if number is None else round(number, 9) for number in numbers], []
 
 
-def spans(table: Table, start: str, end: str) -> list[tuple[float, float] | None]:
-    """Each row's start and end in seconds; None, for the whole file, where both are blank."""
-    found: list[tuple[float, float] | None] = []
-    starts, ends = table.column(start), table.column(end)
-    _refuse_ambiguous_commas(table, start, starts)
-    _refuse_ambiguous_commas(table, end, ends)
-    for row, *texts in zip(table.rows, starts, ends, strict=True):
-        first, last = map(_seconds, texts)
-        if all(normalize(text) in NO_VALUE for text in texts):
-            found.append(None)
-        elif 0 <= first < last < math.inf:
-            found.append((round(first, 6), round(last, 6)))
-        else:
-            raise OpenFarmError(
-                f"{table.where}, line {row.number}: {texts[0]!r} to {texts[1]!r} is no stretch of a recording. "
-                f"Give {start} and a later {end}, in seconds (12.5) or as h:mm:ss."
-            )
-    return found
+def number_in(cell: str) -> Decimal | None:
+    """The number that a label spells, however it is padded. None for a word, and for the likes of 1,234."""
+    text = normalize(cell).replace("\u2212", "-")
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text) or not _PADDED_NUMBER.fullmatch(text):
+        return None
+    return Decimal(text.replace(",", ".")) + 0  # the sum has no negative zero
 
 
-def _seconds(text: str) -> float:
-    if clock := _CLOCK.fullmatch(text):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    try:
-        return float(text.replace(",", ".").removesuffix("s"))
-    except ValueError:
-        return math.nan
-
-
-def _refuse_ambiguous_commas(table: Table, column: str, cells: Sequence[str]) -> None:
+def refuse_ambiguous_commas(table: Table, column: str, cells: Sequence[str]) -> None:
     """1,234 is a decimal only if another cell of the column shows that its commas are."""
     with_comma = [(row, cell) for row, cell in zip(table.rows, cells, strict=True) if "," in cell]
     if with_comma and all(_THOUSANDS_OR_DECIMALS.fullmatch(cell) for _, cell in with_comma):
         row, cell = with_comma[0]
         raise OpenFarmError(
-            f"{table.where}, line {row.number}: {cell} in {column} could be {cell.replace(',', '')} or "
+            f"{table.place(row)}: {cell} in {column} could be {cell.replace(',', '')} or "
             f"{cell.replace(',', '.')}. Write it with a decimal point and no thousands separator."
         )

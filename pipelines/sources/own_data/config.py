@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,6 +15,10 @@ from data_contracts.support.files import decode_text
 from data_contracts.support.stored import Frozen
 from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
+from pipelines.origins.licenses import HUB_LICENSES, hub_name, hyphenated
+from pipelines.origins.mendeley import MendeleyDataset
+from pipelines.origins.zenodo import ZenodoRecord
+from pipelines.sources.own_data.pattern import field_names
 
 TAKEN_NAMES = (*CONTRACTS, "all", "biosses", "mednli", "simpleqa")
 _MAX_BYTES = 2**20
@@ -23,48 +28,82 @@ _HINTS = {
     "": 'Put text in straight quotes, as in "clips".',
 }
 
-Text = Annotated[str, BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)]
-OneOrMore = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+FILE = "file"
+"""As a group, this is the row's recording or picture, unless the table or the pattern has a column of this name."""
+_ZENODO = re.compile(r"(?:.*zenodo\.(?:org/records?/)?)?([1-9][0-9]{0,11})(?:[/?#].*)?", re.IGNORECASE)
+_MENDELEY = re.compile(r"(?:.*(?:datasets|10\.17632)/)?([a-z0-9]{1,40})[/.]([1-9][0-9]{0,3})/?")
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) is int else value.strip() if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+OneOrMore = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+]
 
 
 class Columns(Frozen):
     file: Text | None = None
-    label: Text = Field(min_length=1)
+    label: OneOrMore = Field(min_length=1)
+    ordinal: OneOrMore | None = None
     groups: OneOrMore = Field(min_length=1)
+    site: Text | None = None
     prompt: OneOrMore = ()
     audit: OneOrMore = ()
     start: Text | None = None
     end: Text | None = None
+    channel: Text | None = None
 
     @property
-    def named(self) -> list[str]:
-        return [
-            name
-            for name in (self.file, self.label, *self.groups, *self.prompt, *self.audit, self.start, self.end)
-            if name
-        ]
+    def stored(self) -> list[str]:
+        """The columns that the release keeps."""
+        names = [*self.label, *self.groups, *self.prompt, *self.audit]
+        return names + [self.site] * (not any(is_same(self.site, name) for name in names)) if self.site else names
+
+    def is_ordinal(self, label: str) -> bool:
+        return any(is_same(label, name) for name in self.ordinal or ())
 
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
-        uses = Counter(map(normalize_header, self.named))
-        if twice := [name for name in self.named if uses[normalize_header(name)] > 1]:
-            raise ValueError(f"{twice[0]!r} is named twice, and a column has one role")
-        if not all([*self.groups, *self.prompt, *self.audit]):
+        one_role = [*self.label, *self.groups, *self.prompt, *self.audit]
+        if not all(one_role):
             raise ValueError("a column's name is empty")
-        if bool(self.start) != bool(self.end) or (self.start and not self.file):
-            raise ValueError("start and end go together, and with file")
-        if not (self.file or self.prompt):
-            raise ValueError("a model needs something to go on: name a file column, or prompt columns")
+        # A file or a channel may be held out as a group, or kept for audit, and a site may be anything but a label.
+        for names in (
+            one_role,
+            [*self.label, *self.prompt, self.file, self.start, self.end, self.channel],
+            [*self.groups, self.start, self.end],
+            [*self.label, self.site],
+        ):
+            uses = Counter(normalize_header(name) for name in names if name)
+            if twice := [name for name in names if name and uses[normalize_header(name)] > 1]:
+                raise ValueError(f"{twice[0]!r} is named twice, and a column has one role")
+        if bool(self.start) != bool(self.end):
+            raise ValueError("start and end go together")
+        for name in self.ordinal or ():
+            if not any(is_same(name, label) for label in self.label):
+                raise ValueError(f"{name!r} is under ordinal, so it must be under label too")
         return self
+
+
+def is_same(one: str | None, other: str | None) -> bool:
+    """Whether two names are those of one column."""
+    return one is not None and other is not None and normalize_header(one) == normalize_header(other)
 
 
 class DatasetConfig(Recipe):
     name: Text
-    table: Text
+    table: OneOrMore = ()
     sheet: Text | None = None
     media: Text = "."
+    pattern: Text | None = None
+    zenodo: Text | None = None
+    mendeley: Text | None = None
     missing: OneOrMore = ()
     test_share: float | None = Field(default=0.2, ge=0.01, le=0.99)
+    test_groups: OneOrMore = ()
     max_frequency_hz: int = Field(default=8000, ge=100, le=192_000)
     title: Text = ""
     summary: Text = ""
@@ -73,7 +112,7 @@ class DatasetConfig(Recipe):
     citation: Text = ""
     subject: Text = "an animal"
     question: Text = ""
-    labels: dict[str, Text] = Field(default={})
+    labels: dict[str, Text | dict[str, Text]] = Field(default={})
     columns: Columns
 
     @field_validator("name")
@@ -87,17 +126,51 @@ class DatasetConfig(Recipe):
 
     @field_validator("license")
     @classmethod
-    def _as_the_hub_spells_it(cls, text: str) -> str:
-        return "-".join(text.lower().split()) or "unknown"
+    def _is_known_to_the_hub(cls, text: str) -> str:
+        if (name := hyphenated(text) or "unknown") not in HUB_LICENSES:
+            nearest = get_close_matches(hub_name(text), HUB_LICENSES, n=1) or ["cc-by-4.0"]
+            raise ValueError(
+                f"the Hugging Face Hub knows no licence {text!r}. Give its name there, such as {nearest[0]!r}, "
+                "or 'other'"
+            )
+        return name
+
+    @field_validator("pattern")
+    @classmethod
+    def _is_well_formed(cls, pattern: str | None) -> str | None:
+        try:
+            return pattern if pattern and field_names(pattern) else None
+        except OpenFarmError as error:
+            raise ValueError(str(error).removesuffix(".")) from error
+
+    @model_validator(mode="after")
+    def _says_where_the_rows_are(self) -> Self:
+        if not all(self.table) or not (self.table or self.pattern):
+            raise ValueError("give a table, or a pattern that reads the columns from the files' paths")
+        if self.zenodo and self.mendeley:
+            raise ValueError("give zenodo or mendeley, not both")
+        if self.zenodo and not _ZENODO.fullmatch(self.zenodo):
+            raise ValueError("zenodo is a record's number, as in zenodo = 4008297")
+        if self.mendeley and not _MENDELEY.fullmatch(self.mendeley):
+            raise ValueError('mendeley is a dataset\'s id and version, as in mendeley = "t8rtzcgwxm/3"')
+        return self
+
+    @property
+    def record(self) -> ZenodoRecord | MendeleyDataset | None:
+        if zenodo := _ZENODO.fullmatch(self.zenodo or ""):
+            return ZenodoRecord(int(zenodo[1]))
+        mendeley = _MENDELEY.fullmatch(self.mendeley or "")
+        return MendeleyDataset(mendeley[1], int(mendeley[2])) if mendeley else None
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe.model_validate(self.model_dump(include=set(Recipe.model_fields)))
+        recipe = Recipe.model_validate(self.model_dump(include=set(Recipe.model_fields)))
+        return recipe.changed({"test_share": None}) if self.test_groups else recipe
 
 
 def read_config(path: Path) -> DatasetConfig:
     if not path.is_file():
-        raise OpenFarmError(f"There is no file {path}. `python -m pipelines init TABLE` drafts one.")
+        raise OpenFarmError(f"There is no file {path}. `python -m pipelines init` drafts one.")
     if path.stat().st_size > _MAX_BYTES:
         raise OpenFarmError(f"{path} is over 1 MiB, so it is hardly a dataset's description. Check the path.")
     text, _ = decode_text(path.read_bytes(), path)
@@ -110,10 +183,12 @@ def read_config(path: Path) -> DatasetConfig:
     if isinstance(fields.get("columns"), dict):
         columns = fields["columns"] = _known_keys(fields["columns"], Columns, path)
         if blank := [key for key in ("label", "groups") if not columns.get(key)]:
-            raise OpenFarmError(f"{path}: fill in {' and '.join(blank)} under [columns], from the table's header.")
+            origin = "the table's header" if fields.get("table") else "the pattern's fields"
+            hint = " The first group is the animal." if "groups" in blank else ""
+            raise OpenFarmError(f"{path}: fill in {' and '.join(blank)} under [columns], from {origin}.{hint}")
     if isinstance(labels := fields.get("labels"), dict):
         for key in labels.keys() & DatasetConfig.model_fields.keys():
-            if not isinstance(labels[key], str):
+            if not isinstance(labels[key], str | dict):
                 raise OpenFarmError(f"{path}: {key} stands under [labels]. Move it above the first line in brackets.")
     try:
         return DatasetConfig.model_validate(fields)

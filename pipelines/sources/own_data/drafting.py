@@ -1,102 +1,246 @@
-"""A first TOML file for a table, with its guesses marked as such."""
+"""A first TOML file for a table or a folder, with its guesses marked as such."""
 
 import json
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.tables.audacity import is_label_track
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from data_contracts.tables.table import Table, read_table_file
+from data_contracts.tables.table import Table, table_bytes
 from pipelines.core.member import is_system_file
-from pipelines.sources.own_data.cells import unify_spellings
-from pipelines.sources.own_data.config import TAKEN_NAMES
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
-from pipelines.sources.own_data.own_source import MAX_CLASSES
-
-_LABEL_WORDS = ("label", "class", "valence", "pain", "emotion", "context", "score", "state", "condition", "category")
-_ANIMAL_WORDS = (
-    *("animal", "individual", "subject", "caller", "patient", "tag", "eartag", "bird", "cat", "cow", "calf", "dog"),
-    *("goat", "hen", "horse", "pig", "piglet", "sheep", "lamb", "mouse", "rat"),
+from pipelines.origins.local import list_files
+from pipelines.sources.own_data.cells import number_in, unify_spellings
+from pipelines.sources.own_data.column_words import (
+    FILE_WORDS,
+    LABEL_WORDS,
+    named_by,
+    names_a_group,
+    names_an_animal,
+    words_of,
 )
-_PLACE_WORDS = ("owner", "farm", "litter", "herd", "flock", "pen", "cage", "site", "household", "group")
-_FILE_WORDS = ("file", "filename", "path", "filepath", "clip", "recording", "audio", "image", "photo", "wav")
+from pipelines.sources.own_data.config import FILE, TAKEN_NAMES
+from pipelines.sources.own_data.contract import plain_name
+from pipelines.sources.own_data.files import TableFile
+from pipelines.sources.own_data.labels import MAX_CLASSES
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
+from pipelines.sources.own_data.pattern import split_names
+from pipelines.sources.own_data.raven import RavenColumns
+from pipelines.sources.own_data.table_rows import read_any_table
+
+Cells = Mapping[str, Sequence[str]]
+
+_SIDES = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+# Raven's own measurements have a unit in brackets, or one of these names.
+_RAVEN_COLUMN = re.compile(r".*\(.*\)|selection|view|channel|(begin|end|file|delta) .*", re.IGNORECASE)
+_FEW_CLASSES = 11
+_TABLES_LOOKED_AT = 50
 
 
-def draft_config(table_path: Path) -> str:
-    table = read_table_file(table_path)
+@dataclass
+class _Guesses:
+    name: str
+    cells: Cells
+    top: list[str]
+    """The lines that say where the rows are."""
+    label: str | None
+    groups: list[str]
+    placing: dict[str, str] = field(default_factory=dict)
+    """The file column, and those of a call's start and end."""
+
+
+def draft_config(path: Path, base: Path) -> str:
+    """For a TOML file in the folder `base`, which holds `path`."""
+    if path.is_dir():
+        files = list_files(path)
+        marks = [file for file in files if _marks_calls(file)]
+        return _as_toml(_of_marked_calls(marks, path, base) if marks else _of_paths(path, files, base))
+    if _marks_calls(path):
+        return _as_toml(_of_marked_calls([file for file in sorted(base.iterdir()) if _marks_calls(file)], base, base))
+    return _as_toml(_of_table(path))
+
+
+def _of_table(path: Path) -> _Guesses:
+    table = _read(path)
     if not table.rows:
-        raise OpenFarmError(f"{table_path} has a header but no rows. Fill it in first.")
-    columns = {name: [row.cells[index] for row in table.rows] for index, name in enumerate(table.header) if name}
-    distinct = {name: len(set(map(normalize, cells)) - NO_VALUE) for name, cells in columns.items()}
+        raise OpenFarmError(f"{path} is empty, or has a header but no rows. Fill it in first.")
+    cells = _cells([table])
+    by_suffix = [name for name, own in cells.items() if any(map(medium_of, own))]
+    file = next(iter(by_suffix or named_by(cells, FILE_WORDS)), None)
+    label = next(iter(named_by(_could_be_labels({n: own for n, own in cells.items() if n != file}), LABEL_WORDS)), None)
+    rest = [name for name in cells if name not in (file, label)]
+    starts = named_by(rest, ("start", "begin", "onset")) or [name for name in rest if words_of(name) == ["from"]]
+    ends = named_by(rest, ("end", "stop", "offset")) or [name for name in rest if words_of(name) == ["to"]]
+    placing = {"file": file} if file else {}
+    if file and starts and ends and not RavenColumns.of(table):
+        placing |= {"start": starts[0], "end": ends[0]}
+    top = [f"table = {_quote(path.name)}", *([f"sheet = {_quote(table.sheet)}"] if table.sheet else [])]
+    if file:
+        top.append(f"media = {_quote(_media_folder(path.parent, [cell for cell in cells[file] if cell]))}")
+    return _Guesses(path.stem, cells, top, label, _groups(rest), placing)
 
-    by_suffix = [
-        name for name, cells in columns.items() if any(Path(c).suffix.lower() in MEDIA_SUFFIXES for c in cells)
+
+def _of_marked_calls(paths: Sequence[Path], folder: Path, base: Path) -> _Guesses:
+    """Raven's tables or Audacity's, which name their own files, times and channels."""
+    tables = [_read(path) for path in paths[:_TABLES_LOOKED_AT]]
+    if not any(table.rows for table in tables):
+        raise OpenFarmError(f"{list_some(paths)} has a header but no rows. Mark some calls first.")
+    cells = _cells(tables)
+    files = [cell for name in cells if words_of(name) == ["begin", "file"] for cell in cells[name]]
+    cells = {name: own for name, own in cells.items() if not _RAVEN_COLUMN.fullmatch(name)}
+    cells = {name: own for name, own in cells.items() if name not in ("start", "end")}
+    groups = _groups(list(cells))
+    others = {name: own for name, own in cells.items() if name not in groups}
+    label = next(iter([*named_by(others, LABEL_WORDS), *_could_be_labels(others), *others]), None)
+
+    inside = "".join(f"{part}/" for part in folder.relative_to(base).parts)
+    ending = ".selections.txt" if all(path.name.endswith(".selections.txt") for path in paths) else ".txt"
+    glob = f"{'**/' * any(path.parent != folder for path in paths)}*{ending}"
+    listed = [path.relative_to(base).as_posix() for path in paths]
+    is_exact = set(folder.glob(glob)) == set(paths) and not set("[*?") & set(inside)
+    media = _media_folder(folder, files, [path.name for path in paths])
+    top = [
+        "# The calls marked in Raven or Audacity. Their files, times and channels need not be named.",
+        f"table = {_quote(inside + glob if is_exact else listed)}",
+        f"media = {_quote((inside + media).removesuffix('/.'))}",
+        '# pattern = "{animal}_{}.wav"  # if the names of the recordings tell the animal',
     ]
-    file = next(iter(by_suffix or _named(columns, _FILE_WORDS)), None)
-    few_values = [name for name in columns if name != file and 2 <= distinct[name] <= MAX_CLASSES]
-    label = next(iter(_named(few_values, _LABEL_WORDS)), None)
-    rest = [name for name in columns if name not in (file, label)]
-    groups = list(dict.fromkeys(_only_named(rest, _ANIMAL_WORDS)[:1] + _only_named(rest, _PLACE_WORDS)))
-    starts = _named(rest, ("start", "begin", "onset")) or _only_named(rest, ("from",))
-    ends = _named(rest, ("end", "stop", "offset")) or _only_named(rest, ("to",))
-    span = {"start": starts[0], "end": ends[0]} if file and starts and ends else {}
-    unused = [name for name in rest if name not in (*groups, *span.values())]
+    return _Guesses(folder.name, cells, top, label, groups or [FILE])
 
-    unaccented = unicodedata.normalize("NFKD", table_path.stem).encode("ascii", "ignore").decode()
-    name = re.sub("[^a-z0-9]+", "_", unaccented.lower()).strip("_")[:50]
+
+def _of_paths(folder: Path, files: Sequence[Path], base: Path) -> _Guesses:
+    media = Counter(filter(None, (medium_of(file.name) for file in files)))
+    if not media:
+        raise OpenFarmError(
+            f"{folder} has no sounds or pictures ({' '.join(MEDIA_SUFFIXES)}). Unpack any zip, or give init a table."
+        )
+    paths = [
+        file.relative_to(folder).as_posix()
+        for file in files
+        if medium_of(file.name) == max(media, key=media.__getitem__)
+    ]
+    pattern, read = split_names(paths)
+    cells: dict[str, list[str]] = {}
+    for name in read.names:
+        # pig07 and pig12 say what they are.
+        word, *others = {re.sub("[^a-z].*", "", value.lower()) for value in read.column(name)} or {""}
+        tells = not others and word not in cells and names_a_group(word) and len(set(read.column(name))) > 1
+        pattern = pattern.replace(f"{{{name}}}", f"{{{word}}}") if tells else pattern
+        cells[word if tells else name] = read.column(name)
+    groups = _groups(list(cells))
+    classes = [
+        name
+        for name in _could_be_labels(cells, _FEW_CLASSES)
+        if name not in groups and not set(map(normalize, cells[name])) <= _SIDES
+    ]
+    top = [
+        f"media = {_quote(folder.relative_to(base).as_posix())}",
+        f"pattern = {_quote(pattern)}",
+        f"# It fits {len(read.rows):,} of the {len(paths):,} files. Give each field a name, here and under [columns]:",
+        *(
+            f"#   {name} has {len(set(own)):,} value(s): {list_some(map(_quote, sorted(set(own))), limit=5)}"
+            for name, own in cells.items()
+        ),
+        *([f"# It does not fit {list_some(map(_quote, read.unmatched), limit=5)}"] if read.unmatched else []),
+    ]
+    if tables := [file.name for file in files if file.suffix.lower() in (".csv", ".tsv", ".xlsx")]:
+        top.append(f"# If the labels are in {list_some(map(_quote, tables), limit=3)}, give init that table instead.")
+    return _Guesses(folder.name, cells, top, next(iter(classes), None), groups)
+
+
+def _as_toml(guesses: _Guesses) -> str:
+    name = plain_name(guesses.name)[:50]
     if name in TAKEN_NAMES or not name[:1].isalpha():
         name = f"my_{name}"
+    label, groups = guesses.label, guesses.groups
+    about_groups = "the animal first, then what animals share, such as a farm"
+    if not groups:
+        about_groups = f"FILL IN: which is the animal? Name {about_groups}"
+    elif groups == [FILE] and FILE not in guesses.cells:
+        about_groups = "whole recordings. If an animal is in several, name the animal first"
+    classes = sorted(set(unify_spellings(label, guesses.cells[label])[0]) - {""}) if label else []
+    is_score = len(classes) > 2 and all(number_in(text) is not None for text in classes)
+    unused = [column for column in guesses.cells if column not in (label, *groups, *guesses.placing.values())]
     lines = [
-        "# Drafted from the table's header. Check each guess before you build.",
+        "# A draft. Check each guess before you build.",
         f"name = {_quote(name)}",
-        f"table = {_quote(table_path.name)}",
-        *([f"sheet = {_quote(table.sheet)}"] if table.sheet else []),
-        *([f"media = {_quote(_media_folder(table_path.parent, table, file))}"] if file else []),
+        *guesses.top,
         'license = "unknown"  # as the Hugging Face Hub names it, such as cc-by-4.0',
         "test_share = 0.2",
         '# subject = "a goat"',
         '# question = "What to ask the model?"',
         "",
         "[columns]",
-        *([f"file = {_quote(file)}"] if file else []),
+        *(f"{key} = {_quote(column)}" + "  # in seconds" * (key != "file") for key, column in guesses.placing.items()),
         f"label = {_quote(label or '')}  # what a model should predict",
-        f"groups = {_quote(groups)}  # the animal first, then what animals share, such as a farm",
-        *(f"{key} = {_quote(column)}  # in seconds" for key, column in span.items()),
+        *([f"# ordinal = {_quote([label])}  # if its numbers are ordered scores"] if label and is_score else []),
+        f"groups = {_quote(groups)}  # {about_groups}",
         "prompt = []  # what a model may be shown; nothing that gives the label away",
         f"# Not used: {_quote(unused)}",
     ]
     if label:
-        classes, _ = unify_spellings(label, columns[label])
-        lines += ["", "[labels]  # what each means, in a few words"]
-        lines += [f'# {_quote(text)} = ""' for text in sorted(set(classes) - {""})]
+        classes.sort(key=lambda text: (is_score and number_in(text)) or 0)
+        lines += ["", "[labels]  # what each means, in a few words", *(f'# {_quote(text)} = ""' for text in classes)]
     return "\n".join(lines) + "\n"
 
 
-def _words(name: str) -> list[str]:
-    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def _read(path: Path) -> Table:
+    return read_any_table(TableFile(str(path), partial(table_bytes, path)))
 
 
-def _named(names: Iterable[str], words: tuple[str, ...]) -> list[str]:
-    """The names that hold one of the words, in the words' order."""
-    return [name for word in words for name in names if word in _words(name)]
+def _marks_calls(path: Path) -> bool:
+    if path.suffix.lower() != ".txt" or is_system_file(path.name) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4000)
+    return is_label_track(start) or b"Begin Time (s)" in start.replace(b"\0", b"")
 
 
-def _only_named(names: Iterable[str], words: tuple[str, ...]) -> list[str]:
-    """As `_named`, but for goat_id and not goat_age."""
-    return [name for name in _named(names, words) if set(_words(name)) <= {*words, "id", "name", "no", "number", "ear"}]
+def _cells(tables: Sequence[Table]) -> Cells:
+    cells: dict[str, list[str]] = {}
+    for table in tables:
+        for index, name in enumerate(table.header):
+            if name and table.rows:
+                cells.setdefault(name, []).extend(row.cells[index] for row in table.rows)
+    return cells
 
 
-def _media_folder(base: Path, table: Table, file: str) -> str:
-    """The one folder beside the table that holds its first files, if there is such a one."""
-    cells = [cell for cell in table.column(file) if cell][:50]
-    for folder in sorted(path for path in base.iterdir() if path.is_dir() and not is_system_file(path.name)):
-        media = MediaFolder(folder)
-        if sum(bool(media.matches(cell)) for cell in cells) * 10 >= len(cells) * 8:
-            return folder.name
+def _could_be_labels(cells: Cells, most: int = MAX_CLASSES) -> list[str]:
+    return [name for name, own in cells.items() if 2 <= len(set(map(normalize, own)) - NO_VALUE) <= most]
+
+
+def _groups(columns: Sequence[str]) -> list[str]:
+    """The animal, then what animals share."""
+    animals = [name for name in columns if names_an_animal(name)]
+    return animals[:1] + [name for name in columns if names_a_group(name) and name not in animals]
+
+
+def _media_folder(base: Path, cells: Sequence[str], tables: Sequence[str] = ()) -> str:
+    """The one folder that holds the first files: below the tables' folder, or for marked calls also beside it."""
+    below = {path.name: MediaFolder(path) for path in _folders(base)}
+    for name, media in below.items():
+        if _holds_most(media, cells, tables):
+            return name
+    if tables and not _holds_most(MediaFolder(base), cells, tables):
+        for path in _folders(base.parent):
+            if _holds_most(MediaFolder(path, [file.name for file in path.glob("*.*")]), cells, tables):
+                return f"../{path.name}"
     return "."
 
 
+def _folders(base: Path) -> list[Path]:
+    return sorted(path for path in base.iterdir() if path.is_dir() and not is_system_file(path.name))
+
+
+def _holds_most(media: MediaFolder, cells: Sequence[str], tables: Sequence[str]) -> bool:
+    found = [media.matches(cell) for cell in cells[:50]] or [media.recordings_of(name) for name in tables[:50]]
+    return sum(map(bool, found)) * 10 >= len(found) * 8
+
+
 def _quote(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return text.encode(errors="replace").decode()

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_contracts.contract import Medium
-from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.grids import cell_text
 from pipelines.origins.local import list_files
 
@@ -14,13 +13,17 @@ MEDIA_SUFFIXES: dict[str, Medium] = {
     **dict.fromkeys((".wav", ".mp3", ".flac", ".ogg", ".opus", ".aif", ".aiff"), "audio"),
     **dict.fromkeys((".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"), "image"),
 }
+_KIND_OF_TABLE = re.compile(r"([-_ ]+(audacity|raven|labels?|track|annotations?|selections?|table))+$")
 
 
 class MediaFolder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, paths: Sequence[str] | None = None) -> None:
+        """`paths` are for a folder that is not on the disk, such as one in a zip."""
+        self.where = str(folder)
         self._own_name = _parts(folder.resolve().name)[-1]
         self._by_name: dict[str, list[str]] = defaultdict(list)
-        self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)]
+        self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)] if paths is None else paths
+        self._folders = {relative: _parts(relative)[:-1] for relative in self.paths}
         for relative in self.paths:
             path = Path(relative)
             self._by_name[_parts(path.name)[-1]].append(relative)
@@ -31,13 +34,13 @@ class MediaFolder:
         """The paths that a cell may mean: with either slash, in any case, with or without folders and suffix."""
         *folders, name = _parts(cell)
         candidates = self._by_name.get(name, [])
-        if len(candidates) > 1 and (exact := cell.replace("\\", "/").removeprefix("./")) in candidates:
+        if len(candidates) > 1 and (exact := cell.replace("\\", "/").removeprefix("./")) in self._folders:
             return [exact]
         # A path from another machine, or from the table's folder, has more in front.
         is_absolute = re.match(r"[/\\]|[A-Za-z]:", cell) is not None
         fits = defaultdict(list)
         for candidate in candidates:
-            inside = _parts(candidate)[:-1]
+            inside = self._folders[candidate]
             extra = len(folders) - len(inside)
             if (
                 extra >= 0
@@ -49,36 +52,20 @@ class MediaFolder:
                 fits[-1].append(candidate)
         return fits[max(fits)] if fits else []
 
-
-def locate_files(folder: Path, cells: Sequence[tuple[int, str]], where: str) -> tuple[Medium, list[str], list[str]]:
-    """The medium, the path in `folder` for each `(line, cell)`, and the other files of that medium."""
-    if not folder.is_dir():
-        raise OpenFarmError(f"The media folder {str(folder)!r} does not exist. Give it relative to the TOML file.")
-    media = MediaFolder(folder)
-    paths, problems = [], []
-    for line, cell in cells:
-        matches = media.matches(cell)
-        if len(matches) == 1:
-            paths.append(matches[0])
-        else:
-            problem = f"could be {list_some(matches)}" if matches else "is not there" if cell else "names no file"
-            problems.append(f"  line {line}: {cell or 'the row'} {problem}")
-    if problems:
-        heading = f"{len(problems):,} file(s) named in {where} cannot be found in {folder}:"
-        raise OpenFarmError("\n".join([heading, *problems, "Add the files, or mend or remove these rows."]))
-
-    examples = {_medium_of(path): path for path in paths}
-    kinds = [kind for kind in examples if kind]
-    if len(kinds) != 1:
-        raise OpenFarmError(
-            f"{where} names files such as {list_some(examples.values())}. A dataset has sounds or pictures, "
-            f"one of the two, in these formats: {' '.join(MEDIA_SUFFIXES)}."
-        )
-    unused = [path for path in set(media.paths) - set(paths) if _medium_of(path) == kinds[0]]
-    return kinds[0], paths, sorted(unused)
+    def recordings_of(self, table: str) -> list[str]:
+        """The recordings that a table may be named after, as `a.Table.1.selections.txt` is after `a.wav`."""
+        *folders, name = _parts(table)
+        pieces = name.split(".")
+        # A number after a dot is the recording's own, as in 2024.05.01.
+        stems = [".".join(pieces[:end]) for end in range(len(pieces) - 1, 0, -1) if not pieces[end][:1].isdigit()]
+        for stem in (*stems, *(_KIND_OF_TABLE.sub("", stem) for stem in stems)):
+            if found := [path for path in self._by_name.get(stem, []) if medium_of(path) == "audio"]:
+                shared = {path: len(set(folders) & set(self._folders[path])) for path in found}
+                return [path for path in found if shared[path] == max(shared.values())]
+        return []
 
 
-def _medium_of(path: str) -> Medium | None:
+def medium_of(path: str) -> Medium | None:
     return MEDIA_SUFFIXES.get(Path(path).suffix.lower())
 
 

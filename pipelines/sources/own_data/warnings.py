@@ -5,19 +5,41 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.tables.rewritten import dates_and_times, rewritten_ids
 from data_contracts.tables.spelling import look_alikes, normalize
 from data_contracts.tables.table import Table
+from pipelines.sources.own_data.column_words import named_by, names_a_group
+from pipelines.sources.own_data.row import Row
 
 Groups = Mapping[str, Sequence[Value]]
 """The values of each group column, the animal's first."""
 
 _DITTO_MARKS = {'"', "''", "\u201c", "\u201d", "\u201e", "\u3003", "ditto", "idem"}
+_DATE_WORDS = ("date", "datum", "day", "night", "week", "month", "time", "session", "visit", "batch")
 
 
 def refuse_ditto_marks(table: Table, column: str) -> None:
     for row, cell in zip(table.rows, table.column(column), strict=True):
         if normalize(cell) in _DITTO_MARKS:
-            raise OpenFarmError(f"{table.where}, line {row.number}: {column} is a ditto mark. Write the value out.")
+            raise OpenFarmError(f"{table.place(row)}: {column} is a ditto mark. Write the value out.")
+
+
+def refuse_rewritten_ids(table: Table, column: str, cells: Sequence[str]) -> None:
+    """An animal would have two ids, or many animals one."""
+    ids = set(cells) - {""}
+    # A recording day is a fair group.
+    may_be_dates = bool(named_by([column], _DATE_WORDS)) or (
+        not names_a_group(column) and len(dates_and_times(ids)) == len(ids)
+    )
+    if rewritten := rewritten_ids(ids, may_be_dates=may_be_dates):
+        found = [(row, cell) for row, cell in zip(table.rows, cells, strict=True) if cell in rewritten]
+        row, cell = found[0]
+        raise OpenFarmError(
+            f"{table.place(row)}: the id {cell} in {column} is {rewritten[cell]}, so a spreadsheet seems to have "
+            f"rewritten it, and one animal could be on both sides. {len(found):,} row(s) have such an id: "
+            f"{list_some(sorted(rewritten), limit=4)}. Put the ids back from the original, in a column formatted as "
+            "text. If they are right as they are, put a letter in front of each."
+        )
 
 
 def unplaced_animals(groups: Groups) -> Iterator[str]:
@@ -45,16 +67,16 @@ def group_warnings(groups: Groups) -> Iterator[str]:
             )
 
 
-def span_warnings(table: Table, files: Mapping[int, str], spans: Sequence[tuple[float, float] | None]) -> Iterator[str]:
-    """`files` holds the file of each labelled row, by the row's index."""
-    cut = {file for index, file in files.items() if spans[index]}
-    if whole := [table.rows[index].number for index, file in files.items() if file in cut and not spans[index]]:
+def span_warnings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
+    """`rows` are the labelled ones."""
+    cut = {row.path for row in rows if row.span}
+    if whole := [row for row in rows if row.path in cut and not row.span]:
         raise OpenFarmError(
-            f"{table.where}, line(s) {list_some(whole)}: the start and end are blank, though other rows cut calls "
+            f"{table.places(whole)}: the start and end are blank, though other rows cut calls "
             "from the same recording. Fill them in, or remove the rows."
         )
-    uses = Counter(file for file in files.values() if file not in cut)
-    if repeated := sorted(file for file, rows in uses.items() if rows > 1):
+    uses = Counter((row.path, row.channel) for row in rows if row.path and row.path not in cut)
+    if repeated := sorted({path for (path, _), count in uses.items() if count > 1}):
         yield f"Several rows name {list_some(repeated)}. If they are calls inside it, name the start and end columns."
 
 

@@ -159,9 +159,9 @@ def test_recorded_answers_of_both_sites_are_understood(zenodo, real_data):
     record, dataset = real_data("zenodo-api/record-4927605.json"), real_data("mendeley-api/dataset.json")
     with http.new_client() as client:
         zenodo.intercept = lambda request: Response(record.read_bytes())
-        assert list_record(client, zenodo.url, ZenodoRecord(4927605, (PinnedFile(name),)))[name].size == 231392
+        assert list_record(client, zenodo.url, ZenodoRecord(4927605, (PinnedFile(name),))).by_name[name].size == 231392
         zenodo.intercept = lambda request: Response(dataset.read_bytes())
-        (file,) = list_version(client, zenodo.url, MendeleyDataset("2ysyhzww6t", 2, bool))
+        (file,), _ = list_version(client, zenodo.url, MendeleyDataset("2ysyhzww6t", 2, bool))
         assert file.content_details.sha256_hash.startswith("6861773e")
 
 

@@ -15,9 +15,9 @@ def differences_from_pins(source, zenodo_url, mendeley_url):
     origin = source.origin
     with new_client() as client:
         if isinstance(origin, ZenodoRecord):
-            listed = list_record(client, zenodo_url, origin)
+            listed = list_record(client, zenodo_url, origin).by_name
             return [pin.name for pin in origin.files if pin.md5 not in (None, listed[pin.name].md5)]
-        crops = sum(origin.needs_content(file.filename) for file in list_version(client, mendeley_url, origin))
+        crops = sum(origin.needs_content(file.filename) for file in list_version(client, mendeley_url, origin)[0])
         return [] if crops == sum(source.expected.values()) else [f"{crops} crops"]
 
 

@@ -1,0 +1,39 @@
+"""Audacity's label tracks: a start, an end and a text on each line, with tabs between them and no header."""
+
+import re
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.support.files import decode_text
+from data_contracts.tables.grids import cell_text
+from data_contracts.tables.table import MAX_ROWS, Table, TableRow
+
+HEADER = ("start", "end", "label")
+_TIME = r' *"?(-?[0-9]*[.,]?[0-9]+)"?\s*?'
+_LABEL = re.compile(rf"{_TIME}\t{_TIME}(?:\t(.*))?")
+
+
+def is_label_track(data: bytes) -> bool:
+    """No header begins with two numbers."""
+    start = re.sub(rb"[^\t\n\r -~]", b"", data[:1000]).decode().strip()
+    return _LABEL.fullmatch(re.split("[\r\n]", start)[0]) is not None
+
+
+def read_label_track(data: bytes, where: str) -> Table:
+    text, warning = decode_text(data, where)
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        # Under a label, a backslash begins the frequencies of its spectral selection.
+        if not cell_text(line) or line.lstrip('" ').startswith("\\"):
+            continue
+        if not (match := _LABEL.fullmatch(line.lstrip("\ufeff"))):
+            raise OpenFarmError(
+                f"{where}, line {number}: this is no label of Audacity's, which is a start, an end and a text, "
+                "with tabs between them. Mend the line, or export the labels again."
+            )
+        label = cell_text(match[3] or "")
+        if re.fullmatch('".*"', label):  # as a spreadsheet saves it
+            label = label[1:-1].replace('""', '"').strip()
+        rows.append(TableRow(number, [match[1], match[2], label]))
+        if len(rows) > MAX_ROWS:
+            raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+    return Table(where, list(HEADER), rows, None, warning)

@@ -1,0 +1,147 @@
+"""Where a dataset's tables and media are: beside the TOML file, or among the files of a public record."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.tables.table import refuse_large_table, table_bytes
+from pipelines.core.member import Member, is_system_file
+from pipelines.origins.archives import is_zip
+from pipelines.sources.own_data.config import DatasetConfig
+from pipelines.sources.own_data.media_files import MediaFolder, medium_of
+
+
+class NotInRecord(OpenFarmError):
+    """The TOML file names what the record does not hold."""
+
+
+@dataclass(frozen=True)
+class TableFile:
+    where: str
+    read: Callable[[], bytes]
+
+
+class LocalFiles:
+    def __init__(self, base: Path, config: DatasetConfig) -> None:
+        self._base, self._config = base, config
+        self.folder = base / config.media.replace("\\", "/")
+        self.warnings: list[str] = []
+
+    def tables(self) -> list[TableFile]:
+        paths = []
+        for name in self._config.table:
+            if not (found := _local_tables(self._base, name)):
+                raise OpenFarmError(f"There is no table at {self._base / name}. Check the path.")
+            paths += found
+        return [TableFile(str(path), partial(table_bytes, path)) for path in dict.fromkeys(paths)]
+
+    def media(self) -> MediaFolder:
+        if not self.folder.is_dir():
+            advice = "Unpack it, and name its folder." if is_zip(self.folder) else "Give it relative to the TOML file."
+            raise OpenFarmError(f"The media folder {str(self.folder)!r} does not exist. {advice}")
+        return MediaFolder(self.folder)
+
+
+class RecordFiles:
+    """`members` are named by their paths in the record."""
+
+    def __init__(self, base: Path, config: DatasetConfig, members: Sequence[Member]) -> None:
+        self._base, self._config = base, config
+        self._members = {member.name: member for member in members}
+        self.warnings: list[str] = []
+        inside = [member for member in members if medium_of(member.name) and _is_under(member.name, config.media)]
+        # Without the folders that hold them all, which differ between a zip and its unpacked copy.
+        top = len(posixpath.commonprefix([member.name.split("/")[:-1] for member in inside]))
+        self._top = "/".join(inside[0].name.split("/")[:top]) if inside else ""
+        self.media_members = [replace(member, name="/".join(member.name.split("/")[top:])) for member in inside]
+
+    def tables(self) -> list[TableFile]:
+        tables: dict[str, TableFile] = {}
+        for name in self._config.table:
+            if found := sorted(path for path in self._members if _is_table(path, name)):
+                tables |= {path: TableFile(path, partial(_read_member, self._members[path])) for path in found}
+            elif own := _local_tables(self._base, name):
+                tables |= {str(path): TableFile(str(path), partial(table_bytes, path)) for path in own}
+                self.warnings.append(f"{name} is not among the record's downloads, so the one in {self._base} is read.")
+            else:
+                others = sorted(path for path in self._members if not medium_of(path))
+                raise NotInRecord(f"There is no table {name!r} among {list_some(others) or 'the files'}.")
+        return list(tables.values())
+
+    def media(self) -> MediaFolder:
+        if not self.media_members:
+            folders = sorted({posixpath.dirname(path) or "." for path in self._members if medium_of(path)})
+            there = f" They are in {list_some(folders)}." if folders else ""
+            raise NotInRecord(f"media = {self._config.media!r} holds no sounds or pictures.{there}")
+        return MediaFolder(Path(self._top or "the record"), [member.name for member in self.media_members])
+
+
+def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -> list[str]:
+    """The tables and the media. What is not listed by name may be in a zip, and then every zip is needed."""
+    listed = [path for path in listed if not any(map(is_system_file, path.split("/")))]
+    zips = [path for path in listed if is_zip(path)]
+
+    def zips_named_in(name: str) -> list[str]:
+        return [path for path in zips if any(fnmatchcase(_parts(path)[-1], part) for part in _parts(name))]
+
+    media = [path for path in listed if (medium_of(path) or is_zip(path)) and _is_under(path, config.media)]
+    chosen = media or zips_named_in(config.media) or (zips if not is_zip(config.media) else [])
+    if not chosen and _parts(config.media):
+        raise NotInRecord(f"media = {config.media!r} is not among {list_some(sorted(listed)) or 'the files'}.")
+    for name in config.table:
+        found = [path for path in listed if _is_table(path, name)] or zips_named_in(name)
+        if not (found or zips or _local_tables(base, name)):
+            raise NotInRecord(f"There is no table {name!r} among {list_some(sorted(listed)) or 'the files'}.")
+        chosen = chosen + (found or ([] if _local_tables(base, name) else zips))
+    return list(dict.fromkeys(chosen))
+
+
+def _local_tables(base: Path, name: str) -> list[Path]:
+    name = name.replace("\\", "/")
+    if (base / name).is_file():
+        return [base / name]
+    # In any letter case, or a .TXT would be left out unnoticed.
+    any_case = re.sub(r"\[[^]]*\]|[A-Za-z](?=[^/]*$)", lambda at: at[0] if at[0][0] == "[" else _both(at[0]), name)
+    # Path.glob takes no absolute path, and would look into hidden folders.
+    found = (base / path for path in glob.glob(any_case, root_dir=base, recursive=True))  # noqa: PTH207
+    return sorted(path for path in found if path.is_file() and not is_system_file(path.name))
+
+
+def _both(letter: str) -> str:
+    return f"[{letter.lower()}{letter.upper()}]"
+
+
+def _read_member(member: Member) -> bytes:
+    refuse_large_table(member.name, member.size)
+    return member.read()
+
+
+def _parts(path: str) -> list[str]:
+    """A zip is named like the folder that it stands for."""
+    return [part.removesuffix(".zip") for part in re.split(r"[/\\]", path.casefold()) if part not in ("", ".")]
+
+
+def _is_under(path: str, folder: str) -> bool:
+    parts, wanted = _parts(path), _parts(folder)
+    return any(_fits(parts[start : start + len(wanted)], wanted) for start in range(len(parts)))
+
+
+def _is_table(path: str, name: str) -> bool:
+    wanted = _parts(name)
+    if is_zip(path) or medium_of(path) or not wanted:
+        return False
+    if "**" in wanted:
+        return _is_under(path, "/".join(wanted[: wanted.index("**")])) and _fits(_parts(path)[-1:], wanted[-1:])
+    return _fits(_parts(path)[-len(wanted) :], wanted)
+
+
+def _fits(parts: Sequence[str], globs: Sequence[str]) -> bool:
+    return len(parts) == len(globs) and all(
+        part == wanted or fnmatchcase(part, wanted) for part, wanted in zip(parts, globs, strict=True)
+    )

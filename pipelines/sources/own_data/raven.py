@@ -1,0 +1,101 @@
+"""Raven's selection tables: which columns place a call, and which rows are one call."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.tables.table import Table
+from pipelines.sources.own_data.row import Row
+from pipelines.sources.own_data.times import Span, seconds, spans
+
+
+@dataclass(frozen=True)
+class RavenColumns:
+    """Each as this table spells it."""
+
+    begin: str
+    end: str
+    offset: str | None
+    files: tuple[str, ...]
+    channel: str | None
+    selection: str | None
+    view: str | None
+
+    @classmethod
+    def of(cls, table: Table) -> Self | None:
+        # R saves the names with dots: Begin.Time..s.
+        spelt = {re.sub("[^a-z]", "", name.casefold()): name for name in table.header}
+        if not ("begintimes" in spelt and "endtimes" in spelt):
+            return None
+        return cls(
+            spelt["begintimes"],
+            spelt["endtimes"],
+            spelt.get("fileoffsets") or spelt.get("fileoffset"),
+            tuple(spelt[name] for name in ("beginfile", "beginpath") if name in spelt),
+            spelt.get("channel"),
+            spelt.get("selection"),
+            spelt.get("view"),
+        )
+
+
+def selection_spans(table: Table, raven: RavenColumns, files: Sequence[str]) -> list[Span | None]:
+    """In a sequence of files, the times count from the start of the first, and the offset from the row's own."""
+    found = spans(table, raven.begin, raven.end, points=True)
+    if raven.offset is None:
+        _refuse_unplaced_sequence(table, files, found)
+        return found
+    placed: list[Span | None] = []
+    for row, span, cell in zip(table.rows, found, table.column(raven.offset), strict=True):
+        offset = seconds(cell)
+        if span and not 0 <= offset < 1e9:
+            raise OpenFarmError(f"{table.place(row)}: {cell!r} is no {raven.offset}. Save the table from Raven again.")
+        # Raven rounds the offset to four decimals, so in a sequence's first file the times themselves are better.
+        if span and abs(offset - span[0]) > 1e-4:
+            if not any(files):
+                raise OpenFarmError(
+                    f"{table.place(row)}: the selection is in a later file of a sequence, and the table does not say "
+                    "which. In Raven, add the measurement Begin File, and save the table again."
+                )
+            span = (round(offset, 6), round(offset + span[1] - span[0], 6))
+        placed.append(span)
+    return placed
+
+
+def one_row_for_each_selection(
+    table: Table, raven: RavenColumns, rows: Sequence[Row], deciding: Collection[int]
+) -> list[Row]:
+    """Raven lists a selection under each view and channel. Rows stay apart if they differ in a `deciding` cell."""
+    numbers = table.column(raven.selection) if raven.selection else [""] * len(rows)
+    views = table.column(raven.view) if raven.view else [""] * len(rows)
+    # A waveform has no frequencies to measure, so the spectrogram's cells come first.
+    order = sorted(range(len(rows)), key=lambda at: (rows[at].channel or 0, "spectro" not in views[at].casefold()))
+    selections: dict[object, list[Row]] = defaultdict(list)
+    for row, number in ((rows[at], numbers[at]) for at in order):
+        calls = selections[number or row.channel, row.file_names, row.span]
+        for index, call in enumerate(calls):
+            if all(len({call.cells[at], row.cells[at]} - {""}) < 2 for at in deciding):
+                cells = [first or second for first, second in zip(call.cells, row.cells, strict=True)]
+                calls[index] = replace(call, cells=cells, number=min(call.number, row.number))
+                break
+        else:
+            calls.append(row)
+    return sorted((call for calls in selections.values() for call in calls), key=lambda row: row.number)
+
+
+def _refuse_unplaced_sequence(table: Table, files: Sequence[str], found: Sequence[Span | None]) -> None:
+    """Times that overlap between files count from the start of each. Times that never do may be a sequence's."""
+    starts = defaultdict(list)
+    for file, span in zip(files, found, strict=True):
+        if file and span:
+            starts[file].append(span[0])
+    ranges = sorted((min(own), max(own)) for own in starts.values())
+    if len(ranges) > 1 and all(earlier[1] < later[0] for earlier, later in pairwise(ranges)):
+        raise OpenFarmError(
+            f"The times of {table.where} seem to run on through its {len(ranges)} files, so they do not say where in "
+            "a file a call is. In Raven, add the measurement File Offset (s), and save the table again. If they do "
+            "count from the start of each file, copy Begin Time (s) to a column of that name."
+        )

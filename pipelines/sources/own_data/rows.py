@@ -1,0 +1,188 @@
+"""All the rows of a dataset, each with its file: from its tables, from its paths, or from both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import PurePosixPath
+
+from data_contracts.contract import Medium
+from data_contracts.errors import OpenFarmError, list_some, suggest
+from data_contracts.tables.spelling import normalize
+from data_contracts.tables.table import MAX_ROWS, Table
+from pipelines.sources.own_data.config import FILE, DatasetConfig, is_same
+from pipelines.sources.own_data.files import LocalFiles, RecordFiles
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
+from pipelines.sources.own_data.pattern import PathColumns, field_names, read_paths
+from pipelines.sources.own_data.row import Row
+from pipelines.sources.own_data.table_rows import read_rows
+
+
+@dataclass
+class Rows:
+    where: str
+    header: list[str]
+    from_paths: dict[str, str]
+    """The pattern's field for each column that it fills."""
+    rows: list[Row] = field(default_factory=list)
+    file_columns: set[str] = field(default_factory=set)
+    cuts_calls: bool = False
+    """Whether rows are parts of recordings, by time or by channel."""
+    media: MediaFolder | None = None
+    unmatched: list[str] = field(default_factory=list)
+    """Without a table, the files that the pattern does not fit."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> Table:
+        return Table(self.where, self.header, [*self.rows], None, None)
+
+
+def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:
+    stored = config.columns.stored
+    fields = field_names(config.pattern) if config.pattern else []
+    found = Rows("", stored, {name: own for name in stored for own in fields if is_same(name, own)})
+    if config.table:
+        _from_tables(found, config, files)
+    else:
+        _from_paths(found, config, files.media(), fields)
+    if len(found.rows) > MAX_ROWS:
+        raise OpenFarmError(f"{found.where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+    for row in found.rows:
+        for at, name in enumerate(stored):
+            if row.path and name in found.file_columns:
+                row.cells[at] = row.path
+    return found
+
+
+def medium_of_rows(found: Rows, labelled: Sequence[Row]) -> tuple[Medium, list[str]]:
+    """With a warning of the files of that medium that are left over."""
+    if found.media is None:
+        return "table", []
+    used = {row.path for row in labelled if row.path}
+    examples = {medium_of(path): path for path in sorted(used)}
+    kinds = [kind for kind in examples if kind]
+    if len(kinds) != 1:
+        raise OpenFarmError(
+            f"{found.where} names files such as {list_some(examples.values())}. A dataset has sounds or pictures, "
+            f"one of the two, in these formats: {' '.join(MEDIA_SUFFIXES)}."
+        )
+    unused = sorted(path for path in set(found.media.paths) - used - set(found.unmatched) if medium_of(path) in kinds)
+    warning = f"{len(unused):,} file(s) in {found.media.where} are in no labelled row: {list_some(unused)}."
+    return kinds[0], [warning] if unused else []
+
+
+def _from_paths(found: Rows, config: DatasetConfig, media: MediaFolder, fields: Sequence[str]) -> None:
+    named, pattern = config.columns, config.pattern or ""
+    found.where, found.media = media.where, media
+    found.file_columns = {name for name in named.stored if name not in found.from_paths}
+    if strange := [name for name in found.file_columns if not (is_same(name, FILE) or is_same(name, named.file))]:
+        raise OpenFarmError(f"The pattern {pattern!r} has no field {min(strange)!r}. {suggest(min(strange), fields)}")
+    if named.start or named.channel:
+        raise OpenFarmError(
+            f"In {config.name}, start, end and channel are columns of a table. Name one, or remove them."
+        )
+    paths = sorted(filter(medium_of, media.paths))
+    read = _read_paths(pattern, paths)
+    if not read.rows:
+        raise OpenFarmError(
+            f"No file in {media.where} matches the pattern {pattern!r}. "
+            + (f"It has {list_some(paths, limit=3)}." if paths else "It has no sounds or pictures. Check media.")
+        )
+    found.rows = [
+        Row(0, [cells.get(found.from_paths.get(name, ""), "") for name in named.stored], path, path=path)
+        for path, cells in read.rows.items()
+    ]
+    kinds = set(map(medium_of, read.rows))
+    found.unmatched = [path for path in read.unmatched if medium_of(path) in kinds]
+    if found.unmatched:
+        found.warnings.append(
+            f"{len(found.unmatched):,} of the {len(found.unmatched) + len(read.rows):,} files in {media.where} do not "
+            f"match the pattern, and are left out: {list_some(found.unmatched)}. manifest.json names each."
+        )
+
+
+def _from_tables(found: Rows, config: DatasetConfig, files: LocalFiles | RecordFiles) -> None:
+    tables = files.tables()
+    found.where = tables[0].where if len(tables) == 1 else f"the {len(tables):,} tables {', '.join(config.table)}"
+    for table in tables:
+        if len(found.rows) <= MAX_ROWS:
+            read = read_rows(table, config, list(found.from_paths))
+            found.rows += read.rows
+            found.file_columns.update(read.file_columns)
+            found.cuts_calls |= read.has_times or bool(config.columns.channel)
+            found.warnings += read.warnings
+    if not found.rows:
+        raise OpenFarmError(f"There are no rows in {found.where}: it is empty, or has only a header. Fill it in first.")
+    if any(row.file_names is not None for row in found.rows):
+        found.media = files.media()
+        _find_files(found, config, found.media)
+    elif config.pattern or not config.columns.prompt:
+        raise OpenFarmError(
+            f"A model needs something to go on. Under [columns], name the file column of {found.where}"
+            + ("." if config.pattern else ", or prompt columns.")
+        )
+    if config.pattern:
+        _add_fields(found, config.pattern)
+
+
+def _find_files(found: Rows, config: DatasetConfig, media: MediaFolder) -> None:
+    """A row with no label needs no file."""
+
+    @cache
+    def candidates(names: tuple[str, ...] | None, table: str) -> list[str]:
+        if names is None:
+            return []
+        options = [media.matches(name) for name in names] or [media.recordings_of(table)]
+        return next((paths for paths in options if len(paths) == 1), options[0])
+
+    no_label = set(map(normalize, ("", *config.missing)))
+    labels_in_paths = config.columns.label[0] in found.from_paths
+    table, problems = found.table, {}
+    for at, row in enumerate(found.rows):
+        paths = candidates(row.file_names, row.where)
+        if len(paths) == 1:
+            found.rows[at] = replace(row, path=paths[0])
+        elif labels_in_paths or normalize(row.cells[0]) not in no_label:
+            problem = f"could be {list_some(paths)}" if paths else "is not there"
+            if row.file_names == ():
+                problems[
+                    f"  {row.where}: the recording that {PurePosixPath(row.where).name} is named after {problem}"
+                ] = 1
+            elif row.file_names and row.file_names[0]:
+                problems[f"  {table.place(row)}: {row.file_names[0]} {problem}"] = 1
+            else:
+                problems[f"  {table.place(row)}: the row names no file"] = 1
+    if problems:
+        heading = f"{len(problems):,} file(s) named in {found.where} cannot be found in {media.where}:"
+        raise OpenFarmError("\n".join([heading, *problems, "Add the files, or mend or remove these rows."]))
+
+
+def _add_fields(found: Rows, pattern: str) -> None:
+    read = _read_paths(pattern, sorted({row.path for row in found.rows if row.path}))
+    if read.unmatched:
+        raise OpenFarmError(
+            f"{len(read.unmatched):,} file(s) of {found.where} do not match the pattern {pattern!r}: "
+            f"{list_some(read.unmatched)}. Mend the pattern, or rename the files."
+        )
+    for name, own in found.from_paths.items():
+        at = found.header.index(name)
+        for row in found.rows:
+            value = read.rows[row.path][own] if row.path else row.cells[at]
+            if normalize(row.cells[at]) not in ("", normalize(value)):
+                raise OpenFarmError(
+                    f"{found.table.place(row)}: {name} is {row.cells[at]!r} in the table, but {value!r} in the path "
+                    f"{row.path}. Mend one, or give the pattern's field another name."
+                )
+            row.cells[at] = value
+
+
+def _read_paths(pattern: str, paths: Sequence[str]) -> PathColumns:
+    read = read_paths(pattern, paths)
+    if read.ambiguous:
+        first = read.ambiguous[0]
+        raise OpenFarmError(
+            f"{len(read.ambiguous):,} name(s) have more separators than the others, so the pattern {pattern!r} can "
+            f"read them in several ways: {list_some(read.ambiguous)}. One is {read.rows[first]}. Rename them, or list "
+            "a field's possible values, as in {mood:calm|in_pain}, or end the pattern with {} to skip the rest."
+        )
+    return read

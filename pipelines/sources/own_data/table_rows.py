@@ -1,0 +1,143 @@
+"""The rows of one table, be it a spreadsheet, a selection table of Raven's or a label track of Audacity's."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track
+from data_contracts.tables.table import Table, TableRow, read_table, require_columns
+from pipelines.sources.own_data.cells import refuse_ambiguous_commas
+from pipelines.sources.own_data.config import FILE, Columns, DatasetConfig, is_same
+from pipelines.sources.own_data.files import TableFile
+from pipelines.sources.own_data.media_files import medium_of
+from pipelines.sources.own_data.raven import RavenColumns, one_row_for_each_selection, selection_spans
+from pipelines.sources.own_data.row import Row
+from pipelines.sources.own_data.times import Span, channel_in, is_whole_minutes, spans
+
+_TOTAL = re.compile(
+    r"((\S+ )?(sub)?totals?( calls| rows| ?[(:].*)?|sums?|mean|average|median|count|summe|gesamt|totale|totaal)\W*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class TableRows:
+    rows: list[Row]
+    file_columns: list[str]
+    """The stored columns that stand for the row's file."""
+    has_times: bool
+    warnings: list[str]
+
+
+def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | None = None) -> Table:
+    """With no rows, if it has none: a recording without calls has such a table, without the user's own columns."""
+    data = file.read()
+    if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
+        return Table(file.where, [], [], None, None)
+    if is_label_track(data):
+        return read_label_track(data, file.where)
+    try:
+        return read_table(data, file.where, required, sheet)
+    except OpenFarmError as error:
+        try:
+            table = read_table(data, file.where, (), sheet)
+        except OpenFarmError:
+            raise error from None
+        if RavenColumns.of(table) is None:
+            raise
+        return table
+
+
+def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str]) -> TableRows:
+    """The cells of the columns `from_paths` are the table's, or blank, until the file is found."""
+    named = config.columns
+    required = [name for name in named.stored if name not in from_paths and not is_same(name, FILE)]
+    placing = [name for name in (named.start, named.end, named.channel) if name]
+    table = read_any_table(file, [*filter(None, [named.file]), *required, *placing], config.sheet)
+    warnings = [table.warning] if table.warning else []
+    if not table.rows:
+        return TableRows([], [], False, warnings)
+
+    raven, is_track = RavenColumns.of(table), table.header == list(HEADER) and is_label_track(file.read())
+    require_columns(
+        table.where, table.header, [*(name for name in required if not is_same(name, named.file)), *placing]
+    )
+    names_file = [named.file] if named.file and table.positions(named.file) else []
+    names_file = names_file or list(raven.files if raven else ())
+    table, remarks = _without_remarks(table, named, names_file)
+    if remarks:
+        warnings.append(f"Passed over, as they are totals or have no label, animal or file: {table.places(remarks)}.")
+
+    blank = [""] * len(table.rows)
+    files = [table.column(name) for name in names_file]
+    times = _times(table, named, raven, is_track, files[0] if files else blank)
+    ends = table.column(named.end) if named.end else blank
+    channel = named.channel or (raven and raven.channel)
+    channels = table.column(channel) if channel else blank
+    columns = [table.column(name) if table.positions(name) else blank for name in named.stored]
+    rows = [
+        Row(
+            row.number,
+            [column[at] for column in columns],
+            table.where,
+            file_names=tuple(column[at] for column in files) if files or times is not None else None,
+            span=times[at] if times else None,
+            channel=channel_in(channels[at], table.place(row)),
+            hours_or_minutes=ends[at] if is_whole_minutes(ends[at]) else None,
+        )
+        for at, row in enumerate(table.rows)
+    ]
+    if raven:
+        rows = one_row_for_each_selection(table, raven, rows, deciding=range(len(named.label) + len(named.groups)))
+    file_columns = [
+        name
+        for name in named.stored
+        if any(is_same(name, own) for own in (*names_file, named.file))
+        or (is_same(name, FILE) and not table.positions(name) and name not in from_paths)
+    ]
+    if file_columns and not files and times is None:
+        require_columns(table.where, table.header, file_columns)
+    return TableRows(rows, file_columns, times is not None, warnings)
+
+
+def _times(
+    table: Table, named: Columns, raven: RavenColumns | None, is_track: bool, files: Sequence[str]
+) -> list[Span | None] | None:
+    if raven and (not named.start or is_same(named.end, raven.end)):
+        return selection_spans(table, raven, files)
+    if is_track:
+        return spans(table, *HEADER[:2], points=True)
+    if not (named.start and named.end):
+        return None
+    for column in (named.start, named.end):
+        refuse_ambiguous_commas(table, column, table.column(column))
+    return spans(table, named.start, named.end)
+
+
+def _without_remarks(table: Table, named: Columns, names_file: Sequence[str]) -> tuple[Table, list[TableRow]]:
+    """Totals, units and footnotes are no items."""
+    telling = [at for name in (*named.label, *named.groups) for at in table.positions(name)]
+    file = table.positions(names_file[0])[0] if names_file else None
+    first_cells = [next((at, cell) for at, cell in enumerate(row.cells) if cell) for row in table.rows]
+    uses = Counter(first_cells)
+    rows, remarks = [], []
+    for row, first in zip(table.rows, first_cells, strict=True):
+        # Outside the file column the word may be a value, but then it repeats, or stands beside other words.
+        is_total = _TOTAL.fullmatch(first[1]) and (first[0] == file or (uses[first] == 1 and _is_sums(row)))
+        says_something = any(row.cells[at] for at in telling if at != file) or _marks_a_call(row, file, telling)
+        if (file is not None and medium_of(row.cells[file])) or (says_something and not is_total):
+            rows.append(row)
+        else:
+            remarks.append(row)
+    return replace(table, rows=rows), remarks
+
+
+def _is_sums(row: TableRow) -> bool:
+    return all(re.search("[0-9]", cell) for cell in [cell for cell in row.cells if cell][1:])
+
+
+def _marks_a_call(row: TableRow, file: int | None, telling: Sequence[int]) -> bool:
+    """For a table whose labels and animals are all in the files' paths."""
+    return not set(telling) - {file} and (file is None or bool(row.cells[file]))

@@ -1,0 +1,91 @@
+"""Where in a recording a call is: its start, its end and its channel."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import gettempdir
+
+from data_contracts.errors import MediaError, OpenFarmError
+from data_contracts.tables.spelling import NO_VALUE, normalize
+from data_contracts.tables.table import Table
+from pipelines.core.member import Member
+from pipelines.sources.own_data.cells import number_in
+from pipelines.sources.own_data.row import Row
+
+Span = tuple[float, float]
+
+_CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)")
+_WHOLE_MINUTES = re.compile(r"(?<![0-9:])[0-9]{1,3}:[0-9]{2}:00(?![.,]?[0-9])|[0-9] ?[AP]M$")
+_AS_HOURS = (
+    "A spreadsheet stores a typed 1:30 as an hour and a half (1:30:00), not as 90 seconds. "
+    "Write the times in seconds, or as 0:01:30."
+)
+_MAX_CHANNEL = 1024
+
+
+def spans(table: Table, start: str, end: str, *, points: bool = False) -> list[Span | None]:
+    """Each row's start and end in seconds; None, for the whole file, where both are blank."""
+    found: list[Span | None] = []
+    for row, *texts in zip(table.rows, table.column(start), table.column(end), strict=True):
+        first, last = map(seconds, texts)
+        if all(normalize(text) in NO_VALUE for text in texts):
+            found.append(None)
+        elif 0 <= first <= last < math.inf and (points or first < last):
+            found.append((round(first, 6), round(last, 6)))
+        else:
+            advice = f"Give {start} and a later {end}, in seconds (12.5) or as h:mm:ss."
+            raise OpenFarmError(
+                f"{table.place(row)}: {texts[0]!r} to {texts[1]!r} is no stretch of a recording. "
+                + (_AS_HOURS if any(map(is_whole_minutes, texts)) else advice)
+            )
+    return found
+
+
+def seconds(text: str) -> float:
+    if clock := _CLOCK.fullmatch(text):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
+    try:
+        return float(text.replace(",", ".").removesuffix("s"))
+    except ValueError:
+        return math.nan
+
+
+def is_whole_minutes(text: str) -> bool:
+    return _WHOLE_MINUTES.search(text) is not None
+
+
+def channel_in(cell: str, place: str) -> int | None:
+    if normalize(cell) in NO_VALUE:
+        return None
+    number = number_in(cell)
+    if number is None or number != int(number) or not 1 <= number <= _MAX_CHANNEL:
+        raise OpenFarmError(f"{place}: {cell!r} is no channel. Count the channels from 1, or leave it blank for all.")
+    return int(number)
+
+
+def hours_warnings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
+    if rows and all(row.hours_or_minutes for row in rows):
+        yield f"Every call of {table.where} ends on a whole minute, such as {rows[0].hours_or_minutes}. {_AS_HOURS}"
+
+
+def refuse_minutes_as_hours(table: Table, rows: Sequence[Row], members: Mapping[str, Member]) -> None:
+    """Where a time lies past the recording's end, and would not if its hours were minutes."""
+    from data_contracts.media.audio import open_recording
+
+    doubtful = defaultdict(list)
+    for row in rows:
+        if row.hours_or_minutes and row.path and row.span:
+            doubtful[row.path].append((row.span[1], row))
+    for path, ends in doubtful.items():
+        try:
+            with members[path].unpacked(Path(gettempdir())) as content, open_recording(content) as recording:
+                length = recording.frames / recording.rate
+        except MediaError:
+            continue  # the media stage names it
+        for end, row in ends:
+            if end / 60 - 1 < length < end - 1:
+                raise OpenFarmError(
+                    f"{table.place(row)}: {row.hours_or_minutes} is past the end of {path}. {_AS_HOURS}"
+                )
