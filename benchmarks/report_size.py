@@ -3,7 +3,7 @@
     python -m benchmarks.report_size
 
 The runs are synthetic: five rollouts a row, replies of 2,000 characters, and a 1 s clip of noise, which does not
-compress. Needs Chromium on PATH. Exits with 1 if a report takes 1 GiB.
+compress. Needs Chromium on PATH. Exits with 1 if a report takes 20 s of processor time or 600 MiB.
 """
 
 import base64
@@ -29,6 +29,7 @@ from evals.tasks.task import DatasetRef, Example, Message, Task, TaskInfo
 
 SIZES = (400, 40_000)
 ROLLOUTS = 5
+MOST_SECONDS, MOST_BYTES = 20, 600 * 2**20
 LABELS = tuple(f"class_{number}" for number in range(17))
 
 
@@ -90,17 +91,18 @@ def _finish(folder: Path, tasks: list[Noise]) -> None:
 
 
 def make_report(folder: Path, task: Noise) -> tuple[float, int]:
-    """The seconds and peak bytes of a new process that fits the baselines and writes the summary and the page."""
+    """The processor time and peak bytes of a new process that fits the baselines and writes the summary and page."""
     process = multiprocessing.get_context("spawn").Process(target=_finish, args=(folder, [task]))
-    start, peak = time.perf_counter(), 0
+    seconds, peak = 0.0, 0
     process.start()
     while process.is_alive():
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            own = psutil.Process(process.pid)
+            seconds, peak = sum(own.cpu_times()[:2]), max(peak, own.memory_info().rss)
         time.sleep(0.01)
     if process.exitcode:
         sys.exit("The report could not be made.")
-    return time.perf_counter() - start, peak
+    return seconds, peak
 
 
 def use_page(path: Path) -> tuple[float, float]:
@@ -118,7 +120,7 @@ def use_page(path: Path) -> tuple[float, float]:
 
 
 def main() -> int:
-    print("| Results | results.jsonl | Made in | Peak memory | Page | Opens in | Search |\n|" + " --- |" * 7)
+    print("| Results | results.jsonl | Processor time | Peak memory | Page | Opens in | Search |\n|" + " --- |" * 7)
     for size in SIZES:
         with tempfile.TemporaryDirectory() as name:
             folder, task = Path(name), Noise(size // ROLLOUTS)
@@ -131,7 +133,7 @@ def main() -> int:
             f"| {size:,} | {saved:.0f} MiB | {seconds:.0f} s | {peak / 2**20:.0f} MiB | {page:.0f} MiB "
             f"| {opening:.1f} s | {search:.2f} s |"
         )
-    return 0 if peak < 2**30 else 1
+    return 0 if seconds < MOST_SECONDS and peak < MOST_BYTES else 1
 
 
 if __name__ == "__main__":

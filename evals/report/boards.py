@@ -167,6 +167,9 @@ class Board:
 
 def guess(task: TaskSummary, metric: str) -> Guess | None:
     """Chance, or where that depends on the mix of classes, the best constant answer."""
+    # A site that lacks some classes leaves fewer to guess from, so only two classes give every site one level.
+    if metric == "within_site" and len(task.per_class_recall) > 2:
+        return None
     if task.chance and metric in ("balanced_accuracy", "group_balanced_accuracy", "within_site"):
         return Guess("chance", task.chance)
     if metric in ("quadratic_kappa", "pearson", "spearman"):

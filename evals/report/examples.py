@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from evals.report.boards import Board
@@ -10,7 +11,7 @@ from evals.report.entries import Entry
 from evals.report.exhibits import Part, exhibit, exhibit_without_media
 from evals.runs.results import Result
 from evals.scores.answers import is_right
-from evals.tasks.sampling import interleave
+from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
 
 MEDIA_BUDGET = 32_000_000
@@ -19,6 +20,7 @@ MAX_ROWS_WITH_MEDIA = 500
 TEXT_BUDGET = 16_000_000
 """Characters of prompts, replies and verdicts."""
 _SHORTEST_CUT, _LONGEST_TEXT = 300, 20_000
+_SMALLEST_BATCH = 8
 
 OUTCOMES = RIGHT, WRONG, NOT_ATTEMPTED, NOT_SCORED = ("right", "wrong", "not attempted", "not scored")
 
@@ -100,28 +102,34 @@ def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> di
     def pooled(parts: list[Part]) -> list[PooledPart]:
         return [(part.kind, (media if part.is_media else texts)[part.content], part.role) for part in parts]
 
+    # Runs that were given the same share their exhibits.
     askings = {entry: _asking(entry) for entry in entries}
-    queues = [[(entry, example) for example in entry.examples.values()] for entry in entries]
+    queues = [[((askings[entry], id), entry) for id in entry.examples] for entry in entries]
+    waiting = iter(dict(interleave(queues)).items())
     whole: dict[RowKey, list[PooledPart]] = {}
     words_only: dict[RowKey, list[PooledPart]] = {}
-    closed: set[Entry] = set()
+    closed: set[str] = set()
     rows_with_media: set[tuple[str, str]] = set()
-    spent = 0
-    for entry, example in interleave(queues):
-        key, row = (askings[entry], example.id), (entry.info.dataset.identity, example.id)
-        if key in whole or (task := entry.task) is None:
-            continue
-        parts = [] if entry in closed else exhibit(entry, task, example)
-        added = sum(len(part.content) for part in parts if part.is_media and part.content not in media)
-        is_full = row not in rows_with_media and len(rows_with_media) == MAX_ROWS_WITH_MEDIA
-        if added and (spent + added > MEDIA_BUDGET or is_full):
-            closed.add(entry)
-        if entry in closed:
-            words_only[key] = pooled(exhibit_without_media(entry, task, example))
-        else:
-            spent, whole[key] = spent + added, pooled(parts)
-            rows_with_media.update([row] * bool(added))
-    return whole | {key: parts for key, parts in words_only.items() if key not in whole}
+    spent = room = 0
+    while batch := list(islice(waiting, _SMALLEST_BATCH + room)):
+        # Media is read quickest in the order in which it is stored, so as many rows as should fit are read together.
+        as_stored = sorted(batch, key=lambda item: (storage_order(item[1].examples[item[0][1]]), item[0][1]))
+        exhibits = {key: exhibit(entry, key[1]) for key, entry in as_stored if key[0] not in closed}
+        for key, entry in batch:
+            asking, row_id = key
+            parts, row = exhibits.get(key, []), (entry.info.dataset.identity, row_id)
+            added = sum(len(part.content) for part in parts if part.is_media and part.content not in media)
+            is_full = row not in rows_with_media and len(rows_with_media) == MAX_ROWS_WITH_MEDIA
+            if added and (spent + added > MEDIA_BUDGET or is_full):
+                closed.add(asking)
+            if asking in closed:
+                words_only[key] = pooled(exhibit_without_media(entry, row_id))
+            else:
+                spent, whole[key] = spent + added, pooled(parts)
+                rows_with_media.update([row] * bool(added))
+        used = max(spent / MEDIA_BUDGET, len(rows_with_media) / MAX_ROWS_WITH_MEDIA)
+        room = int(len(whole) * (1 - used) / used) if used else 0
+    return whole | words_only
 
 
 def _asking(entry: Entry) -> str:

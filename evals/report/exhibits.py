@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from PIL.Image import Image
@@ -39,17 +40,18 @@ class _Given(NamedTuple):
     words: list[Part]
 
 
-def exhibit(entry: Entry, task: Task, example: Example) -> list[Part]:
+def exhibit(entry: Entry, row_id: str) -> list[Part]:
+    assert entry.task is not None
     try:
-        return list(_parts(entry, task, example))
+        return list(_parts(entry, entry.task, entry.examples[row_id]))
     except (OpenFarmError, OSError) as error:
         return [Part("note", f"This row cannot be shown: {error}")]
 
 
-def exhibit_without_media(entry: Entry, task: Task, example: Example) -> list[Part]:
+def exhibit_without_media(entry: Entry, row_id: str) -> list[Part]:
     """Costs no decoding."""
-    if entry.kind == "chat" and isinstance(task, ReleaseTask):
-        return [Part("note", _LEFT_OUT), Part("prompt", task.prompt_text(example), "without its media")]
+    if entry.kind == "chat" and isinstance(task := entry.task, ReleaseTask):
+        return [Part("note", _LEFT_OUT), Part("prompt", task.prompt_text(entry.examples[row_id]), "without its media")]
     return [Part("note", _LEFT_OUT)]
 
 
@@ -107,14 +109,19 @@ def _sentence(entry: Entry, task: Task, given: _Given) -> str:
 def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
     """What the model was not given comes from the release."""
     kind, column = ("spectrogram", "spectrogram") if task.medium == "audio" else ("picture", "image")
-    wav, image = given.wav or (example.row.media("audio") if example.row else None), given.image
-    if image is None and example.row and (stored := example.row.media(column)):
-        image = decode_image(stored)
-    if image is None and wav:
+    if wav := given.wav or (example.row.media("audio") if example.row else None):
+        yield Part("sound", clip_url(wav))
+    if given.image is not None:
+        yield Part(kind, picture_url(given.image, _LONGEST_SIDE[kind]))
+    elif example.row and (stored := example.row.media(column)):
+        yield Part(kind, _url_of_file(stored, kind))
+    elif wav:
         sound = decode_audio(wav)
         max_hz = task.contract.max_frequency_hz if isinstance(task, ReleaseTask) else sound.rate // 2
-        image = decode_image(render_spectrogram(sound, max_hz))
-    if wav:
-        yield Part("sound", clip_url(wav))
-    if image is not None:
-        yield Part(kind, picture_url(image, _LONGEST_SIDE[kind]))
+        yield Part(kind, _url_of_file(render_spectrogram(sound, max_hz), kind))
+
+
+@lru_cache(maxsize=1)
+def _url_of_file(picture: bytes, kind: str) -> str:
+    """Every run asks for a row's picture in turn."""
+    return picture_url(decode_image(picture), _LONGEST_SIDE[kind])

@@ -32,6 +32,9 @@ class Finding(NamedTuple):
 
 def findings(board: Board) -> list[Finding]:
     if not board.ranked:
+        if any(entry.is_complete for entry in board.entries):
+            text = f"The replies of the complete runs leave {METRIC_NAMES[board.metric]} undefined."
+            return [Finding("Which model is best?", "None can be ranked", text, "caution", board.metric)]
         text = "A run is ranked once all its rows are scored, as those that are missing may be the hard ones."
         verdict = "No run is complete" if len(board.entries) > 1 else "The run is incomplete"
         return [Finding("Which model is best?", verdict, text, "caution", board.metric)]
@@ -44,7 +47,7 @@ def _best(board: Board) -> Finding:
     score = best.scores.estimate(metric)
     assert score is not None
     reached = f"{with_unit(metric, score.value)} {METRIC_NAMES[metric]}"
-    text = f"{best.name} reaches {reached}{sentences.interval_aside(metric, score)}."
+    text = f"It reaches {reached}{sentences.interval_aside(metric, score)}."
     if guess := board.guess:
         subject = "Chance is" if guess.name == "chance" else "The best constant answer gets"
         text += f" {subject} {with_unit(metric, guess.value)}."
@@ -53,7 +56,9 @@ def _best(board: Board) -> Finding:
     if len(board.ranked) == 1:
         return Finding("How well does it score?", reached, text, defines=metric)
     tied = [e.name for e in board.ranked if (own := e.scores.estimate(metric)) and abs(own.value - score.value) < 1e-9]
-    verdict = f"A tie of {_some(tied, 'and')}" if len(tied) > 1 else best.name
+    verdict = best.name
+    if len(tied) > 1:
+        verdict, text = f"A tie of {_some(tied, 'and')}", best.name + text.removeprefix("It")
     return Finding("Which model is best?", verdict, text, defines=metric)
 
 
@@ -82,7 +87,7 @@ def _lead_over_runs(board: Board) -> Finding:
 
 
 def _lead_over_baselines(board: Board) -> Finding:
-    question, best = "Does it beat the baselines?", board.ranked[0]
+    question, best = "Does it beat the baselines and controls?", board.ranked[0]
     if not (leads := _baseline_leads(best, board.metric, but=set())):
         return Finding(question, "There are none", "Name a second run, and the report compares the two.")
     standings = {standing(board.metric, lead) for lead in leads.values()}
@@ -134,7 +139,9 @@ def _reason(board: Board) -> Finding:
     new_site = entry.ladder.get("site")
     at_new_site = f" With {entry.rung_name('site')} held out it scores {new_site.value:.0%}." if new_site else ""
     if task.shortcuts:
-        verdict = f"No, the score mostly tells the {site}" if _tells_the_site(task) else "A shortcut may explain it"
+        verdict = "Above chance, but a shortcut may explain it"
+        if _tells_the_site(task):
+            verdict = f"No, the score mostly tells the {site}"
         others = "" if is_alone else " No run is both clearly above chance and free of shortcuts."
         return Finding(question, verdict, f"{text} {task.shortcut_sentence}{at_new_site}{others}", "caution", defines)
     if not (controls := list(control_scores(task))):

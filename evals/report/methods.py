@@ -12,7 +12,6 @@ from evals.tasks.task import ALL
 
 
 def methods(board: Board) -> str:
-    # Runs that are alike in a fact share its sentence.
     models = (_model(entry) for entry in board.entries)
     software = dict.fromkeys(_software(entry) for entry in board.entries)
     if len(software) > 1:
@@ -25,7 +24,7 @@ def citation(board: Board) -> str:
     if board.info.dataset.synthetic or not isinstance(task := board.task, ReleaseTask):
         return ""
     credit = task.contract.credit
-    url = "" if credit.url in credit.citation else credit.url
+    url = "" if credit.url.removeprefix("https://doi.org/") in credit.citation else credit.url
     parts = (credit.authors, credit.citation or task.contract.title, url, f"Licence: {credit.license}")
     return " ".join(f"{part.strip().removesuffix('.')}." for part in parts if part)
 
@@ -39,14 +38,14 @@ def _data(board: Board) -> Iterator[str]:
         pins.append(f"{dataset.id + ' at ' if is_release else ''}revision {dataset.revision}")
     yield f"We scored the task {info.name} of the {'SYNTHETIC ' * dataset.synthetic}dataset {name} ({'; '.join(pins)})."
     if board.same_rows:
-        yield f"The scores are of {board.entries[0].extent}, of the split {info.split}."
+        yield f"The split “{info.split}” gave {board.entries[0].extent}."
     else:
         extents = [f"{entry.extent} for {entry.name}" for entry in board.entries]
-        yield f"The runs scored different rows of the split {info.split}: {listed(extents, 'and')}."
+        yield f"The runs scored different rows of the split “{info.split}”: {listed(extents, 'and')}."
     if isinstance(task, ReleaseTask) and task.release.manifest:
         if info.split in task.contract.extra_splits:
             yield f"What that split holds: {task.contract.extra_splits[info.split].removesuffix('.')}."
-        elif side_of(info.split) == "test":
+        elif side_of(info.split) in ("test", ALL, VALIDATION):
             yield f"What is held out: {task.contract.held_out.removesuffix('.')}."
 
 
@@ -60,8 +59,8 @@ def _fitting(board: Board) -> Iterator[str]:
         folds = {example.fold for example in task.uncapped_examples()} if task else set()
         count = f"{len(folds - {None})} " if folds - {None} else ""
         yield (
-            f"The rows were divided into {count}folds with each {unit} in one fold, and fitted models answered each "
-            "fold from a fit on the others."
+            f"The rows were divided into {count}folds, with no {unit} in two, and fitted models answered each fold "
+            "from a fit on the others."
         )
         if count and None in folds:
             yield "Rows of extra splits were answered from a fit on all folds, and never trained on."
@@ -69,7 +68,7 @@ def _fitting(board: Board) -> Iterator[str]:
     splits = {entry.run.plan.settings.env_args.get("train_split") for entry in board.entries} - {None}
     if len(splits) == 1:
         without = ", without the validation fold" if board.info.split == VALIDATION else ""
-        yield f"Fitted models learnt from the split {splits.pop()}{without}."
+        yield f"Fitted models learnt from the split “{splits.pop()}”{without}."
 
 
 def _is_fitted(entry: Entry) -> bool:

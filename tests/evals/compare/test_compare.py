@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -111,3 +112,41 @@ def test_two_runs_with_equal_settings_are_told_apart_by_their_folders(compare):
 
 def test_two_runs_of_one_model_are_told_apart_by_their_settings(compare):
     assert "model-a (modality=vision)" in compare(model="model-a", env_args={"modality": "vision"})[1]
+
+
+def test_the_metric_decides_the_sentence_and_an_unknown_or_undefined_one_is_named(compare, capsys):
+    task = json.loads(compare(None, "--json", "--metric", "group_balanced_accuracy")[1])["tasks"]["pitch"]
+    difference = task["metrics"]["group_balanced_accuracy"]["difference"]
+    assert task["headline"] == "group_balanced_accuracy"
+    assert f"{100 * difference:.1f} points ahead of model-b in group balanced accuracy" in task["sentence"]
+    assert main(["first", "second", "--metric", "acuracy"]) == 2
+    assert "no metric 'acuracy'. Did you mean 'accuracy'?" in capsys.readouterr().err
+    assert main(["first", "second", "--metric", "within_site"]) == 1
+    assert "within_site is not defined for these runs of pitch" in capsys.readouterr().err
+
+
+def test_two_releases_are_compared_on_the_rows_that_both_tested_if_asked(compare, capsys):
+    later = [*EXAMPLES[24:-1], replace(EXAMPLES[-1], target="low"), *make_examples(2, prefix="new")]
+    results = [result_for(example, example.target) for example in later]
+    status, text = compare(results, info=task_info(release="b" * 64))
+    assert status == 1 and "--common-rows" in text
+
+    assert main(["first", "second", "--common-rows", "--json"]) == 0
+    task = json.loads(capsys.readouterr().out)["tasks"]["pitch"]
+    right = sum(result.reward for result in mostly_right(EXAMPLES, 0.8)[24:-1])
+    assert (task["rows"], task["groups"]) == (71, 6)
+    assert task["metrics"]["accuracy"]["difference"] == pytest.approx(right / 71 - 1)
+    notes = " ".join(task["notes"])
+    assert "Only the 71 rows that the runs have in common are used, of 96 scored in the first and 84" in notes
+    assert "disagree on the true label: 1 row" in notes
+
+
+def test_groups_that_either_release_joins_count_as_one(compare):
+    pairs = [replace(example, group_id=f"home-{row // 24}") for row, example in enumerate(EXAMPLES)]
+    text = compare(mostly_right(pairs), "--common-rows", info=task_info(release="b" * 64))[1]
+    assert text.startswith("On pitch (96 rows from 4 cats)")
+
+
+def test_common_rows_excuses_no_other_split(compare):
+    status, text = compare(None, "--common-rows", info=task_info(release="b" * 64, split="all"))
+    assert status == 1 and "different splits" in text and "different revisions" not in text

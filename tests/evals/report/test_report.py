@@ -1,18 +1,18 @@
 import base64
-import csv
 import json
 import re
+from collections import Counter
 from typing import get_args
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio, encode_wav
 from evals.report import examples as browser
 from evals.report.boards import make_boards
 from evals.report.cli import main
+from evals.report.markdown import write_markdown
 from evals.report.page import write_page
 from evals.report.spreadsheet import write_csv
 from evals.runner.saved_runs import Run
@@ -22,10 +22,9 @@ from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
 from evals.scores.table import format_summary
 from evals.tasks.task import Example
-from tests.browser import CHROMIUM, open_page
+from tests.evals.report.reporting import embedded, finished, kept, table_of
 from tests.evals.saved_runs import (
     Tones,
-    finish,
     make_examples,
     mostly_right,
     plan_for,
@@ -34,128 +33,6 @@ from tests.evals.saved_runs import (
     task_info,
     tone,
 )
-
-MARKUP = """</script><img src=x onerror="document.title='run'"><script>document.title='run'</script><!--'"""
-
-
-@pytest.fixture
-def data_at_hand(monkeypatch):
-    """The tasks that a report finds when it asks for a run's data. With none, the dataset is gone."""
-    tasks = []
-
-    def reload_tasks(_plan):
-        if not tasks:
-            raise OpenFarmError("The release is gone.")
-        return tasks
-
-    monkeypatch.setattr("evals.runner.saved_runs.reload_tasks", reload_tasks)
-    return tasks
-
-
-def finished(folder, results=None, task=None, **settings):
-    task = task or Tones(training=[])
-    save_run(folder, [task.info], results or mostly_right(task.examples()), **settings)
-    finish(folder, [task])
-    return folder
-
-
-def table_of(*folders):
-    assert main([*map(str, folders), "-o", "table.csv"]) == 0
-    with (folders[0].parent / "table.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def embedded(path):
-    return json.loads(re.search(r'application/json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
-    with open_page() as page:
-        yield page.context.browser
-
-
-@pytest.fixture
-def page(chromium):
-    """Fails the test on any request beyond the page itself, and on any error in it."""
-    with chromium.new_page() as page:
-        trouble = []
-        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or trouble.append(r.url))
-        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        yield page
-        assert trouble == []
-
-
-def test_the_page_filters_and_plays_a_clip_offline(workspace, page):
-    examples = Tones().examples()
-    results = [result_for(example, "low" if example.target == "high" else example.target) for example in examples]
-    page.goto((finished(workspace / "run", results) / "report.html").as_uri())
-    assert page.inner_text("#count") == "1 to 10 of 30"
-    page.click("#next")
-    assert page.inner_text("#count") == "11 to 20 of 30"
-
-    page.select_option("[name=outcome]", "wrong")
-    assert page.locator("article .chip").all_inner_texts() == ["wrong"] * 10
-    page.fill("[name=search]", "TEST-3-2")
-    assert page.inner_text("#count") == "1 to 1 of 1"
-    assert "How high is <b>test-3-2</b>?" in page.text_content("article .prompt")
-    play = "async (clip) => { clip.muted = true; await clip.play(); return clip.duration; }"
-    assert 0.25 <= page.locator("article audio").evaluate(play) <= 0.3
-    assert page.locator("article img").evaluate("async (img) => { await img.decode(); return img.naturalWidth; }") == 40
-
-    page.click("button[type=reset]")
-    assert page.inner_text("#count") == "1 to 10 of 30"
-    page.click(".confusion .miss a")
-    assert page.inner_text("#count") == "1 to 10 of 10"
-    page.click(".parts a")
-    assert page.inner_text("#count") == "1 to 6 of 6"
-
-
-def test_markup_from_anywhere_shows_as_text(workspace, page):
-    labels = ("low", "middle", "high", MARKUP)
-    task = Tones(training=[], name=MARKUP, labels=labels, group_unit=MARKUP, facet_name=MARKUP)
-    changes = {"completion": MARKUP, "verdict": MARKUP, "metrics": {MARKUP: 1}}
-    results = [
-        result_for(row, MARKUP, MARKUP, facet=MARKUP + row.target, **changes).model_copy(update={"group_id": MARKUP})
-        for row in task.examples()
-    ]
-    page.goto(
-        (finished(workspace / "run", results, task, model=MARKUP, env_args={MARKUP: MARKUP}) / "report.html").as_uri()
-    )
-    assert page.inner_text("article .reply pre") == page.inner_text("article .judge pre") == MARKUP
-    assert page.inner_text("h1") == page.title() == f"{MARKUP} on {MARKUP}"
-    assert (page.locator("script").count(), page.locator("img:not([src^='data:'])").count()) == (2, 0)
-    page.click(".confusion .miss a")
-    assert page.inner_text("#count") == "1 to 10 of 10"
-
-
-def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand):
-    task = Tones(make_examples(8, 12))
-    data_at_hand.append(task)
-    for model, share in [("weak", 0), ("strong", 0.8)]:
-        finished(workspace / model, mostly_right(task.examples(), share), task, model=model)
-    assert main(["weak", "strong/results.jsonl", "weak"]) == 0
-    page.goto((workspace / "report.html").as_uri())
-    names = page.locator(".leaderboard .name").all_inner_texts()
-    assert names[:3] == ["baseline/features", "background", "strong"]
-    assert sorted(names[3:]) == ["best constant", "recording conditions", "weak"]
-    assert "is clearly ahead of the best constant answer" in page.inner_text(".findings")
-    assert "is clearly behind baseline/features" in page.inner_text(".findings")
-    page.select_option("[name=run]", "weak")
-    assert page.inner_text("#count") == "1 to 10 of 96"
-    assert len(embedded(workspace / "report.html")["prompts"]) == 96
-
-
-@pytest.mark.parametrize("synthetic", [True, False])
-def test_synthetic_data_is_announced_wherever_one_scrolls(workspace, page, synthetic):
-    page.goto((finished(workspace / "run", task=Tones(training=[], synthetic=synthetic)) / "report.html").as_uri())
-    page.locator("#method").scroll_into_view_if_needed()
-    assert page.title().startswith("SYNTHETIC") == synthetic
-    tops = page.get_by_role("alert").evaluate_all("(all) => all.map((node) => node.getBoundingClientRect().top)")
-    assert tops == [0] * synthetic
 
 
 def test_a_run_is_reported_with_its_baselines_when_its_data_is_gone(workspace, data_at_hand, capsys):
@@ -251,9 +128,9 @@ KINDS = [
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(any_results(KINDS), min_size=1, max_size=2))
+@given(st.lists(any_results(KINDS), min_size=1, max_size=2), st.data())
 @pytest.mark.filterwarnings("error")
-def test_any_runs_of_any_kinds_can_be_shown(workspace, result_lists):
+def test_any_runs_of_any_kinds_can_be_shown(workspace, result_lists, choices):
     runs = []
     for index, results in enumerate(result_lists):
         plan = plan_for(KINDS, results)
@@ -262,10 +139,31 @@ def test_any_runs_of_any_kinds_can_be_shown(workspace, result_lists):
         assert "nan" not in format_summary(summary)
         runs.append(Run(workspace / str(index), plan, results, summary))
     write_csv(workspace / "table.csv", make_boards(runs))
-    write_page(workspace / "report.html", make_boards(runs))
+    write_markdown(workspace / "paper.md", make_boards(runs))
+    assert not re.search(r"\b(nan|None)\b", (workspace / "paper.md").read_text(encoding="utf-8"))
+    defined = sorted({name for board in make_boards(runs) for name in board.metrics})
+    metric = choices.draw(st.sampled_from([None, *defined]))
+    write_page(workspace / "report.html", make_boards(runs, metric))
     assert len(embedded(workspace / "report.html")["replies"]) == sum(map(len, result_lists))
     has_macro = any(run.summary.macro_accuracy is not None for run in runs)
     assert ("<h2>Macro accuracy" in (workspace / "report.html").read_text(encoding="utf-8")) == has_macro
+
+
+def test_the_media_of_so_many_rows_is_shown_for_every_run(workspace, data_at_hand, monkeypatch):
+    monkeypatch.setattr(browser, "MAX_ROWS_WITH_MEDIA", 12)
+    data_at_hand.append(Tones())
+    results = mostly_right(Tones().examples())
+    kept(workspace / "chat", results)
+    kept(workspace / "fitted", results, model="baseline/features")
+    assert main(["chat", "fitted"]) == 0
+    data = embedded(workspace / "report.html")
+    shown = Counter((run, *(kind for kind, _, _ in data["prompts"][row])) for row, run, *_ in data["replies"])
+    assert shown == {
+        (0, "note", "sound", "spectrogram", "prompt", "prompt"): 12,
+        (1, "note", "sound", "spectrogram"): 12,
+        (0, "note"): 18,
+        (1, "note"): 18,
+    }
 
 
 def test_media_and_text_stay_within_their_budgets(workspace, monkeypatch):
@@ -285,10 +183,19 @@ def test_media_and_text_stay_within_their_budgets(workspace, monkeypatch):
         (["missing"], 1, "missing does not exist"),
         (["."], 1, "holds runs"),
         (["run", "-o", "run/results.jsonl"], 2, "ends in .html or .csv"),
+        (["predictions.csv"], 1, "predictions.csv is a file, not a run. If it holds a model's predictions"),
+        (["run/predictions.csv"], 1, "--predictions run/predictions.csv"),
+        (["vectors.npz"], 1, "--embeddings vectors.npz"),
+        (["run", "--metric", "macro-f1"], 2, "There is no metric 'macro-f1'. Did you mean 'macro_f1'?"),
+        (["run", "--metric", "within_site"], 1, "within_site is not defined for these runs of pitch. Choose from: bal"),
+        (["run", "--by", "cat"], 1, "--by needs the data of model-a"),
+        (["run", "--by", "cat", "-o", "figure.svg"], 2, "draws the leaderboard alone"),
     ],
 )
 def test_mistakes_get_a_message_and_write_nothing(workspace, capsys, argv, status, words):
     before = (finished(workspace / "run") / "results.jsonl").read_bytes()
+    for name in ("predictions.csv", "run/predictions.csv", "vectors.npz"):
+        (workspace / name).write_text("id,prediction\n", encoding="utf-8")
     assert main(argv) == status
     assert words in capsys.readouterr().err
     assert (workspace / "run" / "results.jsonl").read_bytes() == before
