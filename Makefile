@@ -4,6 +4,8 @@ VENV ?= .venv
 INSTALLS ?= .venv-installs
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/uv pip install --quiet --python $(VENV) --compile-bytecode --constraints constraints.txt
+# By pip and apart from the constraints: its builds differ by machine, and each brings other packages.
+TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
@@ -15,6 +17,8 @@ run: $(VENV)/.installed
 
 test: lint wheel
 	$(call install_clean,wheel,--constraints constraints.txt dist/openfarm_bench-*.whl)
+	$(BIN)/hf download openai/whisper-tiny config.json preprocessor_config.json model.safetensors --quiet \
+		--local-dir "$(INSTALLS)/whisper-tiny" || echo "The test of a real encoder will be skipped."
 	$(PYTEST) -n auto --maxprocesses 4
 
 lint: $(VENV)/.installed-dev
@@ -43,7 +47,7 @@ docs: $(VENV)/.installed
 	$(BIN)/python scripts/reference_tables.py
 
 constraints: | $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra verifiers --extra dask --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
 
 wheel: | $(BIN)/uv
@@ -65,5 +69,6 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(TORCH)
 	$(INSTALL) --editable '.[dev,verifiers,dask]'
 	@touch $@ $(VENV)/.installed

@@ -95,6 +95,13 @@ def test_the_page_on_own_data(workspace):
     assert build("example.toml").contract.main_task.labels == ("calm", "upset")
 
 
+def test_the_page_on_models(after_make_run, workspace):
+    for block in blocks("models.md", "python"):
+        exec(block, {})
+    follow("models.md", but=["probe/"])  # which the tests of encoders run
+    assert (workspace / "runs/forest/report.html").exists()
+
+
 def test_the_examples_of_formats_and_python(after_make_run, workspace):
     names = {}
     exec(*blocks("formats.md", "python"), names)

@@ -16,6 +16,7 @@ from evals.report.cli import main as report
 from evals.run import main as evaluate
 from evals.runner.saved_runs import load_runs
 from tests.pipelines.building import cli
+from tests.servers.chat import ChatServer
 from tests.support import ROOT
 
 RELEASE_ID = "497e48abc09e9cbc1f6c58d60d725c3ddf4362b382061edcaac3425e9c48b06e"
@@ -72,3 +73,15 @@ def test_the_run_scores_as_it_did_and_compares_with_a_new_one(workspace):
     assert evaluate(["catmeows", "-m", "baseline/majority", "-o", "new"]) == 0
     assert compare(["run", "new"]) == report(["run", "new", "-o", "both.html"]) == 0
     assert "No idea." in (workspace / "both.html").read_text("utf-8")
+
+
+def test_the_unfinished_run_resumes(workspace):
+    before = (workspace / "run/results.jsonl").read_bytes().splitlines()
+    with ChatServer("<answer>brushing</answer>") as server:
+        assert evaluate(["--resume", "run", "-b", server.base_url]) == 0
+    after = {
+        result["id"]: result for result in map(json.loads, (workspace / "run/results.jsonl").read_bytes().splitlines())
+    }
+    kept = [result for result in map(json.loads, before) if result["status"] != "error"]
+    assert len(after) == 9 and len(kept) == 8 and all(after[result["id"]].items() >= result.items() for result in kept)
+    assert json.loads((workspace / "run/run.json").read_bytes())["format_version"] == 2

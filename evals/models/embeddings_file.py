@@ -43,7 +43,7 @@ def checked_embeddings(vectors: ArrayLike, ids: Sequence[str], origin: object) -
             f"The embeddings of {origin} have the shape {table.shape}, and there are {len(ids):,} rows. "
             "Give one vector for each row, averaged over time if need be."
         )
-    if faulty := [name for name, is_finite in zip(ids, np.isfinite(table).all(axis=1), strict=True) if not is_finite]:
+    if faulty := [name for name, vector in zip(ids, table, strict=True) if not np.isfinite(vector).all()]:
         raise OpenFarmError(f"The embeddings of {origin} hold NaN or infinity for {list_some(faulty)}. Mend them.")
     return table
 

@@ -73,17 +73,32 @@ class Encoder:
         rate = extractor.sampling_rate
         samples = sound.samples if sound.rate == rate else soxr.resample(sound.samples, sound.rate, rate)
         is_ast = kind == "audio-spectrogram-transformer"
-        fixed = extractor.max_length * rate // _AST_FRAMES_PER_S if is_ast else getattr(extractor, "n_samples", None)
-        longest = fixed or getattr(extractor, "nb_max_samples", _LONGEST_WINDOW_S * rate)
+        # Where AST, Whisper and CLAP each state how much they take.
+        longest = extractor.max_length * rate // _AST_FRAMES_PER_S if is_ast else _LONGEST_WINDOW_S * rate
+        longest = getattr(extractor, "n_samples", None) or getattr(extractor, "nb_max_samples", longest)
         for window in np.array_split(samples, max(1, math.ceil(len(samples) / longest))):
             window = np.pad(window, (0, max(0, int(_SHORTEST_WINDOW_S * rate) - len(window))))
-            states = self._hidden_states("audio", extractor(window, sampling_rate=rate, return_tensors="pt"))
-            if is_ast:  # two summary tokens, then the patches of one frequency after another
+            batch, share = extractor(window, sampling_rate=rate, return_tensors="pt"), len(window) / longest
+            if kind == "whisper":
+                batch["input_features"] = self._shorten_whisper(batch["input_features"], share)
+            states = self._hidden_states("audio", batch)
+            if is_ast:  # two summary tokens, then the patches of one band after another, padded to one length
                 bands = (self._config.num_mel_bins - self._config.patch_size) // self._config.frequency_stride + 1
-                states = [state[2:].unflatten(0, (bands, -1)).mean(dim=0) for state in states]
-            if fixed:  # Whisper and AST pad every clip to one length: keep the frames that hold the clip
-                states = [state[: math.ceil(len(state) * len(window) / fixed)] for state in states]
+                over_time = [state[2:].unflatten(0, (bands, -1)).mean(dim=0) for state in states]
+                states = [state[: math.ceil(len(state) * share)] for state in over_time]
             yield _pooled(states)
+
+    def _shorten_whisper(self, features: torch.Tensor, share: float) -> torch.Tensor:
+        """Fit Whisper to the `share` of its 30 s that holds the clip. Padding would be heard, and cost 15 meows."""
+        positions = self._whisper_positions[: math.ceil(len(self._whisper_positions) * share)]
+        encoder = self.towers["audio"]
+        encoder.embed_positions = torch.nn.Embedding.from_pretrained(positions)
+        encoder.config.max_source_positions = len(positions)
+        return features[..., : 2 * len(positions)]
+
+    @cached_property
+    def _whisper_positions(self) -> torch.Tensor:
+        return self.towers["audio"].embed_positions.weight.detach()
 
     def _hidden_states(self, medium: Medium, batch: Any) -> list[torch.Tensor]:
         try:

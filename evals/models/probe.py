@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
 
 from evals.models.folds import GROUP, SITE, Fit, Fold, Predictions, assign_folds, cross_predict
 from evals.models.model import LabelModel
@@ -77,7 +78,7 @@ def _choose(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArr
 def ridge_answers(train: Floats, labels: NDArray[np.intp], test: Floats, alphas: Sequence[float]) -> NDArray[np.intp]:
     """The answers of a class-weighted ridge classifier at each strength.
 
-    They are those of scikit-learn's `RidgeClassifier`, but one decomposition serves all the strengths.
+    They are those of scikit-learn's `RidgeClassifier`, but one Gram matrix serves all the strengths.
     """
     classes, labels = np.unique(labels, return_inverse=True)
     weights = 1 / (len(classes) * np.bincount(labels)[labels])
@@ -87,9 +88,9 @@ def ridge_answers(train: Floats, labels: NDArray[np.intp], test: Floats, alphas:
     x, test = (train - centre) / spread * np.sqrt(weights)[:, None], (test - centre) / spread
     y = (np.eye(len(classes))[labels] - 1 / len(classes)) * np.sqrt(weights)[:, None]
     is_wide = x.shape[1] > len(x)
-    eigenvalues, vectors = np.linalg.eigh(x @ x.T if is_wide else x.T @ x)
-    left, right = (test @ x.T @ vectors, vectors.T @ y) if is_wide else (test @ vectors, vectors.T @ (x.T @ y))
+    gram, left, right = (x @ x.T, test @ x.T, y) if is_wide else (x.T @ x, test, x.T @ y)
+    solutions = (cho_solve(cho_factor(gram + alpha * x.shape[1] * np.eye(len(gram))), right) for alpha in alphas)
     # Rounded, so that where nothing tells the classes apart, the last bits do not choose.
-    scores = [np.round(left / (eigenvalues + alpha * x.shape[1]) @ right, 9) for alpha in alphas]
+    scores = [np.round(left @ solution, 9) for solution in solutions]
     answers: NDArray[np.intp] = classes[np.argmax(scores, axis=2)]
     return answers

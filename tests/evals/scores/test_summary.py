@@ -35,7 +35,7 @@ def test_summary_json_has_the_documented_fields(workspace):
     for metric in ("reward", "accuracy", "balanced_accuracy", "macro_f1"):
         low, high = scores["intervals"][metric]
         assert low < scores[metric] < high
-    assert list(scores["baselines"]) == ["constant", "features", "conditions"]
+    assert list(scores["baselines"]) == ["constant", "features", "conditions", "background"]
     assert scores["baselines"]["features"]["accuracy"] == 1
     assert scores["baselines"]["features"]["lead"]["value"] == pytest.approx(scores["balanced_accuracy"] - 1)
 
