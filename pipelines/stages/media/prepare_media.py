@@ -17,7 +17,7 @@ from pipelines.core.recipe import RECIPE_VERSION, Recipe
 from pipelines.core.record import Record
 from pipelines.stages.media.dispatch import Dispatcher, Result
 from pipelines.stages.media.shared_scale import on_shared_scale
-from pipelines.stages.media.twins import find_twins, join_twins, opening_inputs, twin_warnings
+from pipelines.stages.media.twins import find_twins, join_twins, opening_inputs, sound_links, twin_warnings
 from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions
 from pipelines.stages.records import Parsed
 
@@ -72,7 +72,7 @@ def prepare_media(
         contract=contract.model_copy(update={"limits": (*contract.limits, *limits)}),
         items=items,
         dropped=dropped,
-        links=[*parsed.draft.links, *links],
+        links=[*parsed.draft.links, *links, *sound_links(parsed.records, results)],
         warnings=[*_warnings(files_with), *twin_warnings(twins)],
         recipe={"version": RECIPE_VERSION, **settings},
     )

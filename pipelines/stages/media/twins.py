@@ -53,6 +53,17 @@ def join_twins(
     return joined, sorted(links)
 
 
+def sound_links(records: Iterable[Record], results: Mapping[str, Result]) -> list[tuple[str, ...]]:
+    """A second name for each recording, from its length and opening, by which a later release knows it in any file."""
+    links = set()
+    for record in records:
+        if record.media and (name := f"{RECORDING.name}={record.values.get(RECORDING.name)}") in record.groups:
+            notes = results[_fingerprint_input(record.media, "opening").key].notes
+            if notes.fingerprint and not notes.is_flat:
+                links.add((name, f"sound={notes.fingerprint[:12]}"))
+    return sorted(links)
+
+
 def twin_warnings(twins: Sequence[Sequence[Member]]) -> list[str]:
     names = sorted(" = ".join(sorted(file.name for file in files)) for files in twins)
     warning = f"{len(twins):,} recording(s) are saved more than once, and each counts as one: {list_some(names, 5)}."

@@ -36,6 +36,7 @@ def left_out(release):
         ("clips", {"saved": "altered"}),
         ("pictures", {"saved": "altered"}),
         ("spans", {"start": 0.5}),
+        ("spans", {"start": 0.5, "saved": "lossless"}),
         ("table", {}),
     ],
 )
@@ -206,7 +207,7 @@ def edit_at_random(herd, away, chance):
         case "remove":
             away += herd.remove(some[:2])
         case "save again":
-            herd.change(some, saved=chance.choice(["lossless", "altered"] if herd.kind == "clips" else ["first"]))
+            herd.change(some, saved=chance.choice(["lossless", "altered"] if herd.kind == "clips" else ["lossless"]))
         case "cut again":
             herd.change(some, start=chance.choice([0.1, 0.5]))
 
