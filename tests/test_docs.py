@@ -58,11 +58,12 @@ def test_the_readme(after_make_run, model, hub, workspace):
     follow("README.md", **model)
     assert read_pins(workspace / "openfarm.lock")["catmeows"].commit == hub.repos["my-lab/openfarm-catmeows"].head
     report = (workspace / "report.html").read_text("utf-8")
-    assert all(text in report for text in ("baseline/features", "Ludovico", "licence cc-by-4.0"))
+    assert all(text in report for text in ("baseline/features", "Ludovico", "licence cc-by-nc-4.0"))
 
 
 def test_the_pages_on_datasets_and_audits(after_make_run):
     follow("datasets.md", but=["build all"])
+    follow("view.md")
     follow("audit.md", but=["path/to/folder", "owner/name"])
 
 

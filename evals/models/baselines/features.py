@@ -74,10 +74,7 @@ def background_features(task: Task, example: Example) -> FeatureSet:
     sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
     if sound is None:
         return FeatureSet()
-    coefficients = mfcc(without_padding(sound))
-    # The first coefficient is a frame's mean level in decibels.
-    quietest = np.argsort(coefficients[0], kind="stable")[: math.ceil(_BACKGROUND_SHARE * coefficients.shape[1])]
-    return FeatureSet(_over_time(coefficients[:, quietest]))
+    return FeatureSet(_over_time(mfcc(without_padding(sound), quietest_share=_BACKGROUND_SHARE)))
 
 
 def site_features(_task: Task, example: Example) -> FeatureSet:
