@@ -25,8 +25,9 @@ SETTINGS = {
     "--dask": ("resources.compute", "dask_address"),
     "--namespace": ("resources.hub", "namespace"),
 }
+_RELEASE_FOLDER = r"(?:/|[A-Z]:\\)[^`\n]*?[0-9a-f]{64}"  # it may hold spaces
 # What follows a flag is its value only if it cannot be the sentence's next word.
-_VALUE = r"synthetic|unverified|moved-groups|\w+=[\w.]*\w|[^\s`]*[/\\][^\s`]*[^\s`.,;)]|[A-Z]{3,}\b"
+_VALUE = rf"synthetic|unverified|moved-groups|\w+=[\w.]*\w|{_RELEASE_FOLDER}|[^\s`]*[/\\][^\s`]*[^\s`.,;)]"
 _FLAG = rf"(?<![\w/\\.-])(?P<quote>`)?(?P<flag>--[a-z-]+)(?![\w/\\-]|\.\w)(?: (?P<value>{_VALUE}))?(?(quote)`)"
 _COMMAND = r"`python -m (?P<program>[\w.]+) (?P<command>[^\s`]+)(?P<rest>[^`]*)`"
 

@@ -13,7 +13,8 @@ from pipelines.leakage.gates import GATES
 from pipelines.orchestration.graph import BUILD
 from pipelines.sources import SOURCES
 from tests.pipelines.building import append, edit, goat_dataset, refused
-from tests.support import ROOT
+from tests.pipelines.orchestration.ui import Ui
+from tests.support import NOWHERE, ROOT
 
 
 def definitions():
@@ -67,6 +68,20 @@ def test_extend_looks_in_the_workspace_that_is_set(ui, workspace):
 def test_a_recipe_is_refused_in_the_command_line_s_words(ui, toml):
     message = refused(toml, "--set", "test_share=25", status=2).removeprefix("error: ").strip()
     assert message in ui.refusal(splits={"test_share": 25})
+
+
+def test_another_source_s_files_are_not_taken(real_data, monkeypatch):
+    monkeypatch.setenv("OPENFARM_SOURCE_DIR", str(real_data("catmeows")))
+    with Ui("soundwel") as ui:
+        assert "no files of soundwel" in ui.refusal("source") and "source" in ui.having("MISSING")
+
+
+def test_without_zenodo_the_message_gives_the_page_the_setting_and_the_sample():
+    with Ui("catmeows") as ui:
+        message = ui.refusal("source", resources={"repositories": {"zenodo_url": NOWHERE}})
+    assert f"/records/{SOURCES['catmeows'].origin.id}" in message and " --" not in message
+    assert "`source_dir` (Launchpad: resources.repositories)" in message
+    assert "`sample: true` (Launchpad: ops.catmeows__source)" in message
 
 
 def test_a_file_that_cannot_be_loaded_takes_no_other_dataset_out_of_the_ui(toml, workspace):

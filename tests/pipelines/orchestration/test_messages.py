@@ -14,6 +14,7 @@ from pipelines.orchestration.messages import in_ui_terms
         ("Pass --allow-unverified to go", "Pass `allow_unverified: true` (Launchpad: ops.pigs__source) to go"),
         ("With `--extend a/b@c`, or", "With `extend: a/b@c` (Launchpad: ops.pigs__splits), or"),
         ("With --extend /a--sample/b.", "With `extend: /a--sample/b` (Launchpad: ops.pigs__splits)."),
+        (f"With --extend /my home/{'0' * 64}", f"With `extend: /my home/{'0' * 64}` (Launchpad: ops.pigs__splits)"),
         ("Without --extend it works.", "Without `extend` (Launchpad: ops.pigs__splits) it works."),
         ("Use --set folds=3.", "Use `folds: 3` (Launchpad: ops.pigs__media or ops.pigs__splits)."),
         (
