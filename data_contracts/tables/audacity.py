@@ -8,7 +8,7 @@ from data_contracts.tables.grids import cell_text
 from data_contracts.tables.table import MAX_ROWS, Table, TableRow
 
 HEADER = ("start", "end", "label")
-_TIME = r' *"?(-?[0-9]*[.,]?[0-9]+)"?\s*?'
+_TIME = r' *"?(-?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?)"?\s*?'
 _LABEL = re.compile(rf"{_TIME}\t{_TIME}(?:\t(.*))?")
 
 
@@ -16,6 +16,11 @@ def is_label_track(data: bytes) -> bool:
     """No header begins with two numbers."""
     start = re.sub(rb"[^\t\n\r -~]", b"", data[:1000]).decode().strip()
     return _LABEL.fullmatch(re.split("[\r\n]", start)[0]) is not None
+
+
+def resembles_label_track(data: bytes) -> bool:
+    """As one does that was given a title, or saved again with other separators."""
+    return re.search(rb"(?m)^[0-9]+[.,][0-9]+[\t,;][0-9]+[.,][0-9]+[\t,;]", data[:1000]) is not None
 
 
 def read_label_track(data: bytes, where: str) -> Table:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Self
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table
 from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.times import Span, seconds, spans
@@ -77,7 +78,7 @@ def one_row_for_each_selection(
     for row, number in ((rows[at], numbers[at]) for at in order):
         calls = selections[number or row.channel, row.file_names, row.span]
         for index, call in enumerate(calls):
-            if all(len({call.cells[at], row.cells[at]} - {""}) < 2 for at in deciding):
+            if all(len({normalize(call.cells[at]), normalize(row.cells[at])} - {""}) < 2 for at in deciding):
                 cells = [first or second for first, second in zip(call.cells, row.cells, strict=True)]
                 calls[index] = replace(call, cells=cells, number=min(call.number, row.number))
                 break

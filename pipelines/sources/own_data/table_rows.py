@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track
+from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track, resembles_label_track
 from data_contracts.tables.table import Table, TableRow, read_table, require_columns
 from pipelines.sources.own_data.cells import refuse_ambiguous_commas
 from pipelines.sources.own_data.config import FILE, Columns, DatasetConfig, is_same
@@ -45,9 +45,12 @@ def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | N
             table = read_table(data, file.where, (), sheet)
         except OpenFarmError:
             raise error from None
-        if RavenColumns.of(table) is None:
-            raise
-        return table
+        if RavenColumns.of(table):
+            return table
+        if resembles_label_track(data):
+            advice = "If these are Audacity's labels, export them again: with tabs, and with nothing above the first."
+            raise OpenFarmError(f"{error} {advice}") from None
+        raise
 
 
 def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str]) -> TableRows:

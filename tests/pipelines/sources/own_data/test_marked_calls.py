@@ -114,7 +114,7 @@ def test_a_sequence_that_cannot_be_placed_is_refused():
 
 def test_a_selection_is_one_call_in_all_its_views_and_channels():
     rows = [
-        (1, view, channel, 1, 2, hz, "calm")
+        (1, view, channel, 1, 2, hz, "calm" if hz else "Calm")
         for channel in (2, 3)
         for view, hz in [("Waveform", ""), ("Spectrogram", 90)]
     ]
@@ -130,6 +130,7 @@ TRACK_FORMS = {
     "decimal commas": TRACK.replace(".", ","),
     "three decimals": TRACK.replace("000\t", "\t").replace(".", ","),
     "windows": ("\n" + TRACK).replace("\n", "\r\n").encode("utf-8-sig"),
+    "exponents": TRACK.replace("0.500000", "5.0E-01"),
     "utf-16": TRACK.encode("utf-16"),
     "quoted": TRACK.replace("in pain", '"in pain"'),
     "a point and a blank label": TRACK + "4.000000\t4.000000\tdoor\n5.000000\t6.000000\t\n",
@@ -143,6 +144,13 @@ def test_each_form_of_a_label_track_gives_the_same_calls(form):
     assert calls_of(toml) == [("cow1_a.wav", (0.5, 1.25), None, "calm"), ("cow1_a.wav", (2, 3), None, "in pain")]
     assert read(toml).draft.contract.main_task.labels == ("calm", "in pain")
     assert ("1 label(s) mark a point" in warnings_of(toml)) == ("point" in form)
+
+
+@pytest.mark.parametrize("text", ["My labels\n" + TRACK, TRACK.replace("\t", ";")])
+def test_a_label_track_that_was_edited_out_of_shape_is_named_as_one(text):
+    write({"a.wav": "a", "a.txt": text})
+    with pytest.raises(OpenFarmError, match=r"a\.txt.*Audacity's labels, export them again"):
+        read(describe('table = "a.txt"', 'label = "label"\ngroups = "file"'))
 
 
 def test_a_table_finds_the_recording_that_it_is_named_after_and_no_other():
