@@ -1,19 +1,25 @@
-"""How the time to read a user's synthetic data grows, from one size to ten times that.
+"""How the time to read and build a user's synthetic data grows, from one size to ten times that.
 
 python -m benchmarks.table_size [--rows N]
 """
 
 import argparse
+import io
+import json
+import os
 import random
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+from data_contracts.releases.release import open_folder
 from data_contracts.support.console import run_command
+from pipelines import cli
 from pipelines.sources.own_data.own_source import own_source
-from pipelines.stages.records import Parsed, parse_source
+from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
 
 ROWS_PER_ANIMAL = 50
@@ -50,37 +56,45 @@ def write_named_files(folder: Path, rows: int) -> str:
     return 'pattern = "{mood}_{goat}_{take}.wav"\n[columns]\nlabel = "mood"\ngroups = "goat"'
 
 
-def read(toml: Path) -> Parsed:
+def read(toml: Path) -> int:
+    """Up to the records. Decoding, which costs the same for each file, comes after."""
     source = own_source(toml)
-    return parse_source(source, download_source(source, toml.parent, "", "", allow_unverified=False))
+    return len(parse_source(source, download_source(source, toml.parent, "", "", allow_unverified=False)).records)
 
 
-def processor_seconds(write: Callable[[Path, int], str], rows: int) -> float:
-    """The least of two readings, up to the records. Decoding, which costs the same for each file, comes after."""
+def build(toml: Path) -> int:
+    os.environ.update(OPENFARM_HOME=str(toml.parent / "home"), OPENFARM_LOCK=str(toml.parent / "lock"))
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        if cli.main(["build", str(toml), "--workers", "1", "--json"]):
+            sys.exit(err.getvalue())
+    release = open_folder(Path(json.loads(out.getvalue())["synthetic"]["path"]))
+    return release.manifest.rows_in if release.manifest else 0
+
+
+def processor_seconds(write: Callable[[Path, int], str], work: Callable[[Path], int], rows: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         toml = Path(folder, "set.toml")
         toml.write_text(f'name = "synthetic"\n{write(toml.parent, rows)}', encoding="utf-8")
-        times = []
-        for _ in range(2):
-            started = time.process_time()
-            records = read(toml).records
-            times.append(time.process_time() - started)
-            if len(records) != rows:
-                sys.exit(f"{write.__name__} gave {len(records)} records, not {rows}.")
-    return min(times)
+        started = time.process_time()
+        if (found := work(toml)) != rows:
+            sys.exit(f"{write.__name__} gave {found} rows, not {rows}.")
+        return time.process_time() - started
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Reading time at ten times the size")
-    parser.add_argument("--rows", type=int, default=2000)
+    parser = argparse.ArgumentParser(description="Processor time at ten times the size")
+    parser.add_argument("--rows", type=int, default=1000)
     rows = parser.parse_args().rows
-    print(f"| Data | {rows:,} rows | {10 * rows:,} rows | Ratio |\n| --- | --- | --- | --- |")
-    for name, write in [
-        ("One table", write_table),
-        ("Raven", write_selection_tables),
-        ("A pattern", write_named_files),
+    print(f"| Work | {rows:,} rows | {10 * rows:,} rows | Ratio |\n| --- | --- | --- | --- |")
+    for name, write, work in [
+        ("Building a table", write_table, build),
+        ("Reading Raven's tables", write_selection_tables, read),
+        ("Reading paths", write_named_files, read),
     ]:
-        small, large = (processor_seconds(write, size) for size in (rows, 10 * rows))
+        processor_seconds(write, work, rows)  # pays for the imports
+        # Ten small runs last as long as the large one, and so meet as much of the machine's other work.
+        small = sum(processor_seconds(write, work, rows) for _ in range(10)) / 10
+        large = processor_seconds(write, work, 10 * rows)
         print(f"| {name} | {small:.2f} s | {large:.2f} s | {large / small:.1f} |", flush=True)
     return 0
 
