@@ -31,6 +31,8 @@ class PublicFiles:
     """Which of the record's files to download."""
     read: Callable[[Sequence[Member]], "Source"]
     """The whole source. Until then its contract lacks what only the files can tell, such as the classes."""
+    own_tables: tuple[Path, ...] = ()
+    """Tables beside the TOML file. They count among the source's files, so that an edit makes later stages stale."""
 
 
 @dataclass(frozen=True)

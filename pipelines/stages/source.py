@@ -60,6 +60,8 @@ def download_source(
     except (SourceUnavailable, WrongContent) as error:
         sample = " To try the build on synthetic files, pass --sample." if source.name in SAMPLES else ""
         raise type(error)(f"{error}{sample} The record's page is {record.page}") from error
+    if isinstance(origin, PublicFiles):
+        files = replace(files, members=files.members + _own_tables(origin))
     stated, ours = saved_license(folder), source.contract.credit.license
     if stated in (None, ours):
         return files
@@ -122,7 +124,11 @@ def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path) -> So
         raise SourceUnavailable(
             f"{folder} has no files of {source.name}. {error} Put the files of {origin.record.page} there."
         ) from error
-    return SourceFiles(members, _AS_THEY_ARE, as_they_are=True)
+    return SourceFiles(members + _own_tables(origin), _AS_THEY_ARE, as_they_are=True)
+
+
+def _own_tables(origin: PublicFiles) -> list[Member]:
+    return loose_members((f"own table {number}", path) for number, path in enumerate(origin.own_tables, 1))
 
 
 def _own_members(source: Source, members: list[Member]) -> list[Member]:

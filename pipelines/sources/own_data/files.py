@@ -36,7 +36,7 @@ class LocalFiles:
     def tables(self) -> list[TableFile]:
         paths = []
         for name in self._config.table:
-            if not (found := _local_tables(self._base, name)):
+            if not (found := local_tables(self._base, name)):
                 raise OpenFarmError(f"There is no table at {self._base / name}. Check the path.")
             paths += found
         return [TableFile(str(path), partial(table_bytes, path)) for path in dict.fromkeys(paths)]
@@ -66,7 +66,7 @@ class RecordFiles:
         for name in self._config.table:
             if found := sorted(path for path in self._members if _is_table(path, name)):
                 tables |= {path: TableFile(path, partial(_read_member, self._members[path])) for path in found}
-            elif own := _local_tables(self._base, name):
+            elif own := local_tables(self._base, name):
                 tables |= {str(path): TableFile(str(path), partial(table_bytes, path)) for path in own}
                 self.warnings.append(f"{name} is not among the record's downloads, so the one in {self._base} is read.")
             else:
@@ -96,13 +96,13 @@ def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -
         raise NotInRecord(f"media = {config.media!r} is not among {list_some(sorted(listed)) or 'the files'}.")
     for name in config.table:
         found = [path for path in listed if _is_table(path, name)] or zips_named_in(name)
-        if not (found or zips or _local_tables(base, name)):
+        if not (found or zips or local_tables(base, name)):
             raise NotInRecord(f"There is no table {name!r} among {list_some(sorted(listed)) or 'the files'}.")
-        chosen = chosen + (found or ([] if _local_tables(base, name) else zips))
+        chosen = chosen + (found or ([] if local_tables(base, name) else zips))
     return list(dict.fromkeys(chosen))
 
 
-def _local_tables(base: Path, name: str) -> list[Path]:
+def local_tables(base: Path, name: str) -> list[Path]:
     name = name.replace("\\", "/")
     if (base / name).is_file():
         return [base / name]

@@ -20,7 +20,7 @@ from pipelines.sources.own_data.contract import (
     own_tasks,
     stored_names,
 )
-from pipelines.sources.own_data.files import LocalFiles, RecordFiles, choose_downloads
+from pipelines.sources.own_data.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.sources.own_data.labels import bands_of
 from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.rows import Rows, gather_rows, medium_of_rows
@@ -42,7 +42,8 @@ def own_source(toml: Path) -> Source:
         source = _read(config, toml, files)
         return replace(source, parse=lambda _: source.parse(files.media_members))
 
-    origin = PublicFiles(config.record, partial(choose_downloads, base, config), read)
+    own_tables = tuple(path for name in config.table for path in local_tables(base, name))
+    origin = PublicFiles(config.record, partial(choose_downloads, base, config), read, own_tables)
     return Source(contract_before_download(config), origin, lambda members: read(members).parse(()), config.recipe)
 
 

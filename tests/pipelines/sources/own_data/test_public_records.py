@@ -88,6 +88,9 @@ def test_the_users_own_table_may_label_a_records_clips_and_a_wrong_name_is_refus
             read(toml, zenodo.url)
         write({"k.csv": KEY})
         assert "k.csv is not among the record's downloads" in read(toml, zenodo.url).draft.warnings[0]
+        before = download_source(own_source(toml), Path("downloads"), zenodo.url, "", False)
+        edit(Path("k.csv"), ",a\n", ",c\n")
+        assert download_source(own_source(toml), Path("downloads"), zenodo.url, "", False) != before
         edit(toml, "all.zip", "al.zip")
         with pytest.raises(OpenFarmError, match=r"'al\.zip' is not among all\.zip"):
             read(toml, zenodo.url)
