@@ -41,7 +41,6 @@ test-live: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.build
-	$(BIN)/python -m benchmarks.crowds
 	$(BIN)/python -m benchmarks.runner
 
 docs: $(VENV)/.installed

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -105,13 +105,6 @@ def members_of(path: Path, wants: Callable[[str], bool]) -> list[Member]:
         # Inflating and hashing release the interpreter's lock.
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(lambda pair: describe(*pair), wanted))
-
-
-def count_wanted(path: Path, wants: Callable[[str], bool]) -> int:
-    """How many wanted members a zip lists; none if it is damaged."""
-    with suppress(*_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
-        return len(_wanted(archive, wants))
-    return 0
 
 
 def _wanted(archive: zipfile.ZipFile, wants: Callable[[str], bool]) -> list[tuple[str, zipfile.ZipInfo]]:

@@ -1,0 +1,1 @@
+"""Speed, memory and the statistics, measured. Each runs as `python -m benchmarks.NAME`."""
