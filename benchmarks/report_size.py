@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -86,23 +86,22 @@ def save_run(folder: Path, task: Noise) -> None:
                 file.write(result.model_dump_json() + "\n")
 
 
-def _finish(folder: Path, tasks: list[Noise]) -> None:
-    write_run_page(finish_run(folder, tasks))
+def make_report(folder: Path, task: Noise) -> tuple[float, float, int]:
+    """The processor time in all, the page's share of it, and the peak bytes, of a new process that ends a run."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        process, peak = psutil.Process(pool.submit(os.getpid).result()), 0
+        finishing = pool.submit(_finish, folder, [task])
+        while not finishing.done():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        return *finishing.result(), peak
 
 
-def make_report(folder: Path, task: Noise) -> tuple[float, int]:
-    """The processor time and peak bytes of a new process that fits the baselines and writes the summary and page."""
-    process = multiprocessing.get_context("spawn").Process(target=_finish, args=(folder, [task]))
-    seconds, peak = 0.0, 0
-    process.start()
-    while process.is_alive():
-        with suppress(psutil.NoSuchProcess):
-            own = psutil.Process(process.pid)
-            seconds, peak = sum(own.cpu_times()[:2]), max(peak, own.memory_info().rss)
-        time.sleep(0.01)
-    if process.exitcode:
-        sys.exit("The report could not be made.")
-    return seconds, peak
+def _finish(folder: Path, tasks: list[Noise]) -> tuple[float, float]:
+    run = finish_run(folder, tasks)
+    scored = time.process_time()
+    write_run_page(run)
+    return time.process_time(), time.process_time() - scored
 
 
 def use_page(path: Path) -> tuple[float, float]:
@@ -120,18 +119,19 @@ def use_page(path: Path) -> tuple[float, float]:
 
 
 def main() -> int:
-    print("| Results | results.jsonl | Processor time | Peak memory | Page | Opens in | Search |\n|" + " --- |" * 7)
+    print("| Results | results.jsonl | Processor time | Of it, the page | Peak memory | Page | Opens in | Search |")
+    print("|" + " --- |" * 8)
     for size in SIZES:
         with tempfile.TemporaryDirectory() as name:
             folder, task = Path(name), Noise(size // ROLLOUTS)
             os.environ["OPENFARM_HOME"] = str(folder / "home")
             save_run(folder, task)
-            seconds, peak = make_report(folder, task)
+            seconds, of_page, peak = make_report(folder, task)
             opening, search = use_page(folder / "report.html")
             saved, page = ((folder / file).stat().st_size / 2**20 for file in ("results.jsonl", "report.html"))
         print(
-            f"| {size:,} | {saved:.0f} MiB | {seconds:.0f} s | {peak / 2**20:.0f} MiB | {page:.0f} MiB "
-            f"| {opening:.1f} s | {search:.2f} s |"
+            f"| {size:,} | {saved:.0f} MiB | {seconds:.0f} s | {of_page:.0f} s | {peak / 2**20:.0f} MiB "
+            f"| {page:.0f} MiB | {opening:.1f} s | {search:.2f} s |"
         )
     return 0 if seconds < MOST_SECONDS and peak < MOST_BYTES else 1
 

@@ -18,7 +18,8 @@ from evals.tasks.attachments import sound_of
 from evals.tasks.release_task import ReleaseTask
 from evals.tasks.task import Example, Task, parts_of
 
-_LONGEST_SIDE = {"spectrogram": 400, "picture": 768}
+_SPECTROGRAM_SIZE = (400, 300)
+_LONGEST_SIDE = {"spectrogram": max(_SPECTROGRAM_SIZE), "picture": 768}
 _LEFT_OUT = "The sound or picture is left out, to keep this page small."
 
 
@@ -118,7 +119,7 @@ def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
     elif wav:
         sound = decode_audio(wav)
         max_hz = task.contract.max_frequency_hz if isinstance(task, ReleaseTask) else sound.rate // 2
-        yield Part(kind, _url_of_file(render_spectrogram(sound, max_hz), kind))
+        yield Part(kind, _url_of_file(render_spectrogram(sound, max_hz, _SPECTROGRAM_SIZE), kind))
 
 
 @lru_cache(maxsize=1)

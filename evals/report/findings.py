@@ -47,19 +47,18 @@ def _best(board: Board) -> Finding:
     score = best.scores.estimate(metric)
     assert score is not None
     reached = f"{with_unit(metric, score.value)} {METRIC_NAMES[metric]}"
-    text = f"It reaches {reached}{sentences.interval_aside(metric, score)}."
+    text = f"reaches {reached}{sentences.interval_aside(metric, score)}."
     if guess := board.guess:
         subject = "Chance is" if guess.name == "chance" else "The best constant answer gets"
         text += f" {subject} {with_unit(metric, guess.value)}."
     if (top := board.lines[0]).baseline and (better := top.scores.estimate(metric)):
         text += f" The {top.role} “{top.name}” does better, with {with_unit(metric, better.value)}."
-    if len(board.ranked) == 1:
-        return Finding("How well does it score?", reached, text, defines=metric)
+    if len(board.entries) == 1:
+        return Finding("How well does it score?", reached, f"{best.name} {text}", defines=metric)
     tied = [e.name for e in board.ranked if (own := e.scores.estimate(metric)) and abs(own.value - score.value) < 1e-9]
-    verdict = best.name
-    if len(tied) > 1:
-        verdict, text = f"A tie of {_some(tied, 'and')}", best.name + text.removeprefix("It")
-    return Finding("Which model is best?", verdict, text, defines=metric)
+    verdict, subject = (f"A tie of {_some(tied, 'and')}", best.name) if len(tied) > 1 else (best.name, "It")
+    alone = " No other run can be ranked." if len(board.ranked) == 1 else ""
+    return Finding("Which model is best?", verdict, f"{subject} {text}{alone}", defines=metric)
 
 
 def _lead_over_runs(board: Board) -> Finding:
@@ -72,8 +71,7 @@ def _lead_over_runs(board: Board) -> Finding:
         shared = sentences.counted(len(best.row_ids & second.row_ids), "row")
         text = f"On the {shared} that both scored, {sentences.lead_sentence('it', second.name, metric, lead)}"
     leads = {other.name: own for other in others if (own := best.lead_over(other, metric))}
-    # A run of baseline/features has been named already.
-    leads |= _baseline_leads(best, metric, but={entry.model for entry in (second, *others)})
+    leads |= _baseline_leads(board, best)
     own_standing = standing(metric, lead)
     if own_standing == "untested":
         return Finding(question, _too_few(best.scores), text, "caution")
@@ -88,8 +86,8 @@ def _lead_over_runs(board: Board) -> Finding:
 
 def _lead_over_baselines(board: Board) -> Finding:
     question, best = "Does it beat the baselines and controls?", board.ranked[0]
-    if not (leads := _baseline_leads(best, board.metric, but=set())):
-        return Finding(question, "There are none", "Name a second run, and the report compares the two.")
+    if not (leads := _baseline_leads(board, best)):
+        return Finding(question, "There are none", "To see whether a lead is real, report two complete runs together.")
     standings = {standing(board.metric, lead) for lead in leads.values()}
     text = _standings_sentence(board.metric, leads)
     if standings == {"ahead"}:
@@ -98,13 +96,13 @@ def _lead_over_baselines(board: Board) -> Finding:
     return Finding(question, _too_few(best.scores) if standings == {"untested"} else verdict, text, "caution")
 
 
-def _baseline_leads(entry: Entry, metric: str, *, but: set[str]) -> dict[str, Estimate]:
+def _baseline_leads(board: Board, entry: Entry) -> dict[str, Estimate]:
     phrases = {"constant": "the best constant answer", "always_c": "always answering C"}
     phrases |= {name: f"{sentences.control_phrase(name, entry.scores)} alone" for name in control_scores(entry.scores)}
     return {
-        phrases.get(name, title): lead
-        for name, title in sentences.BASELINE_NAMES.items()
-        if title not in but and (lead := entry.lead_over_baseline(name, metric))
+        phrases.get(line.baseline, line.name): lead
+        for line in board.lines
+        if line.baseline and entry in line.entries and (lead := entry.lead_over_baseline(line.baseline, board.metric))
     }
 
 

@@ -38,7 +38,7 @@ def _data(board: Board) -> Iterator[str]:
         pins.append(f"{dataset.id + ' at ' if is_release else ''}revision {dataset.revision}")
     yield f"We scored the task {info.name} of the {'SYNTHETIC ' * dataset.synthetic}dataset {name} ({'; '.join(pins)})."
     if board.same_rows:
-        yield f"The split “{info.split}” gave {board.entries[0].extent}."
+        yield f"The scores cover {board.entries[0].extent}, of the split “{info.split}”."
     else:
         extents = [f"{entry.extent} for {entry.name}" for entry in board.entries]
         yield f"The runs scored different rows of the split “{info.split}”: {listed(extents, 'and')}."

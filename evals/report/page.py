@@ -24,11 +24,11 @@ def write_run_page(run: Run) -> None:
 
 
 def write_page(path: Path, boards: Sequence[Board], by: str | None = None) -> None:
-    runs = {entry.name: entry.run for board in boards for entry in board.entries}
+    runs = {entry.run.folder: (entry.name, entry.run) for board in boards for entry in board.entries}.values()
     script = asset("evals.report", "browser.js")
     chunks = _TEMPLATES.get_template("page.html").generate(
-        title=_title(list(runs), boards),
-        runs=sorted(runs.items(), key=lambda item: not item[1].summary.complete),
+        title=_title([name for name, _ in runs], boards),
+        runs=sorted(runs, key=lambda named: not named[1].summary.complete),
         boards=boards,
         by=by,
         style=base_style() + asset("evals.report", "page.css"),

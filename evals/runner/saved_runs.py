@@ -1,6 +1,5 @@
 """Saved runs, read back. Their data is used if it is still at hand, and is never needed for the scores."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -115,7 +114,7 @@ def flat_settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
-    """Each run's model, and what tells it from that model's other runs: settings, or else its folder."""
+    """Each run's model, and what tells it from that model's other runs on its tasks: settings, or else its folder."""
     names = {}
     for folder, plan in plans.items():
         alike = {
@@ -128,11 +127,6 @@ def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
         if list(details.values()).count(details[folder]) > 1:
             place = folder.name if [other.name for other in alike].count(folder.name) == 1 else str(folder)
             names[folder] += (f"folder {place}" if place == plan.settings.model else place,)
-    # A model's runs of other tasks stand on other boards, but share the list of examples.
-    uses = Counter(names.values())
-    for folder, plan in plans.items():
-        if uses[names[folder]] > 1:
-            names[folder] += (list_some(plan.rows, limit=2),)
     return [f"{model} ({', '.join(details)})" if details else model for model, *details in names.values()]
 
 

@@ -47,6 +47,14 @@ def test_a_clear_lead_is_real_unless_a_baseline_matches_it(workspace):
     assert verdicts(runs[1], matched)[:2] == ["A tie of strong and matched", "No, it could be chance"]
 
 
+def test_a_run_of_the_baseline_does_not_stand_in_for_the_one_on_the_best_runs_inputs(workspace):
+    heard = kept(workspace / "heard", WEAK, model="baseline/features", env_args={"modality": "audio"})
+    seen = kept(workspace / "seen", STRONG, {"features": STRONG}, env_args={"modality": "vision"})
+    lead = findings(board_of(heard, seen))[1]
+    assert lead.verdict == "Yes over the next run, but not over all"
+    assert "cannot be told apart from baseline/features (modality=vision)." in lead.text
+
+
 def test_a_lead_that_comes_from_easier_rows_is_not_real(workspace):
     perfect = [result_for(example, example.target) for example in EXAMPLES[:72]]
     whole = kept(workspace / "whole", perfect + GUESS[72:], model="whole")
@@ -71,6 +79,11 @@ def test_an_incomplete_run_has_no_headline_even_when_alone(workspace):
     (finding,) = findings(board)
     assert finding.verdict == "The run is incomplete" and "%" not in finding.text
     assert [line.name for line in board.lines] == ["best constant", "model-a"]
+
+
+def test_the_only_complete_run_is_named(workspace):
+    runs = kept(workspace / "cut", STRONG[:60], rows=144), kept(workspace / "whole", WEAK, model="whole")
+    assert verdicts(*runs)[0] == "whole"
 
 
 def test_the_metric_changes_the_order_and_the_lead_is_that_of_compare(workspace):
@@ -143,7 +156,7 @@ def test_a_breakdown_by_the_groups_is_the_summarys(workspace, capsys):
             [{"env_args": {"prompt": None}}, {"env_args": {"prompt": "Listen closely to this. " * 3}}],
             ["model-a (default prompt)", "model-a (custom prompt)"],
         ),
-        ([{}, {"info": task_info(name="loudness")}], ["model-a (pitch)", "model-a (loudness)"]),
+        ([{}, {"info": task_info(name="loudness")}], ["model-a", "model-a"]),
     ],
 )
 def test_runs_of_one_model_are_named_by_what_differs(workspace, settings, names):
