@@ -100,9 +100,10 @@ def _baseline_leads(board: Board, entry: Entry) -> dict[str, Estimate]:
     phrases = {"constant": "the best constant answer", "always_c": "always answering C"}
     phrases |= {name: f"{sentences.control_phrase(name, entry.scores)} alone" for name in control_scores(entry.scores)}
     return {
-        phrases.get(line.baseline, line.name): lead
+        phrases.get(name, line.name): lead
+        for name in board.baselines
         for line in board.lines
-        if line.baseline and entry in line.entries and (lead := entry.lead_over_baseline(line.baseline, board.metric))
+        if line.baseline == name and entry in line.entries and (lead := entry.lead_over_baseline(name, board.metric))
     }
 
 

@@ -1,5 +1,6 @@
 """A methods paragraph, from what the runs recorded and their release says. What is not known is left out."""
 
+import json
 from collections.abc import Iterator
 
 from data_contracts.contract import side_of
@@ -93,6 +94,8 @@ def _model(entry: Entry) -> str:
     if entry.kind == "chat":
         facts += [f"temperature {settings.temperature:g}"] if settings.temperature is not None else []
         facts += [f"at most {settings.max_tokens:,} tokens"] if settings.max_tokens else []
+        facts += [f"{name} {json.dumps(value)}" for name, value in (settings.sampling_args or {}).items()]
+        facts += ["replies constrained to the allowed answers"] if settings.constrain else []
         facts.append(f"{counted(settings.rollouts, 'reply', 'replies')} for each row")
     text = f"{entry.name} is {what}" + (f" ({'; '.join(facts)})." if facts else ".")
     if not entry.is_complete:

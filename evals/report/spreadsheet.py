@@ -47,6 +47,7 @@ def _record(board: Board, line: Line, metrics: Sequence[str]) -> Record:
         record[status] = None if line.baseline else task.shares.get(status)
     folders = "; ".join(entry.run.folder.name for entry in line.entries)
     record |= {"dataset": task.dataset.id, "revision": task.dataset.revision, "run": folders, "chance": task.chance}
+    record["unfinished"] = task.unfinished
     record["shortcuts"] = None if line.baseline else "; ".join(task.shortcuts)
     for rung in RUNGS:
         record |= _estimate(f"ladder_{rung}", None if line.baseline else first.ladder.get(rung))

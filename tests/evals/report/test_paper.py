@@ -106,6 +106,13 @@ def test_users_text_stays_text(workspace, capsys):
     assert "lacks some of the letters" in capsys.readouterr().err
 
 
+def test_the_methods_say_how_a_chat_model_was_asked(workspace):
+    kept(workspace / "run", mostly_right(make_examples(5)), temperature=0, sampling_args={"top_p": 0.9}, constrain=True)
+    assert main(["run", "-o", "paper.md"]) == 0
+    asked = "temperature 0; top_p 0.9; replies constrained to the allowed answers; 1 reply for each row"
+    assert f"model-a is a chat model ({asked})." in (workspace / "paper.md").read_text(encoding="utf-8")
+
+
 def test_a_run_of_format_1_is_written_up(workspace):
     stored = json.loads((stored_meows(workspace) / "summary.json").read_bytes())["tasks"]["catmeows_context"]
     assert main(["run", "-o", "paper.md"]) == main(["run", "-o", "figure.svg"]) == 0
