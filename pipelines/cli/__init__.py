@@ -94,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", "Draft a dataset's TOML file from your table, or from the names of your files.")
     init.add_argument("table", type=Path, metavar="TABLE | FOLDER", help="a table, or a folder of sounds or pictures")
 
-    clean = command("clean", "Free the caches and the releases that no lock file here pins.")
+    clean = command("clean", "Free the caches and the releases that no lock file here pins and no saved run needs.")
     clean.add_argument("--yes", action="store_true", help="do not ask first")
     clean.add_argument("--downloads", action="store_true", help="remove the downloaded source files too")
     return parser

@@ -53,14 +53,6 @@ def load_datasets(references: Iterable[str], *, built_in_only: bool = False) -> 
     return [dataset for dataset in loaded if dataset], errors
 
 
-def find_source(reference: str) -> Source:
-    """One dataset, by its name or its TOML file."""
-    datasets, errors = load_datasets([reference])
-    if errors:
-        raise OpenFarmError(next(iter(errors.values())))
-    return datasets[0].source
-
-
 def _find(reference: str, built_in_only: bool) -> list[str] | list[Path]:
     if reference == "all":
         return [] if built_in_only else _own_files()

@@ -136,6 +136,11 @@ def test_pictures_in_another_unit_are_named(stage):
         thermal(stage, (30, 35), (29_000, 31_000))
 
 
+def between_files(links):
+    """Without the names by which a later release knows each sound."""
+    return [link for link in links if not link[-1].startswith("sound=")]
+
+
 def test_a_recording_that_is_saved_twice_is_one_recording(stage):
     samples = noise(shape=9 * RATE)
     files = {
@@ -150,11 +155,15 @@ def test_a_recording_that_is_saved_twice_is_one_recording(stage):
     names = [record.values["recording"] for record in records]
     for step in (1, -1):
         draft = stage.run(records[::step])
-        assert draft.links == [tuple(sorted(f"recording={name}" for name in names[:3]))]
+        assert between_files(draft.links) == [tuple(sorted(f"recording={name}" for name in names[:3]))]
         assert [item.values["recording"] for item in draft.items[::step]] == [min(names[:3])] * 3 + names[3:]
         assert draft.warnings[0].endswith("a.wav = b.flac = c.wav.")
     apart = stage.run(records[2:])
-    assert not apart.links and not apart.warnings and [item.values["recording"] for item in apart.items] == names[2:]
+    assert (
+        not between_files(apart.links)
+        and not apart.warnings
+        and [item.values["recording"] for item in apart.items] == names[2:]
+    )
 
 
 def test_a_recording_is_read_once_for_all_its_calls(stage, monkeypatch):
