@@ -25,6 +25,9 @@ os.environ.update(
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     DAGSTER_DISABLE_TELEMETRY="1",
     DO_NOT_TRACK="1",
+    # pytest-xdist keeps every core busy, so a library's own threads would only spin.
+    OMP_NUM_THREADS="1",
+    OPENBLAS_NUM_THREADS="1",
 )
 
 pytest_plugins = ["tests.servers.hub"]

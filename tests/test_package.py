@@ -63,7 +63,7 @@ def test_what_is_declared_is_what_is_imported(project, packages):
                 names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
                 imported |= {name.partition(".")[0] for name in names}
     providers = packages_distributions()
-    used = {providers.get(name, [name])[0] for name in imported - {*sys.stdlib_module_names, *PACKAGES}}
+    used = {providers.get(name, [name])[0] for name in imported - {*sys.stdlib_module_names, "_typeshed", *PACKAGES}}
     extras = [need for extra, needs in project["optional-dependencies"].items() if extra != "dev" for need in needs]
     declared = {re.match(r"([\w-]+)>=", need)[1] for need in [*project["dependencies"], *extras]}
     assert declared - {"dagster-webserver"} == {name.lower().replace("_", "-") for name in used}

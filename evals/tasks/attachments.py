@@ -20,8 +20,8 @@ def sound_of(given: Input) -> Sound | None:
 
 
 def without_padding(sound: Sound) -> Sound:
-    heard = np.flatnonzero(sound.samples)
-    return Sound(sound.samples[heard[0] : heard[-1] + 1], sound.rate) if len(heard) else sound
+    heard = sound.samples != 0
+    return Sound(sound.samples[heard.argmax() : len(heard) - heard[::-1].argmax()], sound.rate)
 
 
 def stored_image(example: Example) -> Image:

@@ -3,12 +3,14 @@
 import math
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from data_contracts.media.audio import Sound, decode_audio
-from data_contracts.media.mfcc import mfcc
+from data_contracts.media.mfcc import band_power, cepstrum
+from data_contracts.support.files import sha256
 from evals.tasks.attachments import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
@@ -33,13 +35,24 @@ class FeatureSet:
     words: list[str] = field(default_factory=list)
 
 
+class _MfccStatistics(NamedTuple):
+    """The mean and the spread over time of each cepstral coefficient."""
+
+    whole: np.ndarray
+    background: np.ndarray
+
+
+# By content, so that the baseline, the control and a release's other tasks share one transform. An entry is 1 kB.
+_MFCC_STATISTICS: dict[tuple[int, str], _MfccStatistics] = {}
+
+
 def input_features(task: Task, example: Example) -> FeatureSet:
     """Statistics of exactly what a model is given."""
     inputs = task.inputs(example)
     numbers: dict[str, float] = {}
     words = _words(inputs.text or "")
     if sound := sound_of(inputs):
-        numbers |= sound_statistics(sound)
+        numbers |= _numbered("mfcc", _mfcc_statistics(sound).whole)
     if inputs.image is not None:
         numbers |= _pixel_statistics(inputs.image)
     for name, value in inputs.fields.items():
@@ -74,20 +87,22 @@ def background_features(task: Task, example: Example) -> FeatureSet:
     sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
     if sound is None:
         return FeatureSet()
-    return FeatureSet(_over_time(mfcc(without_padding(sound), quietest_share=_BACKGROUND_SHARE)))
+    return FeatureSet(_numbered("mfcc", _mfcc_statistics(sound).background))
 
 
 def site_features(_task: Task, example: Example) -> FeatureSet:
     return FeatureSet(words=[example.site] if example.site else [])
 
 
-def sound_statistics(sound: Sound) -> dict[str, float]:
-    return _over_time(mfcc(without_padding(sound)))
-
-
-def _over_time(coefficients: np.ndarray) -> dict[str, float]:
-    """The mean and the spread of each cepstral coefficient."""
-    return _numbered("mfcc", np.concatenate([coefficients.mean(axis=1), coefficients.std(axis=1)]))
+def _mfcc_statistics(sound: Sound) -> _MfccStatistics:
+    sound = without_padding(sound)
+    if (key := (sound.rate, sha256(sound.samples.tobytes()))) not in _MFCC_STATISTICS:
+        power = band_power(sound)
+        # Chosen before the decibels get their floor, which would otherwise tell how loud the call was.
+        quietest = np.argsort(power.sum(axis=0), kind="stable")[: math.ceil(_BACKGROUND_SHARE * power.shape[1])]
+        parts = (cepstrum(power), cepstrum(power[:, quietest]))
+        _MFCC_STATISTICS[key] = _MfccStatistics(*(np.concatenate([own.mean(axis=1), own.std(axis=1)]) for own in parts))
+    return _MFCC_STATISTICS[key]
 
 
 def _pixel_statistics(image: Image.Image) -> dict[str, float]:

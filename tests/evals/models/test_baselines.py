@@ -6,7 +6,7 @@ import pytest
 from data_contracts.errors import MediaError, OpenFarmError, UsageError
 from data_contracts.media.audio import Sound, pad
 from data_contracts.media.images import decode_image
-from data_contracts.media.mfcc import mfcc
+from data_contracts.media.mfcc import band_power, cepstrum
 from evals.models.baselines.model import BaselineModel
 from evals.scores.baseline_answers import fit_baselines
 from evals.tasks.input import Input
@@ -39,7 +39,7 @@ def test_mfcc_follows_librosas_recipe():
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, 256), 512)[::256] * get_window("hann", 512)
     power = mel(sr=16000, n_fft=512, n_mels=40) @ np.abs(np.fft.rfft(frames)).T ** 2
     expected = dct(10 * np.log10(power), axis=0, norm="ortho")[:20]
-    assert mfcc(Sound(samples, 16000)) == pytest.approx(expected, abs=1e-3)
+    assert cepstrum(band_power(Sound(samples, 16000))) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
