@@ -34,7 +34,8 @@ def on_dask(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OpenFarmError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
-    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
+    for part in ("client", "batched", "core", "comm", "comm.tcp", "utils"):
+        logging.getLogger(f"distributed.{part}").addFilter(_is_no_lost_connection)
     executor = _WatchedExecutor(client, address)
     try:
         yield executor
@@ -46,9 +47,9 @@ def on_dask(address: str) -> Iterator[Executor]:
             client.close(timeout=_CLOSE_SECONDS)
 
 
-def _is_no_cancellation(record: logging.LogRecord) -> bool:
-    """A client that is closed while it looks for its scheduler logs a traceback, which would bury our message."""
-    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+def _is_no_lost_connection(record: logging.LogRecord) -> bool:
+    """Whatever the client was doing when its scheduler went logs a traceback, which would bury our message."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError | OSError))
 
 
 class _WatchedExecutor(Executor):
