@@ -102,3 +102,25 @@ def real_soundwel(shared_folder, real_data) -> Path:
 def real_catmeows(shared_folder, real_data) -> Path:
     """The folder of the release of the real CatMeows clips. Copy it before changing it."""
     return build_into(shared_folder / "real", "catmeows", "--source-dir", real_data("catmeows"))["catmeows"]
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from tests.browser import CHROMIUM, open_page  # slow to import
+
+    if not CHROMIUM:
+        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
+    with open_page() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def page(chromium):
+    """Fails the test on any request beyond the page itself, and on any error in it."""
+    with chromium.new_page() as page:
+        trouble = []
+        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or trouble.append(r.url))
+        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        yield page
+        assert trouble == []

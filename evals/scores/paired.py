@@ -24,7 +24,7 @@ class Difference(Frozen):
 
 
 def scored_results(results: Sequence[Result], task: str) -> list[Result]:
-    """In the order in which the summary adds them up, since a sum of floats depends on it."""
+    """In one order, since replies arrive in any and a sum of floats depends on it."""
     return sorted((result for result in results if result.task == task and result.scored), key=lambda r: r.key)
 
 

@@ -16,6 +16,7 @@ from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.constant import RewardTable, constant_answers
 from evals.scores.intervals import Jackknife
 from evals.scores.metrics import Metric, chance, confusion, headline_metric, measure
+from evals.scores.paired import scored_results
 from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
 from evals.scores.shortcuts import balanced_accuracy, control_scores, find_shortcuts
 from evals.scores.summary import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
@@ -121,8 +122,7 @@ def _fields(metrics: Mapping[str, Metric], jackknife: Jackknife) -> dict[str, An
 def _summarize_task(
     info: TaskInfo, plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswers
 ) -> TaskSummary:
-    # Replies arrive in any order, and a sum of floats depends on it.
-    scored = sorted((result for result in results if result.scored), key=lambda result: (result.id, result.rollout))
+    scored = scored_results(results, info.name)
     fields: dict[str, Any] = info.model_dump(
         include={"dataset", "split", "group_unit", "site_unit", "animal_unit", "facet_name"}
     )

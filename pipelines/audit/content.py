@@ -16,6 +16,7 @@ from data_contracts.support.progress import progress_bar
 from pipelines.audit.layout import names_a_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
+from pipelines.leakage.flat import FLAT_LEVELS, is_flat_picture
 from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
 from pipelines.sources.own_data.column_words import names_an_id
 
@@ -25,8 +26,6 @@ MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
 _MIN_DISTINCT_SHARE = 0.8
 _NO_FILE = "there is no file for them"
 _FLAT = "they are silent or of one colour, which any two animals could have in common"
-# As in a build: steps of an 8-bit colour, or of a 16-bit sample to either side.
-_FLAT_RANGE = 2
 
 
 @dataclass
@@ -106,7 +105,7 @@ def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | No
     medium: Medium
     try:
         image = decode_image(data)
-        if np.ptp(np.asarray(image), axis=(0, 1)).max() <= _FLAT_RANGE:
+        if is_flat_picture(image):
             return None, _FLAT
         medium, fingerprint, signature = "image", image_fingerprint(image), image_signature(image)
     except MediaError:
@@ -114,7 +113,7 @@ def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | No
             sound = _decode_sound(data)
         except MediaError:
             return sha256(data), "the files cannot be decoded or are too large, so only their bytes were compared"
-        if np.ptp(sound.samples) * 2**15 <= 2 * _FLAT_RANGE:
+        if np.ptp(sound.samples) * 2**15 <= 2 * FLAT_LEVELS:
             return None, _FLAT
         medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)
     if signature is None:

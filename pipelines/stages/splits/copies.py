@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-import numpy as np
-
 from data_contracts.contract import Contract
 from data_contracts.errors import list_some
 from data_contracts.media.images import decode_image
 from data_contracts.releases.manifest import Drop, NearCopies
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Item, drop_item
+from pipelines.leakage.flat import FLAT_LEVELS, is_flat_picture
 from pipelines.leakage.near_copies import Search
 
-_FLAT_LEVELS = 2
 _SAMPLE_LEVELS = 2**15
 
 
@@ -25,9 +23,8 @@ def is_flat(item: Item, cache: Cache) -> bool:
     if isinstance(peak, float) and isinstance(rms, float):
         # Silence may lie off zero.
         variation = peak - rms if item.values["zero_crossing_rate"] == 0 else peak
-        return round(variation * _SAMPLE_LEVELS) <= _FLAT_LEVELS
-    pixels = np.asarray(decode_image(cache.require(item.cache_key).media["image"]))
-    return bool(np.ptp(pixels, axis=(0, 1)).max() <= _FLAT_LEVELS)
+        return round(variation * _SAMPLE_LEVELS) <= FLAT_LEVELS
+    return is_flat_picture(decode_image(cache.require(item.cache_key).media["image"]))
 
 
 def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
@@ -78,17 +75,16 @@ def drop_near_copies(
     # Folds follow the listed pairs, so the training rows that stay are linked without the help of any other row.
     search.link(train - partners.keys())
     search.link(set(range(len(judged))))
-    similarity = {(judged[i].id, judged[j].id): value for (i, j), value in search.pairs.items()}
-    pairs = [(judged[i], judged[j]) for i, j in search.pairs]
     dropped = {
         judged[i].id: drop_item(judged[i], "near_copy", f"nearly the same as {judged[j].source_path}")
         for i, j in partners.items()
     }
-    pairs.sort(key=lambda pair: [(item.source_path, item.id) for item in pair])
+    pairs = [(judged[i], judged[j], similarity) for (i, j), similarity in search.pairs.items()]
+    pairs.sort(key=lambda pair: [(item.source_path, item.id) for item in pair[:2]])
     listed = NearCopies(
-        pairs=tuple((one.source_path, other.source_path) for one, other in pairs),
-        pair_ids=tuple((one.id, other.id) for one, other in pairs),
-        similarities=tuple(similarity[one.id, other.id] for one, other in pairs),
+        pairs=tuple((one.source_path, other.source_path) for one, other, _ in pairs),
+        pair_ids=tuple((one.id, other.id) for one, other, _ in pairs),
+        similarities=tuple(similarity for _, _, similarity in pairs),
         unjudged=len(items) - len(judged),
     )
     return [item for item in items if item.id not in dropped], list(dropped.values()), listed

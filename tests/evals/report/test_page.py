@@ -7,31 +7,10 @@ import pytest
 from data_contracts import open_release
 from evals.report.cli import main
 from evals.run import main as evaluate
-from tests.browser import CHROMIUM, open_page
 from tests.evals.report.reporting import MARKUP, embedded, finished, kept, stored_meows, told_by_the_lab
 from tests.evals.saved_runs import Tones, make_examples, mostly_right, result_for, task_info
 
 EXAMPLES = make_examples(8, 12)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
-    with open_page() as page:
-        yield page.context.browser
-
-
-@pytest.fixture
-def page(chromium):
-    """Fails the test on any request beyond the page itself, and on any error in it."""
-    with chromium.new_page() as page:
-        trouble = []
-        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or trouble.append(r.url))
-        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        yield page
-        assert trouble == []
 
 
 def test_the_page_filters_and_plays_a_clip_offline(workspace, page):

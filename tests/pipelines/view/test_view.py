@@ -16,32 +16,11 @@ from data_contracts.releases.release import open_folder
 from pipelines.core.cache import Cache
 from pipelines.view import counts, media
 from pipelines.view.page import write_page
-from tests.browser import CHROMIUM, open_page
 from tests.edited_releases import edited
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.support import ROOT
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp; {{ 7*7 }} \" ' <!--"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
-    with open_page() as page:
-        yield page.context.browser
-
-
-@pytest.fixture
-def page(chromium):
-    """Fails the test on any request beyond the page itself, and on any error in it."""
-    with chromium.new_page() as page:
-        trouble = []
-        page.on("request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or trouble.append(r.url))
-        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        yield page
-        assert trouble == []
 
 
 def view(release, *flags):
