@@ -1,8 +1,8 @@
-"""The built-in sources. Each module holds only what is peculiar to its source: pins, parsing, labels, groups."""
+"""The built-in sources: for each contract of the catalog, a module of its name with pins, parsing, labels, groups."""
 
-from pipelines.sources import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
+from importlib import import_module
+
+from data_contracts.catalog import CONTRACTS
 from pipelines.sources.source import Source
 
-SOURCES: dict[str, Source] = {
-    module.SOURCE.name: module.SOURCE for module in (catmeows, soundwel, laying_hen, ungulate, dog_pain, horse_grimace)
-}
+SOURCES: dict[str, Source] = {name: import_module(f"{__name__}.{name}").SOURCE for name in CONTRACTS}

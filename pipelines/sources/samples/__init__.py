@@ -4,15 +4,9 @@ Each module has `write(folder, scale)`. At scale 1 the counts are the real sourc
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
-from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
+from data_contracts.catalog import CONTRACTS
 
-SAMPLES: dict[str, Callable[[Path], object]] = {
-    "catmeows": catmeows.write,
-    "soundwel": soundwel.write,
-    "laying_hen": laying_hen.write,
-    "ungulate": ungulate.write,
-    "dog_pain": dog_pain.write,
-    "horse_grimace": horse_grimace.write,
-}
+SAMPLES: dict[str, Callable[[Path], object]] = {name: import_module(f"{__name__}.{name}").write for name in CONTRACTS}
