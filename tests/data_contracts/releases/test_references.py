@@ -213,7 +213,7 @@ def test_malformed_references_are_wrong_usage(reference, revision):
         open_release(reference, revision)
 
 
-@pytest.mark.parametrize("name", CONTRACTS)
+@pytest.mark.parametrize("name", EARLIER_RELEASES)
 def test_with_no_lock_file_the_earlier_release_opens_with_our_groups(hub, sample_releases, name):
     earlier, ours = EARLIER_RELEASES[name], open_folder(sample_releases[name])
     hub.commit(earlier.repo, earlier_files(sample_releases[name]), as_commit=earlier.commit)
@@ -236,7 +236,7 @@ def test_with_no_lock_file_the_earlier_release_opens_with_our_groups(hub, sample
     assert {row.id for row in rows} <= {row.id for row in raw}
 
 
-@pytest.mark.parametrize("name", CONTRACTS)
+@pytest.mark.parametrize("name", EARLIER_RELEASES)
 def test_a_copy_of_an_earlier_release_is_known_by_its_columns(sample_releases, workspace, name):
     (workspace / "copy" / "data").mkdir(parents=True)
     for path, data in earlier_files(sample_releases[name]).items():

@@ -104,7 +104,10 @@ def test_no_value_that_is_not_prompt_safe_is_in_any_request(name, samples, tmp_p
     other = edited(samples[name], tmp_path / "other", scramble)
     everything = {"modality": "multimodal", "include_tabular_data": True} if contract.medium == "audio" else {}
     own = {"include_extended_surgery_fields": True} if name == "dog_pain" else own_args(name) | everything
-    for environment, args in [(ENVIRONMENT_OF.get(name, SOUND), own), ("openfarm-dataset", {"task": "all"})]:
+    environments = {"openfarm-dataset": {"task": "all"}}
+    if name in (*ENVIRONMENT_OF, *DATASET_OF.values()):
+        environments[ENVIRONMENT_OF.get(name, SOUND)] = own
+    for environment, args in environments.items():
         both = [load_tasks(environment, args | {"dataset_id": folder}) for folder in (samples[name], other)]
         for first, second in zip(*both, strict=True):
             assert [first.prompt_text(row) for row in first.examples()] == [
@@ -197,7 +200,7 @@ def test_a_hub_revision_is_resolved_to_its_commit(samples, hub, tmp_path):
         assert (task.info.dataset.id, task.info.dataset.revision, len(task.examples())) == ("lab/dogs", commit, rows)
 
 
-@pytest.mark.parametrize("name", CONTRACTS)
+@pytest.mark.parametrize("name", EARLIER_RELEASES)
 def test_with_no_lock_file_the_earlier_release_is_read_with_a_warning(name, samples, hub):
     earlier = EARLIER_RELEASES[name]
     hub.commit(earlier.repo, earlier_files(samples[name]), as_commit=earlier.commit)

@@ -8,6 +8,7 @@ from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
 from pipelines.orchestration import cached_split
+from pipelines.sources import SOURCES
 from pipelines.sources.samples import dog_pain
 from pipelines.sources.samples.synthesis import call, wav
 from pipelines.stages.release import make_release
@@ -58,7 +59,7 @@ def test_build_all_finishes_the_others_and_ends_with_a_table(workspace):
     (workspace / "files/dog_pain").mkdir(parents=True)
     dog_pain.write(workspace / "files/dog_pain", 0.3)
     done = cli("build", "all", "--source-dir", "files", "--allow-unverified")
-    assert done.status == 1 and done.out.count("NOT BUILT") == 5 and "built, UNVERIFIED" in done.out
+    assert done.status == 1 and done.out.count("NOT BUILT") == len(SOURCES) - 1 and "built, UNVERIFIED" in done.out
     assert "has no files of catmeows" in done.err
     assert list(read_pins(workspace / "openfarm.lock")) == ["dog_pain"]
 

@@ -1,4 +1,4 @@
-"""One suite for what every release promises, run on all six."""
+"""One suite for what every release promises, run on each built-in dataset."""
 
 import json
 import re
@@ -70,7 +70,7 @@ def test_datasets_loads_each_split_with_its_features(release, tmp_path):
 
 def test_the_card_has_credit_counts_drops_and_limits(release):
     text, contract = card(release), release.contract
-    assert DatasetCard(text).data.license == ("cc-by-nc-4.0" if contract.name == "catmeows" else "cc-by-4.0")
+    assert DatasetCard(text).data.license == contract.credit.license
     for fact in (contract.credit.authors, contract.credit.citation, contract.held_out, *contract.limits):
         assert escape(fact) in text
     assert f"| test_raw | {release.manifest.splits['test_raw'].rows} |" in text
