@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from pipelines.audit.content import Content
-from pipelines.audit.labels import labels_of
 from pipelines.audit.report import MAX_EXAMPLES, Finding, Kind, Pair, Report
 from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
 
@@ -64,7 +63,7 @@ def _crossings(learnt: list[Place], scored: list[Place]) -> Iterator[tuple[Place
 
 
 def _report_conflicts(content: Content, column: str, copies: Iterable[list[Place]], report: Report) -> None:
-    labels = {split: labels_of(split, column) for split in content.fingerprints}
+    labels = {split: split.labels(column) for split in content.fingerprints}
     if not any(map(any, labels.values())):
         return
     report.ran("label_conflict")

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from data_contracts.errors import OpenFarmError, UsageError, list_some
 from data_contracts.tables.table import normalize_header
 from pipelines.audit.groups import group_of
-from pipelines.audit.labels import labels_of
 from pipelines.audit.layout import names_a_split, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
@@ -97,7 +96,7 @@ def _is_label(values: Mapping[str, str], splits: Sequence[Split], column: str, l
     pairs = {
         (values[str(path)], name)
         for split in splits
-        for path, name in zip(split.column(column), labels_of(split, label), strict=True)
+        for path, name in zip(split.column(column), split.labels(label), strict=True)
         if name and str(path) in values
     }
     return len(pairs) == len({value for value, _ in pairs}) == len({name for _, name in pairs})

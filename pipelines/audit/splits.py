@@ -44,6 +44,9 @@ class Split:
     def column(self, name: str) -> list[Value]:
         return self.values.get(name) or [None] * self.rows
 
+    def labels(self, column: str) -> list[str | None]:
+        return [None if value in (None, "") else str(value) for value in self.column(column)]
+
     def is_before(self, other: "Split") -> bool:
         """Whether a model that is scored on `other` may have learnt from this split."""
         return self.side != other.side if self.is_fold and other.is_fold else self.rank < other.rank
