@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, UsageError, list_some
@@ -15,18 +15,13 @@ from pipelines.audit.layout import FOLD, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split
-from pipelines.sources.own_data.column_words import FILE_WORDS, named_by, words_of
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder
+from pipelines.sources.own_data.column_words import FILE_WORDS, START_WORDS, named_by, words_of
+from pipelines.sources.own_data.media_files import MediaFolder, medium_of
 
 CLASS_FOLDER = "folder"
 """The column that a folder of files gets for its inner folders."""
 _MAX_FILE_BYTES = 256 * 2**20
 _FOLD_FOLDER = re.compile(r"fold[\s_-]*0*(\d+)", re.IGNORECASE)
-_START_WORDS = ("start", "begin", "onset")
-
-
-def is_media_file(path: Value) -> bool:
-    return PurePosixPath(str(path)).suffix.lower() in MEDIA_SUFFIXES
 
 
 def read_folders(root: Path, files: Sequence[str], report: Report) -> list[Split]:
@@ -69,9 +64,7 @@ def choose_file_column(splits: Sequence[Split], options: Options, report: Report
     columns = plain_columns(splits)
     named = named_by(columns, FILE_WORDS)
     with_names = [
-        column
-        for column in dict.fromkeys([*named, *columns])
-        if 2 * sum(map(is_media_file, first := splits[0].column(column)[:100])) > len(first)
+        column for column in dict.fromkeys([*named, *columns]) if _mostly_names_media(splits[0].column(column)[:100])
     ]
     if found := with_names or (named if options.media or options.pattern else []):
         report.notes.append(f"Files: {found[0]} (guessed; set it with --file).")
@@ -81,10 +74,14 @@ def choose_file_column(splits: Sequence[Split], options: Options, report: Report
     return None
 
 
+def _mostly_names_media(cells: Sequence[Value]) -> bool:
+    return 2 * sum(medium_of(str(cell)) is not None for cell in cells) > len(cells)
+
+
 def names_stretches(splits: Sequence[Split], column: str) -> bool:
     """Whether rows are calls inside longer recordings, so that two rows of one file are no copies."""
     names = [name for split in splits for name in split.column(column) if name]
-    has_start = any(word in _START_WORDS for name in plain_columns(splits) for word in words_of(name))
+    has_start = any(word in START_WORDS for name in plain_columns(splits) for word in words_of(name))
     return has_start and len(set(names)) < len(names)
 
 

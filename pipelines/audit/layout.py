@@ -9,14 +9,8 @@ from typing import Any
 import yaml
 
 from pipelines.audit.report import Report
-from pipelines.sources.own_data.column_words import words_of
+from pipelines.sources.own_data.column_words import SIDE_WORDS, words_of
 
-# A model may learn from each side before it is scored on the next.
-SIDES = {
-    "train": {"train", "training"},
-    "validation": {"validation", "valid", "val", "dev"},
-    "test": {"test", "testing", "eval", "evaluation", "heldout", "holdout"},
-}
 # Of the column that says a row's split, in order of preference.
 SPLIT_WORDS = ("split", "partition", "subset", "fold", "folds", "kfold", "cv", "set")
 FOLD = "fold "
@@ -26,7 +20,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)\r?\n---", re.DOTALL)
 
 
 def side_of_split(split: str) -> str | None:
-    sides = [side for side, words in SIDES.items() if words.intersection(words_of(split))]
+    sides = [side for side, words in SIDE_WORDS.items() if words.intersection(words_of(split))]
     return sides[0] if len(sides) == 1 else None
 
 

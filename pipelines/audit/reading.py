@@ -7,13 +7,14 @@ from data_contracts.errors import OpenFarmError, UsageError, list_some
 from data_contracts.releases.manifest import CARD_FILE
 from data_contracts.releases.references import Location
 from data_contracts.support.files import decode_text
-from pipelines.audit.files import is_media_file, read_folders
+from pipelines.audit.files import read_folders
 from pipelines.audit.layout import find_splits, side_of_split, split_in_name
 from pipelines.audit.options import Options
 from pipelines.audit.parquet import read_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
+from pipelines.sources.own_data.media_files import medium_of
 
 
 def read_splits(location: Location, contract: Contract | None, options: Options, report: Report) -> list[Split]:
@@ -80,7 +81,7 @@ def _read_folder(location: Location, options: Options, report: Report) -> list[S
         report.notes.append(f"Splits: {list_some(name for _, _, name in named)}.")
         return [read_table_split(split, side, location.fetch(name), options, report) for split, side, name in named]
 
-    splits = read_folders(Path(location.name), [*filter(is_media_file, location.files)], report)
+    splits = read_folders(Path(location.name), [*filter(medium_of, location.files)], report)
     if len({split.side for split in splits}) < 2:
         raise OpenFarmError(
             f"{location.name} has no Parquet files, no tables such as train.csv and test.csv, and no sounds or "

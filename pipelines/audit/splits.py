@@ -8,7 +8,8 @@ from itertools import compress
 
 from data_contracts.contract import Value
 from data_contracts.tables.table import normalize_header
-from pipelines.audit.layout import FOLD, SIDES
+from pipelines.audit.layout import FOLD
+from pipelines.sources.own_data.column_words import SIDE_WORDS
 
 Media = Callable[[], Iterator[bytes | None]]
 """Yields each row's file."""
@@ -18,7 +19,7 @@ Media = Callable[[], Iterator[bytes | None]]
 class Split:
     name: str
     side: str
-    """One of `SIDES`, or for a fold its own name."""
+    """One of `SIDE_WORDS`, or for a fold its own name."""
     rows: int = 0
     values: dict[str, list[Value]] = field(default_factory=dict)
     """By column. The file names inside a media column are under `COLUMN.path`."""
@@ -39,7 +40,7 @@ class Split:
     @property
     def rank(self) -> int:
         """Folds are trained on, like the training side."""
-        return 0 if self.is_fold else list(SIDES).index(self.side)
+        return 0 if self.is_fold else list(SIDE_WORDS).index(self.side)
 
     def column(self, name: str) -> list[Value]:
         return self.values.get(name) or [None] * self.rows

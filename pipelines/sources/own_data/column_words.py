@@ -16,6 +16,13 @@ LABEL_WORDS = (
     *("state", "condition", "category", "annotation", "y"),
 )
 FILE_WORDS = ("file", "filename", "path", "filepath", "clip", "recording", "audio", "image", "photo", "wav")
+START_WORDS = ("start", "begin", "onset")
+# A model may learn from each side before it is scored on the next.
+SIDE_WORDS = {
+    "train": {"train", "training"},
+    "validation": {"validation", "valid", "val", "dev"},
+    "test": {"test", "testing", "eval", "evaluation", "heldout", "holdout"},
+}
 
 
 def words_of(name: str) -> list[str]:

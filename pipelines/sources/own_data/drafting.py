@@ -18,6 +18,8 @@ from pipelines.sources.own_data.cells import number_in, unify_spellings
 from pipelines.sources.own_data.column_words import (
     FILE_WORDS,
     LABEL_WORDS,
+    SIDE_WORDS,
+    START_WORDS,
     named_by,
     names_a_group,
     names_an_animal,
@@ -34,7 +36,7 @@ from pipelines.sources.own_data.table_rows import read_any_table
 
 Cells = Mapping[str, Sequence[str]]
 
-_SIDES = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+_SIDES = {word for words in SIDE_WORDS.values() for word in words}
 # Raven's own measurements have a unit in brackets, or one of these names.
 _RAVEN_COLUMN = re.compile(r".*\(.*\)|selection|view|channel|(begin|end|file|delta) .*", re.IGNORECASE)
 _FEW_CLASSES = 11
@@ -73,7 +75,7 @@ def _of_table(path: Path) -> _Guesses:
     file = next(iter(by_suffix or named_by(cells, FILE_WORDS)), None)
     label = next(iter(named_by(_could_be_labels({n: own for n, own in cells.items() if n != file}), LABEL_WORDS)), None)
     rest = [name for name in cells if name not in (file, label)]
-    starts = named_by(rest, ("start", "begin", "onset")) or [name for name in rest if words_of(name) == ["from"]]
+    starts = named_by(rest, START_WORDS) or [name for name in rest if words_of(name) == ["from"]]
     ends = named_by(rest, ("end", "stop", "offset")) or [name for name in rest if words_of(name) == ["to"]]
     placing = {"file": file} if file else {}
     if file and starts and ends and not RavenColumns.of(table):

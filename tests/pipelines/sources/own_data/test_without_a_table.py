@@ -40,6 +40,12 @@ def test_init_takes_a_folder_for_the_label_and_a_field_that_says_so_for_the_anim
     assert "no sounds or pictures" in cli("init", "empty").err
 
 
+@pytest.mark.parametrize("held_out", ["test", "holdout", "eval"])
+def test_init_does_not_take_the_folders_of_a_split_for_the_label(held_out):
+    write([path.replace("pigs/", f"pigs/{'train' if 'pig1' in path else held_out}/") for path in PIGS])
+    assert '# "calm" = ""' in cli("init", "pigs").out
+
+
 def test_files_that_do_not_match_are_listed():
     write([*PIGS, "pigs/calm/noise.wav", "pigs/cover.png", "pigs/calm/._pig1-1.wav"])
     toml = describe('media = "pigs"\npattern = "{mood}/{pig}-{take}.wav"', BY_PIG)
