@@ -5,7 +5,7 @@ import re
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import decode_text
 from data_contracts.tables.grids import cell_text
-from data_contracts.tables.table import MAX_ROWS, Table, TableRow
+from data_contracts.tables.table import Table, TableRow, refuse_many_rows
 
 HEADER = ("start", "end", "label")
 _TIME = r' *"?(-?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?)"?\s*?'
@@ -39,6 +39,5 @@ def read_label_track(data: bytes, where: str) -> Table:
         if re.fullmatch('".*"', label):  # as a spreadsheet saves it
             label = label[1:-1].replace('""', '"').strip()
         rows.append(TableRow(number, [match[1], match[2], label]))
-        if len(rows) > MAX_ROWS:
-            raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+        refuse_many_rows(where, len(rows))
     return Table(where, list(HEADER), rows, None, warning)

@@ -81,6 +81,11 @@ def refuse_large_table(where: object, size: int, max_bytes: int = MAX_TABLE_BYTE
         raise OpenFarmError(f"{where} is over the limit of {max_bytes >> 20} MiB. Remove the columns not needed.")
 
 
+def refuse_many_rows(where: str, count: int) -> None:
+    if count > MAX_ROWS:
+        raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+
+
 def read_table(
     data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None, *, verbatim: bool = False
 ) -> Table:
@@ -162,8 +167,7 @@ def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> 
         cells = cells[: len(header)] + [""] * (len(header) - len(cells))
         if cells != header:  # tables that were joined repeat it
             rows.append(TableRow(number, cells))
-        if len(rows) > MAX_ROWS:
-            raise OpenFarmError(f"{where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+        refuse_many_rows(where, len(rows))
     _fill_merged_cells(rows, grid.merged)
     return rows
 

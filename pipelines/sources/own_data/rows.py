@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import normalize
-from data_contracts.tables.table import MAX_ROWS, Table
+from data_contracts.tables.table import MAX_ROWS, Table, refuse_many_rows
 from pipelines.sources.own_data.config import FILE, DatasetConfig, is_same
 from pipelines.sources.own_data.files import LocalFiles, RecordFiles
 from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
@@ -45,8 +45,7 @@ def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:
         _from_tables(found, config, files)
     else:
         _from_paths(found, config, files.media(), fields)
-    if len(found.rows) > MAX_ROWS:
-        raise OpenFarmError(f"{found.where} has over {MAX_ROWS:,} rows, which is the limit. Split the dataset.")
+    refuse_many_rows(found.where, len(found.rows))
     for row in found.rows:
         for at, name in enumerate(stored):
             if row.path and name in found.file_columns:
