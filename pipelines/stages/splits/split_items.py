@@ -62,6 +62,8 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
     for item in items:
         by_side[side_of(item)].append(item)
     causes = [*grouping.merge_warnings(), *changed_side_warnings(moved)]
+    if not (recipe.test_share or by_side["test"]):
+        causes.append("No row is fixed to the test side, and the recipe has no test_share.")
     _require_every_class(by_side, grouping, source, causes)
     folds, warnings = solve_training_folds(
         by_side["train"], near_copies.pair_ids, grouping, source, recipe.folds, earlier.folds, earlier_rows

@@ -76,10 +76,11 @@ def item(name, group, valence, content=None, side=None, species="Goat"):
     return Item(name, name, (group,), side, values)
 
 
-def split(items, known_sides=None):
+def split(items, known_sides=None, test_share=0.3):
     provenance = Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True)
     draft = Draft(CONTRACTS["ungulate"], provenance, rows_in=len(items), dropped=[], items=items)
-    return split_items(draft, SOURCES["ungulate"], Recipe(test_share=0.3), Cache(None), Extended(known_sides or {}))
+    recipe = Recipe(test_share=test_share)
+    return split_items(draft, SOURCES["ungulate"], recipe, Cache(None), Extended(known_sides or {}))
 
 
 def herd(groups="ABCD"):
@@ -162,3 +163,8 @@ def test_the_balanced_subset_spreads_over_as_many_groups_as_any_could(rows):
     most = max(len(set().union(*choice)) for choice in product(*(combinations(c, quota) for c in by_class)))
     chosen = balanced_subset(items, contract)
     assert (len(chosen), len({row.values["group_id"] for row in chosen})) == (3 * quota, most)
+
+
+def test_a_source_that_neither_fixes_sides_nor_has_a_share_is_told_so():
+    with pytest.raises(OpenFarmError, match="the recipe has no test_share"):
+        split(herd(), test_share=None)
