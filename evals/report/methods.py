@@ -88,7 +88,7 @@ def _model(entry: Entry) -> str:
             "probe": "a linear probe on a frozen encoder",
             "baseline": "a baseline of openfarm-bench",
             "python": f"a Python object that was {'' if _is_fitted(entry) else 'not '}fitted here",
-        }.get(entry.kind, "a chat model")
+        }.get(entry.kind, f"a {entry.kind} model")
         facts += [f"revision {revision}"] if revision else []
         facts += [f"modality {modality}"] if (modality := settings.env_args.get("modality")) else []
     if entry.kind == "chat":

@@ -1,5 +1,6 @@
 """From a run's settings to its model. Each kind loads its libraries only when it is chosen."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
@@ -8,13 +9,33 @@ from evals.runner.options import RunOptions
 from evals.runs.results import ModelInfo, RunSettings
 
 
+def _baseline(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
+    from evals.models.baselines.model import BaselineModel
+
+    return BaselineModel(settings.model, settings.env_args)
+
+
+def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
+    from evals.models.encoder_probe import EncoderProbe
+
+    return EncoderProbe(name, earlier.revision if earlier else None)
+
+
+_BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {"baseline": _baseline, "probe": _probe}
+"""What opens `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
+
+
+def is_chat_name(model: str) -> bool:
+    return not model.startswith(tuple(f"{prefix}/" for prefix in _BY_PREFIX))
+
+
 def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None = None) -> Model:
     """`earlier` is the model of the run that is resumed, which this one must equal."""
     if earlier and earlier.kind == "python":
         raise OpenFarmError(f"{settings.model} was an object in Python. Call evals.evaluate again, with a new output.")
     model = _open(settings, options, earlier)
     # A file of predictions is resumed so as to add the rows that it lacked.
-    if earlier and earlier.kind == "probe" and model.info.revision != earlier.revision:
+    if earlier and earlier.kind != "predictions" and model.info.revision != earlier.revision:
         raise OpenFarmError(
             f"{settings.embeddings or settings.model} has changed since the run began. Start a new run."
         )
@@ -40,10 +61,5 @@ def _open(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None)
         from evals.models.embeddings_file import probe_on_file
 
         return probe_on_file(Path(settings.embeddings))
-    if settings.model.startswith("probe/"):
-        from evals.models.encoder_probe import EncoderProbe
-
-        return EncoderProbe(settings.model.removeprefix("probe/"), earlier.revision if earlier else None)
-    from evals.models.baselines.model import BaselineModel
-
-    return BaselineModel(settings.model, settings.env_args)
+    prefix, _, name = settings.model.partition("/")
+    return _BY_PREFIX[prefix](name, settings, earlier)

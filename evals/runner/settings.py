@@ -9,6 +9,7 @@ from data_contracts.support import settings as state
 from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
 from evals.models.chat.endpoints import default_url
+from evals.runner.open_model import is_chat_name
 from evals.runner.options import RunOptions
 from evals.runner.sampling_args import sampling_settings
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
@@ -20,7 +21,7 @@ def new_settings(options: RunOptions) -> RunSettings:
     environment, env_args = _environment(str(options.environment), options.env_args or {}, options.sample)
     file = options.predictions or options.embeddings
     model = options.model or (file.stem if file else DEFAULT_MODEL)
-    is_chat = not (file or options.own_model is not None or model.startswith(("baseline/", "probe/")))
+    is_chat = not file and options.own_model is None and is_chat_name(model)
     completed = completed_arguments(environment, env_args)
     warn_of_idle_judge(completed, env_args)
     base_url = checked_url(options.base_url or default_url()) if is_chat else None

@@ -1,6 +1,6 @@
 """A run's records: its settings, and one result for each row and rollout."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
@@ -87,7 +87,8 @@ class ProbeChoice(Frozen):
 
 
 class ModelInfo(Frozen):
-    kind: Literal["chat", "baseline", "probe", "predictions", "python"]
+    kind: str
+    """`chat`, `predictions`, `python`, or the prefix in `-m`, such as `baseline` or `probe`."""
     revision: str | None = None
     """The commit of an encoder, or the hash of its folder or of a file of results."""
     is_fitted: bool = False
