@@ -32,9 +32,7 @@ class Entry:
 
     @property
     def kind(self) -> str:
-        """Runs of format 1, and those that `verifiers` saved, do not record it."""
-        recorded = self.run.plan.model
-        return recorded.kind if recorded else "baseline" if self.model.startswith("baseline/") else "chat"
+        return self.run.plan.model_info.kind
 
     @property
     def task(self) -> Task | None:

@@ -53,8 +53,8 @@ def _data(board: Board) -> Iterator[str]:
 def _fitting(board: Board) -> Iterator[str]:
     """How the fitted models, baselines and controls were kept from the rows that they answered."""
     task, unit = board.task, board.info.group_unit
-    has_fit = set(board.baselines) - {"constant", "always_c"} or any(map(_is_fitted, board.entries))
-    if not has_fit:
+    fitted_baselines = set(board.baselines) - {"constant", "always_c"}
+    if not (fitted_baselines or any(entry.run.plan.model_info.is_fitted for entry in board.entries)):
         return
     if board.info.split == ALL:
         folds = {example.fold for example in task.uncapped_examples()} if task else set()
@@ -72,13 +72,9 @@ def _fitting(board: Board) -> Iterator[str]:
         yield f"Fitted models learnt from the split “{splits.pop()}”{without}."
 
 
-def _is_fitted(entry: Entry) -> bool:
-    return entry.run.plan.model.is_fitted if entry.run.plan.model else entry.kind == "baseline"
-
-
 def _model(entry: Entry) -> str:
-    settings, recorded = entry.run.plan.settings, entry.run.plan.model
-    revision, facts = recorded and recorded.revision, []
+    settings, model = entry.run.plan.settings, entry.run.plan.model_info
+    revision, facts = model.revision, []
     if settings.predictions or settings.embeddings:
         what = "a file of predictions made elsewhere"
         what = what if settings.predictions else "a linear probe on a file of embeddings made elsewhere"
@@ -87,7 +83,7 @@ def _model(entry: Entry) -> str:
         what = {
             "probe": "a linear probe on a frozen encoder",
             "baseline": "a baseline of openfarm-bench",
-            "python": f"a Python object that was {'' if _is_fitted(entry) else 'not '}fitted here",
+            "python": f"a Python object that was {'' if model.is_fitted else 'not '}fitted here",
         }.get(entry.kind, f"a {entry.kind} model")
         facts += [f"revision {revision}"] if revision else []
         facts += [f"modality {modality}"] if (modality := settings.env_args.get("modality")) else []

@@ -112,3 +112,9 @@ class RunPlan(Frozen):
     """How many rows of each task the run asks for."""
     rescored_from: str | None = None
     """The folder of the run whose replies these are."""
+
+    @property
+    def model_info(self) -> ModelInfo:
+        """Where `model` was not recorded, there were only baselines and chat models."""
+        is_baseline = self.settings.model.startswith("baseline/")
+        return self.model or ModelInfo(kind="baseline" if is_baseline else "chat", is_fitted=is_baseline)

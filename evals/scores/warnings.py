@@ -45,7 +45,7 @@ def too_few_groups(groups: int, effective: float, unit: str) -> str:
 
 
 def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str, ...]:
-    settings, warnings = plan.settings, list(plan.model.warnings if plan.model else ())
+    settings, warnings = plan.settings, list(plan.model_info.warnings)
     if (missing := task.rows * settings.rollouts - task.scored) > 0:
         least = (task.accuracy or 0) * task.scored / (missing + task.scored)
         floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}." if task.scored else ""
@@ -56,7 +56,7 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str
         )
     if task.scored and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit))
-    if info.split == "all" and not (plan.model.is_fitted if plan.model else settings.model.startswith("baseline/")):
+    if info.split == "all" and not plan.model_info.is_fitted:
         warnings.append(
             "The training side is scored too. This assumes that the model was never trained "
             "or tuned on this dataset. The fitted baselines answer each group from a fit on other groups."
