@@ -9,11 +9,10 @@ from data_contracts.support.console import say
 from evals.environments import load_tasks
 from evals.models.chat.endpoints import is_local
 from evals.models.model import Model
-from evals.runner import saved_runs
 from evals.runner.open_model import open_model
 from evals.runner.options import RunOptions
 from evals.runner.rescoring import rescored_results, rescored_settings
-from evals.runner.saved_runs import reload_tasks
+from evals.runner.saved_runs import find_run, read_run, reload_tasks
 from evals.runner.settings import new_settings, resumed_settings
 from evals.runs import folder as run_folder
 from evals.runs.results import Result, RunPlan, RunSettings
@@ -69,10 +68,10 @@ def plan_resumed(options: RunOptions, folder: Path) -> PlannedRun:
 
 
 def plan_rescored(options: RunOptions, source: Path) -> PlannedRun:
-    folder = saved_runs.run_folder(source)
+    folder = find_run(source)
     if options.output is None or options.output.resolve().is_relative_to(folder):
         raise UsageError(f"--rescore leaves {source} as it is. Name a new folder outside it with -o.")
-    earlier, saved = saved_runs.read_run(folder)
+    earlier, saved = read_run(folder)
     given = options.env_args or {}
     settings = rescored_settings(earlier.settings, given)
     _require_same_prompts(make_plan(earlier.settings, reload_tasks(earlier), []), earlier)

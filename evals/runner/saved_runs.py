@@ -36,7 +36,7 @@ class Run:
     baselines: BaselineAnswers = field(default_factory=BaselineAnswers)
 
 
-def run_folder(path: Path) -> Path:
+def find_run(path: Path) -> Path:
     """People name a run by a file in it as often as by the folder."""
     if not path.exists():
         raise OpenFarmError(f"{path} does not exist. Name the folder that a run printed.")
@@ -66,7 +66,7 @@ def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
 def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
     runs = []
     loaded: dict[str, Sequence[Task]] = {}
-    for folder in dict.fromkeys(map(run_folder, paths)):
+    for folder in dict.fromkeys(map(find_run, paths)):
         plan, results = read_run(folder)
         kept = folder / BASELINES_FILE
         baselines = read_answers(kept) if kept.exists() else BaselineAnswers()

@@ -13,8 +13,8 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
 from evals.runner.options import RunOptions
-from evals.runner.plan import announce, count_requests, dry_run
 from evals.runner.planning import PlannedRun, plan_new, plan_rescored, plan_resumed
+from evals.runner.requests import announce, count_requests, dry_run
 from evals.runner.saved_runs import Run, finish_run
 from evals.runs import folder as run_folder
 from evals.runs.folder import REPORT_FILE, SUMMARY_FILE

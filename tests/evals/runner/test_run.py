@@ -23,7 +23,7 @@ from tests.support import NOWHERE
 @pytest.fixture
 def remote(monkeypatch):
     """Makes the loopback servers count as other machines."""
-    for module in ("runner.plan", "models.chat.model"):
+    for module in ("runner.requests", "models.chat.model"):
         monkeypatch.setattr(f"evals.{module}.is_local", lambda url: False)
 
 
