@@ -8,7 +8,8 @@ from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
 from evals.scores.sentences import METRIC_NAMES, counted, listed
-from evals.tasks.release_task import VALIDATION, ReleaseTask
+from evals.tasks.release_rows import VALIDATION
+from evals.tasks.release_task import ReleaseTask
 from evals.tasks.task import ALL
 
 

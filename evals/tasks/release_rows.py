@@ -1,0 +1,157 @@
+"""Which rows of a release a task scores, and which it may learn from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field, model_validator
+
+from data_contracts.contract import UNIDENTIFIED, raw_split_of, side_of
+from data_contracts.errors import OpenFarmError, UsageError, suggest
+from evals.tasks.arguments import Arguments, Location
+from evals.tasks.sampling import draw
+from evals.tasks.task import ALL, DatasetRef, Example, Task, TaskInfo
+
+if TYPE_CHECKING:
+    from data_contracts.releases.release import Release
+
+VALIDATION = "validation"
+_VALIDATION_FOLD = 1
+
+
+class RowArgs(Arguments):
+    dataset_id: Location | None = Field(
+        default=None, description="A Hub id, folder or pinned name. By default, the lock file's pin"
+    )
+    dataset_revision: str | None = Field(default=None, description="A branch, tag or commit of it")
+    train_split: str | None = Field(default="train", description="The rows that trainers and baselines learn from")
+    test_split: str = Field(
+        default="test",
+        description='The rows to score: a split, "all" for every identified animal, or "validation" for fold 1',
+    )
+    seed: int = Field(default=42, description="Fixes the shuffle, and so every sample")
+
+    @model_validator(mode="after")
+    def _sides_differ(self) -> Self:
+        if self.train_split in (ALL, UNIDENTIFIED):
+            raise ValueError(f"train_split cannot be {self.train_split!r}, which may hold the test animals")
+        if self.train_split is not None and side_of(self.train_split) == side_of(self.test_split):
+            raise ValueError(
+                f"train_split {self.train_split!r} and test_split {self.test_split!r} share rows. "
+                "Change one, or set train_split to null"
+            )
+        return self
+
+
+class ReleaseRows(Task):
+    def __init__(
+        self, name: str, release: Release, dataset: DatasetRef, args: RowArgs, *, budget: int, balanced: bool
+    ) -> None:
+        self.release, self.contract, self._args = release, release.contract, args
+        self.medium, self._budget, self._balanced = self.contract.medium, budget, balanced
+        credit = self.contract.credit
+        parts = (self.contract.title, credit.authors, credit.url, f"licence {credit.license}")
+        self.credit = "" if dataset.synthetic else " · ".join(filter(None, parts))
+        specs = {task.name: task for task in self.contract.tasks}
+        if name not in specs:
+            raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, specs)}")
+        self.spec = specs[name]
+        for split, derived in ((args.test_split, [ALL, VALIDATION]), (args.train_split, [])):
+            if split is not None and split not in (known := [*release.splits, *derived]):
+                raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(split, known)}")
+        self._validates = args.test_split == VALIDATION and VALIDATION not in release.splits
+        if self._validates and not (release.manifest and release.manifest.folds):
+            raise OpenFarmError(
+                f"This release of {self.contract.name} has no folds, and so no validation split. "
+                "Build it again with `python -m pipelines build`."
+            )
+        self.info = TaskInfo(
+            name=name,
+            kind="ordinal" if self.spec.ordinal else "classes",
+            labels=self.spec.labels,
+            dataset=dataset,
+            split=args.test_split,
+            group_unit=self.contract.group_unit,
+            facet_name=self.contract.balance_within,
+            site_unit=_as_noun(self.contract.site),
+            animal_unit=_as_noun(self.contract.animal_column),
+        )
+
+    def examples(self) -> Sequence[Example]:
+        return self._test_examples
+
+    def uncapped_examples(self) -> Sequence[Example]:
+        return self._test_pool
+
+    def source_paths(self) -> Iterable[tuple[str | None, str | None]]:
+        rows = (row for split in self.release.splits for row in self.release.rows(split))
+        dropped = self.release.manifest.dropped if self.release.manifest else ()
+        return [
+            *{row.id: str(row.values["source_path"]) for row in rows}.items(),
+            *((None, d.source_path) for d in dropped),
+        ]
+
+    def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
+        return draw(self._training_pool, self._args.seed, self._budget if capped else -1, balanced=self._balanced)
+
+    @property
+    def has_training_rows(self) -> bool:
+        return self._args.train_split is not None and self.info.split != ALL
+
+    @cached_property
+    def _test_examples(self) -> list[Example]:
+        return draw(self._test_pool, self._args.seed, self._budget, balanced=self._balanced)
+
+    @cached_property
+    def _test_pool(self) -> list[Example]:
+        if self._validates:
+            examples = [example for example in self._read("train_raw") if example.fold == _VALIDATION_FOLD]
+        else:
+            splits = self._identified_splits() if self.info.split == ALL else [self.info.split]
+            examples = [example for split in splits for example in self._read(split)]
+        if not examples:
+            raise OpenFarmError(f"No row of {self.info.split} has a label for {self.info.name}. Choose another split.")
+        return examples
+
+    @cached_property
+    def _training_pool(self) -> list[Example]:
+        examples = self._read(str(self._args.train_split)) if self.has_training_rows else []
+        kept = [example for example in examples if not (self._validates and example.fold == _VALIDATION_FOLD)]
+        if examples and not kept:
+            raise OpenFarmError(
+                f"All of {self._args.train_split} is in the validation fold, so nothing is left to train on. "
+                "Set train_split to null, or build with more groups or folds."
+            )
+        return kept
+
+    def _identified_splits(self) -> list[str]:
+        sides = [side for side in ("train", "test", *self.contract.extra_splits) if side != UNIDENTIFIED]
+        # An earlier release may have no raw splits.
+        widest = [raw_split_of(side) if raw_split_of(side) in self.release.splits else side for side in sides]
+        return [split for split in widest if split in self.release.splits]
+
+    def _read(self, split: str) -> list[Example]:
+        examples = []
+        for row in self.release.rows(split):
+            if (label := self.spec.label_of(row.values)) is None:
+                continue
+            if label not in self.spec.labels:
+                raise OpenFarmError(
+                    f"Row {row.id} of {self.info.dataset.id} has the label {label!r}, which {self.info.name} does not "
+                    "know. Check that this is the right dataset."
+                )
+            facet, animal, site = (
+                None if (value := row.values.get(column or "")) is None else str(value)
+                for column in (self.info.facet_name, self.contract.animal_column, self.contract.site)
+            )
+            fold = number if isinstance(number := row.values.get("fold_id"), int) else None
+            examples.append(Example(row.id, row.group_id, label, row.values, facet, None, row, fold, animal, site))
+        return examples
+
+
+def _as_noun(column: str | None) -> str | None:
+    """`Recording Team` and `cat_id` as a sentence has them."""
+    return column and re.sub(r" id$", "", column.lower().replace("_", " "))
