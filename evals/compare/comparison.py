@@ -14,9 +14,10 @@ from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_nam
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
+from evals.scores.metric_names import check_metric, fallback_note, undefined_metric
 from evals.scores.metrics import headline_metric
 from evals.scores.paired import Difference, differences, scored_results
-from evals.scores.sentences import check_metric, count_groups, counted, fallback_note, lead_sentence, undefined_metric
+from evals.scores.sentences import count_groups, counted, lead_sentence
 from evals.scores.warnings import too_few_groups
 from evals.tasks.task import TaskInfo
 

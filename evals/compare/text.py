@@ -2,7 +2,8 @@
 
 from data_contracts.support.console import format_table
 from evals.compare.comparison import Comparison
-from evals.scores.sentences import METRIC_NAMES, SYNTHETIC, brief, estimate_text, with_unit
+from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.sentences import SYNTHETIC, brief, estimate_text, with_unit
 
 _LONGEST_HEAD = 40
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evals.scores.sentences import NOT_SHARES
+from evals.scores.metric_names import NOT_SHARES
 from evals.scores.summary import Scores
 
 

@@ -12,7 +12,8 @@ from evals.report.entries import Entry
 from evals.runner.saved_runs import Run, run_names
 from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
-from evals.scores.sentences import BASELINE_NAMES, LOWER_IS_BETTER, METRIC_NAMES
+from evals.scores.metric_names import LOWER_IS_BETTER, METRIC_NAMES, fallback_note, shown_metrics, undefined_metric
+from evals.scores.sentences import BASELINE_NAMES
 from evals.scores.shortcuts import CONTROLS
 from evals.scores.summary import Scores, TaskSummary
 from evals.tasks.task import Task, TaskInfo
@@ -123,7 +124,7 @@ class Board:
     @property
     def shown_metrics(self) -> list[str]:
         """The one that ranks, then the others."""
-        shown = {metric for line in self.lines for metric in sentences.shown_metrics(line.scores)}
+        shown = {metric for line in self.lines for metric in shown_metrics(line.scores)}
         return [self.metric, *(metric for metric in METRIC_NAMES if metric in shown - {self.metric})]
 
     @property
@@ -190,12 +191,12 @@ def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
         for key, own in entries.items()
     }
     if metric and metric not in (anywhere := set().union(*defined.values())):
-        raise sentences.undefined_metric(metric, dict.fromkeys(task for task, _, _ in entries), anywhere)
+        raise undefined_metric(metric, dict.fromkeys(task for task, _, _ in entries), anywhere)
     boards = []
     for key, own in entries.items():
         title, used = _title(key, list(entries)), metric if metric in defined[key] else own[0].scores.headline
         if metric and metric != used:
-            say(f"warning: {sentences.fallback_note(metric, title, used)}")
+            say(f"warning: {fallback_note(metric, title, used)}")
         ordered = sorted(own, key=lambda entry: (not entry.is_complete, _rank(entry.scores, used)))
         boards.append(Board(title, used, ordered))
     return boards

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
-from evals.scores.sentences import METRIC_NAMES, listed, standing, with_unit
+from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.sentences import listed, standing, with_unit
 from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import Estimate, TaskSummary
 

@@ -10,7 +10,8 @@ from evals.models.folds import RUNGS
 from evals.report.boards import Board
 from evals.report.breakdown import breakdown
 from evals.report.methods import citation, methods
-from evals.scores.sentences import METRIC_NAMES, SYNTHETIC, capitalized, definition, estimate_text, group_noun
+from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun
 
 # Whatever CommonMark, GitHub or Pandoc would act on. An underscore inside a word is safe, and stays readable.
 _MARKUP = re.compile(r"[\\`*\[\]{}<>|#&~$@^]|(?<![^\W_])_|_(?![^\W_])")

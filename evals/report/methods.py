@@ -7,7 +7,8 @@ from data_contracts.contract import side_of
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
-from evals.scores.sentences import METRIC_NAMES, counted, listed
+from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.sentences import counted, listed
 from evals.tasks.release_rows import VALIDATION
 from evals.tasks.release_task import ReleaseTask
 from evals.tasks.task import ALL

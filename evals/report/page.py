@@ -17,6 +17,7 @@ from evals.report.findings import findings
 from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
+from evals.scores.metric_names import METRIC_NAMES, breakdown_metrics
 
 
 def write_run_page(run: Run) -> None:
@@ -76,8 +77,10 @@ def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
 _TEMPLATES = templates("evals.report")
 _TEMPLATES.filters["pieces"] = _pieces
 _TEMPLATES.globals |= {
+    "METRIC_NAMES": METRIC_NAMES,
     "axis_for": axis_for,
     "breakdown": breakdown,
+    "breakdown_metrics": breakdown_metrics,
     "findings": findings,
     "flat_settings": flat_settings,
     "guess": guess,

@@ -9,7 +9,7 @@ from data_contracts.support.files import write_atomically
 from evals.models.folds import RUNGS
 from evals.report.boards import Board, Line
 from evals.report.breakdown import breakdown
-from evals.scores.sentences import METRIC_NAMES
+from evals.scores.metric_names import METRIC_NAMES
 from evals.scores.summary import Estimate, Scores
 
 Record = dict[str, object]

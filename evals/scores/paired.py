@@ -7,8 +7,8 @@ from data_contracts.support.stored import Frozen
 from evals.runs.results import Result
 from evals.scores.answers import Answers
 from evals.scores.intervals import Interval, Jackknife
+from evals.scores.metric_names import METRIC_NAMES
 from evals.scores.metrics import measure
-from evals.scores.sentences import METRIC_NAMES
 from evals.scores.summary import Estimate
 
 

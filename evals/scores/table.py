@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping
 
 from data_contracts.support.console import format_table, printable
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
+from evals.scores.metric_names import METRIC_NAMES, breakdown_metrics, shown_metrics
 from evals.scores.sentences import (
     BASELINE_NAMES,
-    METRIC_NAMES,
     SYNTHETIC,
     baseline_title,
-    breakdown_metrics,
     count_groups,
     counted,
     estimate_text,
     lead_sentence,
     rung_name,
-    shown_metrics,
     with_unit,
 )
 from evals.scores.summary import Estimate, Part, Scores, Summary, TaskSummary
