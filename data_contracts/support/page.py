@@ -12,12 +12,27 @@ from PIL import Image
 
 from data_contracts.errors import MediaError
 
+_HEAD = """\
+{% macro head(title, is_synthetic, style, policy) %}
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{{ policy }}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">
+<title>{{ "SYNTHETIC: " if is_synthetic }}{{ title }}</title>
+<style>{{ style | safe }}</style>
+</head>
+{%- endmacro %}"""
+
 
 def templates(package: str) -> Environment:
-    """The package's `templates` folder. Every value is escaped."""
-    return Environment(
+    """The package's `templates` folder. Every value is escaped, and every page may call `head`."""
+    environment = Environment(
         loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.globals["head"] = vars(environment.from_string(_HEAD).module)["head"]
+    return environment
 
 
 def asset(package: str, name: str) -> str:
