@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
-from evals.runner.saved_runs import flat_settings, read_run, run_folder, run_names
+from evals.runner.saved_runs import find_run, flat_settings, read_run, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
@@ -52,7 +52,7 @@ def compare_runs(
 ) -> Comparison:
     """`metric` decides who leads. `common_rows` allows two releases of a dataset."""
     check_metric(metric)
-    folders = run_folder(first_path), run_folder(second_path)
+    folders = find_run(first_path), find_run(second_path)
     saved = {folder: read_run(folder) for folder in folders}
     names = dict(zip(saved, run_names({folder: plan for folder, (plan, _) in saved.items()}), strict=True))
     first, second = (_Side(names[folder], *saved[folder]) for folder in folders)
