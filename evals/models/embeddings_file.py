@@ -25,7 +25,7 @@ def probe_on_file(path: Path) -> Probe:
     table = checked_embeddings(vectors, ids, path)
 
     def embed(task: Task, examples: Sequence[Example]) -> list[Embedding | None]:
-        place = {row: index for index, row in enumerate(match_ids(ids, [task], path))}
+        place = {row: index for index, row in enumerate(match_ids(ids, task, path))}
         return [{0: table[place[example.id]]} if example.id in place else None for example in examples]
 
     return Probe(

@@ -29,7 +29,7 @@ class PredictionsFile(LabelModel):
         super().prepare(rollouts)
 
     def predict(self, task: ScoredTask, examples: Sequence[Example]) -> Predictions:
-        rows = match_ids(self._ids, [task], self._path)
+        rows = match_ids(self._ids, task, self._path)
         answered = {row: text for row, text in zip(rows, self._labels, strict=True) if row and text}
         if answered.keys().isdisjoint(example.id for example in task.uncapped_examples()):
             raise OpenFarmError(f"{self._path} has no prediction for any row of {task.info.split}. Check test_split.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some
@@ -10,12 +10,12 @@ from data_contracts.tables.grids import cell_text
 from evals.tasks.task import Task
 
 
-def match_ids(given: Sequence[str], tasks: Iterable[Task], file: Path) -> list[str | None]:
+def match_ids(given: Sequence[str], task: Task, file: Path) -> list[str | None]:
     """The row id for each: given as itself, its `source_path` or that path's file name. None for a dropped item."""
     ids: dict[str, set[str | None]] = {}
     paths: dict[str, set[str | None]] = defaultdict(set)
     names: dict[str, set[str | None]] = defaultdict(set)
-    for row_id, path in (pair for task in tasks for pair in task.source_paths()):
+    for row_id, path in task.source_paths():
         if row_id:
             ids[row_id] = {row_id}
         if path:

@@ -71,9 +71,7 @@ class Entry:
 
     @property
     def ladder(self) -> dict[str, Estimate]:
-        intervals = self.scores.ladder_intervals or {}
-        rungs = self.scores.ladder or {}
-        return {rung: Estimate(value=value, interval=intervals.get(rung)) for rung, value in rungs.items()}
+        return self.scores.ladder_estimates
 
     def rung_name(self, rung: str) -> str:
         return rung_name(rung, self.scores)

@@ -72,6 +72,12 @@ class TaskSummary(Scores):
     per_group: dict[str, Part] = Field(default={}, description="Largest first")
     warnings: tuple[str, ...] = ()
 
+    @property
+    def ladder_estimates(self) -> dict[str, Estimate]:
+        intervals = self.ladder_intervals or {}
+        rungs = self.ladder or {}
+        return {rung: Estimate(value=value, interval=intervals.get(rung)) for rung, value in rungs.items()}
+
 
 class Summary(Frozen):
     format_version: int = 2

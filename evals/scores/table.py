@@ -16,7 +16,7 @@ from evals.scores.sentences import (
     rung_name,
     with_unit,
 )
-from evals.scores.summary import Estimate, Part, Scores, Summary, TaskSummary
+from evals.scores.summary import Part, Scores, Summary, TaskSummary
 
 _MAX_LINES_OF_PARTS = 12
 _METRICS_ACROSS = 3
@@ -47,10 +47,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
         yield _scores_table(task, model)
     if task.shortcut_sentence:
         yield f"Shortcut: {task.shortcut_sentence}"
-    if task.ladder and task.ladder_intervals:
-        rungs = {
-            rung: Estimate(value=value, interval=task.ladder_intervals[rung]) for rung, value in task.ladder.items()
-        }
+    if rungs := task.ladder_estimates:
         lines = [[rung_name(rung, task), estimate_text("balanced_accuracy", own)] for rung, own in rungs.items()]
         yield format_table(["held out", "balanced accuracy"], lines)
     if len(task.per_facet) > 1:
