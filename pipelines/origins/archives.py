@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pipelines.core.cache import Cache
 from pipelines.core.member import Member, is_system_file, loose_members, members_of
 
 
@@ -16,11 +17,11 @@ def is_unpacked(path: Path) -> bool:
     return is_zip(path) and path.with_suffix("").is_dir()
 
 
-def members_by_path(files: Mapping[str, Path], wants: Callable[[str], bool]) -> list[Member]:
+def members_by_path(files: Mapping[str, Path], wants: Callable[[str], bool], cache: Cache | None) -> list[Member]:
     """`a/b.wav` in `calls.zip` is named `calls/a/b.wav`."""
     members = loose_members((name, path) for name, path in files.items() if not is_zip(name))
     for name in filter(is_zip, files):
-        for member in members_of(files[name], wants):
+        for member in members_of(files[name], wants, cache):
             inner = [part for part in str(member.inner).replace("\\", "/").split("/") if part not in ("", ".")]
             if not any(map(is_system_file, inner)):
                 members.append(replace(member, name="/".join([name[: -len(".zip")], *inner])))

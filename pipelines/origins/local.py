@@ -12,6 +12,7 @@ from typing import Literal
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest
+from pipelines.core.cache import Cache
 from pipelines.core.member import Member, content_digest, is_system_file, loose_members, members_of
 from pipelines.origins.archives import is_zip
 from pipelines.origins.http import SourceUnavailable
@@ -30,6 +31,7 @@ def find_local(
     pins: Sequence[PinnedFile],
     wants: Callable[[str], bool],
     own: Callable[[list[Member]], list[Member]] = list,
+    cache: Cache | None = None,
 ) -> tuple[list[Member], Match]:
     """The source's members in `source_dir/name` or `source_dir`, and how they compare with the pins.
 
@@ -41,13 +43,13 @@ def find_local(
     has_checksum = any(pin.md5 for pin in pins)
     with ThreadPoolExecutor() as pool:
         md5s = {path: pool.submit(file_digest, path, "md5") for path in chosen if has_checksum}
-        found = {path: members_of(path, wants) for path in chosen}
+        found = {path: members_of(path, wants, cache) for path in chosen}
     members = [member for inside in found.values() for member in inside]
     expected = " and ".join(repr(pin.name) for pin in pins) or 'the "Download All" zip'
     advice = f"Put {expected} there, as downloaded or unpacked."
     if not pins or len(chosen) < len(pins):
         try:
-            zips, loose = _under_other_names([path for path in files if path not in chosen], members, wants, own)
+            zips, loose = _under_other_names([path for path in files if path not in chosen], members, wants, own, cache)
         except NotThisSource as error:
             raise SourceUnavailable(f"{folder} has no files of {name} that can be used. {error} {advice}") from error
         found |= zips
@@ -84,7 +86,11 @@ def source_files(source_dir: Path, name: str) -> tuple[Path, list[Path]]:
 
 
 def _under_other_names(
-    files: list[Path], pinned: list[Member], wants: Callable[[str], bool], own: Callable[[list[Member]], list[Member]]
+    files: list[Path],
+    pinned: list[Member],
+    wants: Callable[[str], bool],
+    own: Callable[[list[Member]], list[Member]],
+    cache: Cache | None,
 ) -> tuple[dict[Path, list[Member]], list[Member]]:
     """Renamed zips, or loose files: whichever holds more, or a zip and its own contents would count twice."""
     loose = loose_members((path.name, path) for path in files if wants(path.name) and not is_zip(path))
@@ -92,7 +98,7 @@ def _under_other_names(
     for path in filter(is_zip, files):
         # A zip that cannot be read may lie beside what was unpacked from it.
         with suppress(*[OpenFarmError] * bool(loose)):
-            zips[path] = members_of(path, wants)
+            zips[path] = members_of(path, wants, cache)
     everything = [*pinned, *loose, *(member for inside in zips.values() for member in inside)]
     ours = set(own(everything)) if everything else set()
     loose = [member for member in loose if member in ours]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from data_contracts.errors import OpenFarmError, describe_invalid
 from data_contracts.support.files import file_digest, write_atomically
 from data_contracts.support.progress import progress_bar
+from pipelines.core.cache import Cache
 from pipelines.core.member import Member, content_digest, members_of
 from pipelines.origins.archives import is_zip
 from pipelines.origins.http import Checksum, SourceUnavailable, download, get_json, new_client
@@ -94,7 +95,13 @@ def list_record(client: httpx2.Client, site: str, record: ZenodoRecord) -> Listi
 
 
 def download_record(
-    record: ZenodoRecord, site: str, folder: Path, wants: Callable[[str], bool], *, allow_unverified: bool
+    record: ZenodoRecord,
+    site: str,
+    folder: Path,
+    wants: Callable[[str], bool],
+    *,
+    allow_unverified: bool,
+    cache: Cache | None = None,
 ) -> tuple[list[Member], bool]:
     """The wanted members of the record's files, and whether all were verified. Held files cost no request."""
     members: list[Member] = []
@@ -107,7 +114,7 @@ def download_record(
             receipt = folder / f".{pin.name}.md5"
             accepted = {pin.md5, receipt.read_text("ascii", "replace") if receipt.exists() else None}
             if path.is_file() and file_digest(path, "md5") in accepted:
-                members += members_of(path, wants)
+                members += members_of(path, wants, cache)
                 continue
 
             listing = listing or list_record(client, site, record)
@@ -117,7 +124,7 @@ def download_record(
                 raise _changed(record, pin, listed)
             _fetch(client, listed, path)
             save_license(folder, listing.license)
-            found = members_of(path, wants)
+            found = members_of(path, wants, cache)
             if as_pinned or content_digest(found) == pin.members_sha256:
                 write_atomically(receipt, listed.md5)
             elif allow_unverified:

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.releases.manifest import Drop
+from pipelines.core.cache import Cache
 from pipelines.core.member import Member, loose_members
 from pipelines.core.record import Record
 from pipelines.origins import mendeley, zenodo
@@ -43,7 +44,12 @@ class SourceFiles:
 
 
 def download_source(
-    source: Source, downloads: Path, zenodo_url: str, mendeley_url: str, allow_unverified: bool
+    source: Source,
+    downloads: Path,
+    zenodo_url: str,
+    mendeley_url: str,
+    allow_unverified: bool,
+    cache: Cache | None = None,
 ) -> SourceFiles:
     origin = source.origin
     if isinstance(origin, OwnFiles):
@@ -56,7 +62,7 @@ def download_source(
     site = zenodo_url if isinstance(record, ZenodoRecord) else mendeley_url
     try:
         with FileLock(folder / ".guard"):
-            files = _download(source, record, site, folder, allow_unverified)
+            files = _download(source, record, site, folder, allow_unverified, cache)
     except (SourceUnavailable, WrongContent) as error:
         sample = " To try the build on synthetic files, pass --sample." if source.name in SAMPLES else ""
         raise type(error)(f"{error}{sample} The record's page is {record.page}") from error
@@ -73,31 +79,40 @@ def download_source(
 
 
 def _download(
-    source: Source, record: ZenodoRecord | MendeleyDataset, site: str, folder: Path, allow_unverified: bool
+    source: Source,
+    record: ZenodoRecord | MendeleyDataset,
+    site: str,
+    folder: Path,
+    allow_unverified: bool,
+    cache: Cache | None,
 ) -> SourceFiles:
     chosen = source.origin if isinstance(source.origin, PublicFiles) else None
     if isinstance(record, MendeleyDataset):
         members = (
-            members_by_path(mendeley.download_chosen(record, site, folder, chosen.choose), source.wants)
+            members_by_path(mendeley.download_chosen(record, site, folder, chosen.choose), source.wants, cache)
             if chosen
             else mendeley.download_dataset(record, site, folder, source.wants)
         )
         return SourceFiles(members, f"verified against the listing of Mendeley Data version {record.version}")
     if chosen:
-        members = members_by_path(zenodo.download_chosen(record, site, folder, chosen.choose), source.wants)
+        members = members_by_path(zenodo.download_chosen(record, site, folder, chosen.choose), source.wants, cache)
         return SourceFiles(members, "verified against Zenodo's listing")
-    members, verified = zenodo.download_record(record, site, folder, source.wants, allow_unverified=allow_unverified)
+    members, verified = zenodo.download_record(
+        record, site, folder, source.wants, allow_unverified=allow_unverified, cache=cache
+    )
     if not verified:
         return SourceFiles(members, "NOT verified: Zenodo's files differ from the pins", verified=False)
     against = "the pinned checksums" if all(pin.md5 for pin in record.files) else "Zenodo's listing"
     return SourceFiles(members, f"verified against {against}")
 
 
-def read_source_dir(source: Source, source_dir: Path, allow_unverified: bool) -> SourceFiles:
+def read_source_dir(
+    source: Source, source_dir: Path, allow_unverified: bool, cache: Cache | None = None
+) -> SourceFiles:
     if isinstance(source.origin, PublicFiles):
-        return _copy_of_record(source, source.origin, source_dir)
+        return _copy_of_record(source, source.origin, source_dir, cache)
     pins = source.origin.files if isinstance(source.origin, ZenodoRecord) else ()
-    members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source))
+    members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source), cache)
     if match == "no checksum":
         check = "no checksum is known, so the expected counts are checked"
         return SourceFiles(members, check, rests_on_counts=True, allow_unverified=allow_unverified)
@@ -112,13 +127,13 @@ def read_source_dir(source: Source, source_dir: Path, allow_unverified: bool) ->
     )
 
 
-def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path) -> SourceFiles:
+def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path, cache: Cache | None) -> SourceFiles:
     folder, files = source_files(source_dir, source.name)
     paths = {path.relative_to(folder).as_posix(): path for path in files}
     # A zip that was unpacked beside itself would count twice.
     paths = {name: path for name, path in paths.items() if not is_unpacked(path)}
     try:
-        members = members_by_path({name: paths[name] for name in origin.choose(list(paths))}, source.wants)
+        members = members_by_path({name: paths[name] for name in origin.choose(list(paths))}, source.wants, cache)
         origin.read(members)
     except NotInRecord as error:
         raise SourceUnavailable(

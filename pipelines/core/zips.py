@@ -1,0 +1,72 @@
+"""Reading and hashing the files inside a zip."""
+
+import copy
+import hashlib
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import deflate
+
+from data_contracts.errors import OpenFarmError
+from data_contracts.support.files import sha256
+from pipelines.core.cache import Cache, Prepared
+
+IN_MEMORY_BYTES = 32 * 2**20
+_ERRORS = (zipfile.BadZipFile, zlib.error, deflate.DeflateError, EOFError, NotImplementedError, UnicodeDecodeError)
+
+
+def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes | bytearray:
+    """`archive.read(info)`, by libdeflate, which is twice as fast as zlib but cannot stream."""
+    if info.compress_type != zipfile.ZIP_DEFLATED or not info.file_size or _is_large(info):
+        return archive.read(info)
+    # Described as stored, and with no CRC, a member is read as it lies in the zip.
+    packed = copy.copy(info)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+    del packed.CRC
+    data = deflate.deflate_decompress(archive.read(packed), info.file_size)
+    if deflate.crc32(data) != info.CRC:
+        raise zipfile.BadZipFile(f"Bad CRC-32 for file {info.filename!r}")
+    return data
+
+
+def member_digests(
+    path: Path, archive: zipfile.ZipFile, infos: Sequence[zipfile.ZipInfo], cache: Cache | None
+) -> list[str]:
+    """The SHA-256 of each. A zip is not inflated again while its times and its members' CRCs stay the same."""
+    found = path.stat()
+    directory = [(info.filename, info.header_offset, info.file_size, info.CRC) for info in infos]
+    key = sha256(repr(["members", found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns, directory]))
+    if cache and (stored := cache.get(key)):
+        return stored.media["digests"].decode().split()
+
+    def digest(info: zipfile.ZipInfo) -> str:
+        if not _is_large(info):
+            return hashlib.sha256(inflate(archive, info)).hexdigest()
+        hashed = hashlib.sha256()
+        with archive.open(info) as stream:
+            while block := stream.read(2**20):
+                hashed.update(block)
+        return hashed.hexdigest()
+
+    # Inflating and hashing release the interpreter's lock.
+    with ThreadPoolExecutor(4) as pool:
+        digests = list(pool.map(digest, infos))
+    if cache:
+        cache.put(key, Prepared(media={"digests": " ".join(digests).encode()}))
+    return digests
+
+
+@contextmanager
+def zip_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _ERRORS as error:
+        raise OpenFarmError(f"{path} is not a whole zip file ({error}). Download it again.") from error
+
+
+def _is_large(info: zipfile.ZipInfo) -> bool:
+    return max(info.file_size, info.compress_size) > IN_MEMORY_BYTES
