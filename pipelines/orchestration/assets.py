@@ -11,6 +11,7 @@ import dagster as dg
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
+from data_contracts.support.files import file_digest
 from pipelines.core.draft import Draft, count_reasons
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata, versions
@@ -88,10 +89,12 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             if config.sample:
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
             elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
-                files = read_source_dir(source, Path(repositories.source_dir).expanduser().absolute(), allow)
+                files = read_source_dir(
+                    source, Path(repositories.source_dir).expanduser().absolute(), allow, home.cache
+                )
             else:
                 files = download_source(
-                    source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow
+                    source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow, home.cache
                 )
             log(context, f"{len(files.members):,} source file(s); {files.check}")
             warn(context, files.warnings)
@@ -156,16 +159,17 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
     def release(context: Context, config: ReleaseConfig, workspace: Workspace) -> Iterator[Any]:
         """The release folder, which exists and is pinned only if it passed every gate."""
         with expected_failures(name):
-            draft = load_input(upstream(context, workspace), Draft)
+            path = upstream(context, workspace)
+            draft = load_input(path, Draft)
             lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
+            key = versions.digest(["release", versions.installation_version(), file_digest(path)])
             try:
-                made = make_release(draft, workspace.home, lock_path, update_lock=config.update_lock)
+                made = make_release(draft, workspace.home, lock_path, update_lock=config.update_lock, cache_key=key)
             except GatesFailed as failure:
                 yield from map(_check_result, failure.results)
                 raise
-        warnings = [made.warning] if made.warning else []
-        warn(context, warnings)
-        yield _result(made.release_id, metadata.of_release(draft, made, warnings), folder=made.folder)
+        warn(context, made.warnings)
+        yield _result(made.release_id, metadata.of_release(draft, made), folder=made.folder)
         yield from map(_check_result, made.gates)
 
     @stage("scores")

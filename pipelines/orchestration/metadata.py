@@ -60,10 +60,10 @@ def of_splits(draft: Draft) -> dict[str, Any]:
     return {**_of_any_draft(draft), **_split_tables(draft)}
 
 
-def of_release(draft: Draft, made: Released, warnings: Sequence[str]) -> dict[str, Any]:
+def of_release(draft: Draft, made: Released) -> dict[str, Any]:
     return {
         **_of_any_draft(draft),
-        **_warnings(draft.contract.name, [*warnings, *draft.warnings]),
+        **_warnings(draft.contract.name, [*made.warnings, *draft.warnings]),
         "release": made.release_id,
         "pinned": made.is_pinned,
         "changed_side": list_some(made.moved, limit=200) or "Nothing",

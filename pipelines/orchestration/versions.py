@@ -30,6 +30,7 @@ _CODE = {
     "release": ("pipelines/stages/release", "pipelines/leakage", "data_contracts/releases"),
     "scores": ("evals", "data_contracts/media"),
 }
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow", "pyarrow", "datasets", "pyyaml")
 _SHARED_CODE = ("pipelines/core", "data_contracts/contract", "data_contracts/columns")
 _MEMBER_PLACE = {field.name for field in fields(Member)} - {"name", "sha256"}
 _RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}}
@@ -49,8 +50,8 @@ def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
 
 @cache
 def installation_version() -> str:
-    """Of all our code and the libraries that compute. A stored result is used again only under the same."""
-    libraries = [version(library) for library in ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow")]
+    """Of all our code and the libraries that compute or write. A stored result is used again only under the same."""
+    libraries = list(map(version, _LIBRARIES))
     return digest([libraries, [_code_digest(package) for package in ("data_contracts", "pipelines", "evals")]])[:12]
 
 

@@ -3,6 +3,8 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +13,9 @@ from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.lock import Pin, editing_pins
 from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest, SplitInfo, seal
 from data_contracts.releases.release import open_folder
-from data_contracts.support.files import file_digest, sha256
+from data_contracts.support.files import file_digest
 from data_contracts.support.settings import release_folder
-from pipelines.core.cache import Cache
+from pipelines.core.cache import Cache, Prepared
 from pipelines.core.draft import Draft, Item
 from pipelines.core.home import Home
 from pipelines.leakage.gates import GateResult, GatesFailed, run_gates
@@ -30,47 +32,59 @@ class Released:
     folder: Path
     release_id: str
     gates: list[GateResult]
-    warning: str | None
+    warnings: tuple[str, ...] = ()
     moved: tuple[str, ...] = ()
     """What changed side since the release that was pinned."""
     is_pinned: bool = True
     """False where the lock file keeps a published release."""
 
 
-def make_release(draft: Draft, home: Home, lock_path: Path, *, update_lock: bool = False) -> Released:
+def make_release(
+    draft: Draft, home: Home, lock_path: Path, *, update_lock: bool = False, cache_key: str | None = None
+) -> Released:
+    """A release that was made under the same `cache_key` goes through the gates again, but is not written again."""
     name = draft.contract.name
+    with home.guard():
+        if existing := _existing(name, home, cache_key):
+            with editing_pins(lock_path) as pins:
+                return _pinned(*existing, pins, update_lock)
     home.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.work, ignore_cleanup_errors=True) as scratch:
         staged = Path(scratch, name)
-        release_id = _stage(draft, home.cache, staged)
-        folder = release_folder(home.root, name, release_id)
+        folder = release_folder(home.root, name, _stage(draft, home.cache, staged))
+        if cache_key:
+            home.cache.put(cache_key, Prepared({"release": folder.name}))
         with home.guard():
             gates = run_gates(open_folder(staged))
             if not all(gate.passed for gate in gates):
                 raise GatesFailed(f"{name} was not released, as it", gates)
             with editing_pins(lock_path) as pins:
                 _move_into_place(staged, folder, Path(scratch, "damaged"))
-                before = pins.get(name)
-                warning = _pin(pins, name, folder, update_lock)
-    if not before or before.release in (None, release_id):
-        return Released(folder, release_id, gates, warning, is_pinned=warning is None)
-    earlier = folder.with_name(str(before.release))
-    moved = _moved_since(earlier, folder)
-    warnings = [warning] if warning else []
-    if moved:
-        warnings.append(
-            f"{len(moved):,} group(s) or row(s) changed side since the release that was pinned: {list_some(moved)}. "
-            f"If a model was trained on that one, build again with --extend {earlier}"
-        )
-    return Released(folder, release_id, gates, " ".join(warnings) or None, moved, is_pinned=warning is None)
+                return _pinned(folder, gates, pins, update_lock)
+
+
+def _existing(name: str, home: Home, cache_key: str | None) -> tuple[Path, list[GateResult]] | None:
+    """None also if it was cleaned away or damaged: writing it again mends both."""
+    if cache_key and (stored := home.cache.get(cache_key)):
+        folder = release_folder(home.root, name, str(stored.values["release"]))
+        with suppress(OpenFarmError):
+            gates = run_gates(open_folder(folder))
+            if all(gate.passed for gate in gates):
+                return folder, gates
+    return None
 
 
 def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
-    shards = {
-        split: write_split(folder, split, draft.contract, _rows(items, cache)) for split, items in draft.splits.items()
-    }
+    def write(split: str) -> dict[str, str]:
+        names = write_split(folder, split, draft.contract, _rows(draft.splits[split], cache))
+        return {name: _flush_and_hash(folder / name) for name in names}
+
+    # Two at a time, as one may hash or wait for the disk while the other runs Python.
+    with ThreadPoolExecutor(2) as pool:
+        shards = dict(zip(draft.splits, pool.map(write, draft.splits), strict=True))
     (folder / CARD_FILE).write_bytes(write_card(draft).encode())
-    files = [CARD_FILE, *(name for names in shards.values() for name in names)]
+    files = {CARD_FILE: _flush_and_hash(folder / CARD_FILE)}
+    files |= {name: digest for digests in shards.values() for name, digest in digests.items()}
     manifest = Manifest(
         contract=draft.contract,
         source=draft.source,
@@ -83,14 +97,16 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
         dropped=tuple(sorted(draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),
         near_copies=draft.near_copies,
         splits={split: SplitInfo(rows=len(draft.splits[split]), files=tuple(names)) for split, names in shards.items()},
-        files={name: file_digest(folder / name) for name in files},
+        files=files,
     )
-    data = seal(manifest)
-    (folder / MANIFEST_FILE).write_bytes(data)
-    for name in [*files, MANIFEST_FILE]:
-        with (folder / name).open("rb+") as file:
-            os.fsync(file.fileno())
-    return sha256(data)
+    (folder / MANIFEST_FILE).write_bytes(seal(manifest))
+    return _flush_and_hash(folder / MANIFEST_FILE)
+
+
+def _flush_and_hash(path: Path) -> str:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+    return file_digest(path)
 
 
 def _rows(items: list[Item], cache: Cache) -> Iterator[dict[str, Any]]:
@@ -112,18 +128,28 @@ def _move_into_place(staged: Path, folder: Path, discarded: Path) -> None:
     staged.rename(folder)
 
 
-def _pin(pins: dict[str, Pin], name: str, folder: Path, update_lock: bool) -> str | None:
-    """Pin the release, or say why not."""
-    current = pins.get(name)
-    if current and current.release == folder.name:
-        return None
-    if current and current.repo and not update_lock:
-        return (
-            f"This build of {name} differs from the published {current.repo}@{current.commit}, which stays pinned "
+def _pinned(folder: Path, gates: list[GateResult], pins: dict[str, Pin], update_lock: bool) -> Released:
+    """Pin the release, or say why not, and what changed side."""
+    name, release_id = folder.parent.name, folder.name
+    before = pins.get(name)
+    if before and before.release == release_id:
+        return Released(folder, release_id, gates)
+    earlier = folder.with_name(before.release) if before and before.release else None
+    moved, warnings = _moved_since(earlier, folder) if earlier else (), []
+    is_pinned = not (before and before.repo) or update_lock
+    if is_pinned:
+        pins[name] = Pin(release=release_id)
+    if moved:
+        warnings.append(
+            f"{len(moved):,} group(s) or row(s) changed side since the release that was pinned: {list_some(moved)}. "
+            f"If a model was trained on that one, build again with --extend {earlier}"
+        )
+    if before and not is_pinned:
+        warnings.append(
+            f"This build of {name} differs from the published {before.repo}@{before.commit}, which stays pinned "
             f"until this one is published (`python -m pipelines publish {folder}`) or built with --update-lock."
         )
-    pins[name] = Pin(release=folder.name)
-    return None
+    return Released(folder, release_id, gates, tuple(warnings), moved, is_pinned)
 
 
 def _moved_since(earlier: Path, folder: Path) -> tuple[str, ...]:

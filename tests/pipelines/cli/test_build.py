@@ -143,16 +143,27 @@ def test_a_file_that_cannot_be_loaded_stops_no_other_build(toml, workspace, monk
     assert "broken.toml" not in done.err and done.err.count("source file(s)") == 1
 
 
-def test_a_split_is_solved_again_only_if_something_changed_and_is_always_gated(toml, workspace, monkeypatch):
-    split, gates = Mock(wraps=cached_split.split_items), Mock(wraps=make_release.run_gates)
+def test_a_release_is_solved_and_written_again_only_if_something_changed_and_is_always_gated(
+    toml, workspace, monkeypatch
+):
+    split, card = Mock(wraps=cached_split.split_items), Mock(wraps=make_release.write_card)
+    gates = Mock(wraps=make_release.run_gates)
+    monkeypatch.setattr(make_release, "write_card", card)
     monkeypatch.setattr(cached_split, "split_items", split)
     monkeypatch.setattr(make_release, "run_gates", gates)
     assert build(toml).release_id == build(toml).release_id
-    assert (split.call_count, gates.call_count) == (1, 2)
+    assert (split.call_count, card.call_count, gates.call_count) == (1, 1, 2)
     build(toml, "--set", "folds=3")
     edit(workspace / "calls.csv", "calm,G0,Hof Süd 0", "calm,G0,Hof Süd 1", 1)
     build(toml)
-    assert split.call_count == 3
+    assert (split.call_count, card.call_count) == (3, 3)
+
+
+def test_a_release_that_is_not_written_again_is_still_pinned(toml, workspace):
+    first, other = build(toml), build(toml, "--set", "test_share=0.5")
+    done = cli("build", toml, "--workers", 1)
+    assert read_pins(workspace / "openfarm.lock")["goat_calls"].release == first.release_id != other.release_id
+    assert f"--extend {other.location}" in done.err
 
 
 def test_a_dagster_home_that_cannot_be_used_stops_no_build(toml, workspace, monkeypatch):

@@ -83,7 +83,7 @@ class Herd:
         draft, _ = prepare_media(parsed, recipe, home.cache, home.work, lambda: ThreadPoolExecutor(1))
         draft = split_items(draft, source, recipe, home.cache, read_extended(extend, draft) if extend else Extended())
         made = make_release(draft, home, settings.lock_path(), update_lock=True)
-        self.warnings = "\n".join([*draft.warnings, made.warning or ""])
+        self.warnings = "\n".join([*draft.warnings, *made.warnings])
         return open_folder(made.folder)
 
     def _write(self):
