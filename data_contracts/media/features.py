@@ -92,14 +92,16 @@ def mel_edges(bands: int, max_hz: float) -> Floats:
 
 def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float) -> Floats:
     """Bands by frames, as `librosa.feature.melspectrogram` gives them. Bands above half the rate are zero."""
-    frames = sliding_window_view(np.pad(sound.samples, window // 2), window)[::hop]
+    frames = sliding_window_view(np.pad(sound.samples.astype(np.float64), window // 2), window)[::hop]
     taper, bins, weights, starts = _filter_bank(sound.rate, window, bands, max_hz)
     power = np.empty((len(frames), bands))
-    step = max(1, _SAMPLES_PER_BLOCK // window)
+    step, used = max(1, _SAMPLES_PER_BLOCK // window), 2 * (bins.max() + 1)
     for first in range(0, len(frames), step):
-        spectrum = np.fft.rfft(frames[first : first + step] * taper)
+        parts = np.fft.rfft(frames[first : first + step] * taper).view(np.float64)  # real and imaginary in turn
+        np.square(parts, out=parts)
         # Sparse sums beat a matrix product here, and keep BLAS and its threads out of the result.
-        weighted = (spectrum.real**2 + spectrum.imag**2)[:, bins] * weights
+        weighted = (parts[:, 0:used:2] + parts[:, 1:used:2]).take(bins, axis=1)
+        weighted *= weights
         power[first : first + step] = np.add.reduceat(weighted, starts, axis=1)
     return power.T
 

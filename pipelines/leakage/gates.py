@@ -6,6 +6,7 @@ They read the finished files and share no logic with the splitter, so that a fau
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from data_contracts.contract import MAIN_SPLITS, UNIDENTIFIED, Value, raw_split_
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import MANIFEST_FILE, Manifest, is_sealed
 from data_contracts.releases.release import Release
-from data_contracts.releases.rows import read_rows
+from data_contracts.releases.rows import is_media, open_shard
 from data_contracts.releases.schema import arrow_schema
 from data_contracts.support.files import sha256
 from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
@@ -214,14 +215,22 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
 
 
 def _read_splits(release: Release, manifest: Manifest) -> Splits:
-    splits: Splits = {}
-    for split, entry in manifest.splits.items():
-        splits[split] = []
-        for row in read_rows(map(release.fetch, entry.files)):
-            for column in row.media_columns:
-                row.values[column] = sha256(data) if (data := row.media(column)) else None
-            splits[split].append(row.values)
-    return splits
+    paths = {split: list(map(release.fetch, entry.files)) for split, entry in manifest.splits.items()}
+    # Reading and hashing release the interpreter's lock.
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(paths, pool.map(_hashed_rows, paths.values()), strict=True))
+
+
+def _hashed_rows(shards: list[Path]) -> list[dict[str, Value]]:
+    rows = []
+    for shard in shards:
+        with open_shard(shard) as file:
+            media = [field.name for field in file.schema_arrow if is_media(field)]
+            for group in range(file.num_row_groups):
+                for row in file.read_row_group(group).to_pylist():
+                    files = {column: row[column] and row[column]["bytes"] for column in media}
+                    rows.append(row | {column: sha256(data) if data else None for column, data in files.items()})
+    return rows
 
 
 def _wrong_values(manifest: Manifest, splits: Splits) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Whether one field alone tells the label."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
@@ -31,14 +32,10 @@ def giveaway_score(
 
 def _fit_look_up(values: Sequence[Hashable], labels: Sequence[Hashable]) -> Rule:
     class_rows = Counter(labels)
-    seen: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
-    for value, label in zip(values, labels, strict=True):
-        seen[value][label] += 1
+    votes = Counter(zip(values, labels, strict=True))
     # Votes are weighted by class, as the score is: a value that marks a rare class must not be outvoted.
-    table = {
-        value: max(votes, key=lambda label: (votes[label] / class_rows[label], str(label)))
-        for value, votes in seen.items()
-    }
+    # The strongest comes last, and so stays in the table.
+    table = dict(sorted(votes, key=lambda vote: (votes[vote] / class_rows[vote[1]], str(vote[1]))))
     majority = max(class_rows, key=lambda label: (class_rows[label], str(label)))
     return lambda value: table.get(value, majority)
 
@@ -70,4 +67,4 @@ def _as_number(value: Hashable) -> float | None:
         number = float(value) if isinstance(value, int | float | str) else None
     except ValueError:
         return None
-    return number if number is not None and np.isfinite(number) else None
+    return number if number is not None and math.isfinite(number) else None

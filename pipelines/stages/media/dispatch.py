@@ -54,12 +54,11 @@ class Dispatcher:
         if missing:
             cache.folder.mkdir(parents=True, exist_ok=True)
             pool = self._pool = self._pool or self._stack.enter_context(self._open_executor())
+            batches = {pool.submit(prepare_batch, self._config, batch): batch for batch in _batches(missing)}
             with progress_bar(self._title, len(missing)) as bar:
-                for done in as_completed(
-                    [pool.submit(prepare_batch, self._config, each) for each in _batches(missing)]
-                ):
+                for done in as_completed(batches):
                     bar.update(done.result())
-            results |= {each.key: _result(each.key, cache.require(each.key)) for each in missing}
+                    results |= {each.key: _result(each.key, cache.require(each.key)) for each in batches[done]}
             self.computed.update(each.key for each in missing)
         return results
 
