@@ -22,6 +22,7 @@ from pipelines.sources.own_data.contract import (
 )
 from pipelines.sources.own_data.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.sources.own_data.labels import bands_of
+from pipelines.sources.own_data.overlaps import overlap_warnings
 from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.rows import Rows, gather_rows, medium_of_rows
 from pipelines.sources.own_data.sides import chosen_sides
@@ -81,6 +82,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         *(group_warnings(homes) if homes else ()),
         *unused,
         *span_warnings(found.table, labelled),
+        *overlap_warnings(found.rows, stored.labels),
         *hours_warnings(found.table, labelled),
         *_warnings(found, entries, config),
     ]

@@ -70,13 +70,12 @@ def one_row_for_each_selection(
     table: Table, raven: RavenColumns, rows: Sequence[Row], deciding: Collection[int]
 ) -> list[Row]:
     """Raven lists a selection under each view and channel. Rows stay apart if they differ in a `deciding` cell."""
-    numbers = table.column(raven.selection) if raven.selection else [""] * len(rows)
     views = table.column(raven.view) if raven.view else [""] * len(rows)
     # A waveform has no frequencies to measure, so the spectrogram's cells come first.
     order = sorted(range(len(rows)), key=lambda at: (rows[at].channel or 0, "spectro" not in views[at].casefold()))
     selections: dict[object, list[Row]] = defaultdict(list)
-    for row, number in ((rows[at], numbers[at]) for at in order):
-        calls = selections[number or row.channel, row.file_names, row.span]
+    for row in (rows[at] for at in order):
+        calls = selections[row.selection or row.channel, row.file_names, row.span]
         for index, call in enumerate(calls):
             if all(len({normalize(call.cells[at]), normalize(row.cells[at])} - {""}) < 2 for at in deciding):
                 cells = [first or second for first, second in zip(call.cells, row.cells, strict=True)]

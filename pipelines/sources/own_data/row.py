@@ -17,6 +17,13 @@ class Row(TableRow):
     channel: int | None = None
     hours_or_minutes: str | None = None
     """The end as it is written, if a spreadsheet may have made it of minutes and seconds."""
+    selection: str = ""
+    """Its number in Raven."""
+
+    @property
+    def place(self) -> str:
+        """For messages alone: a table's path may name people."""
+        return f"{self.where}, selection {self.selection}" if self.selection else f"{self.where}, line {self.number}"
 
     @property
     def is_point(self) -> bool:

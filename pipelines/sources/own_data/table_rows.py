@@ -79,6 +79,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
     ends = table.column(named.end) if named.end else blank
     channel = named.channel or (raven and raven.channel)
     channels = table.column(channel) if channel else blank
+    selections = table.column(raven.selection) if raven and raven.selection else blank
     columns = [table.column(name) if table.positions(name) else blank for name in named.stored]
     rows = [
         Row(
@@ -89,6 +90,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
             span=times[at] if times else None,
             channel=channel_in(channels[at], table.place(row)),
             hours_or_minutes=ends[at] if is_whole_minutes(ends[at]) else None,
+            selection=selections[at],
         )
         for at, row in enumerate(table.rows)
     ]

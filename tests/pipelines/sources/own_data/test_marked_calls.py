@@ -173,3 +173,37 @@ def test_a_fault_in_one_of_many_tables_names_that_one(old, new, message):
     edit(Path("b.txt"), old, new)
     with pytest.raises(OpenFarmError, match=rf"b\.txt.*{message}"):
         read(describe('table = "*.txt"', BY_FILE))
+
+
+def marked(**tables):
+    """Tables of the recording a.wav, each a list of (channel, start, end, label)."""
+    write(["a.wav"])
+    for name, calls in tables.items():
+        rows = [(n, "Spectrogram 1", *call[:3], 100, call[3]) for n, call in enumerate(calls, 1)]
+        write({f"a.Table.{name[-1]}.selections.txt": selections(*rows)})
+    return describe('table = "*.txt"', BY_FILE)
+
+
+def test_a_call_that_two_annotators_marked_is_named_with_its_conflicting_labels():
+    toml = marked(
+        t1=[(1, 1, 2, "food"), (1, 3, 4, "alone"), (1, 5, 6, "food")],
+        t2=[(1, 1.2, 2.2, "food"), (1, 3.2, 3.6, "food")],
+    )
+    warnings = warnings_of(toml).replace(str(Path.cwd() / "a.Table."), "")
+    assert "4 selections mostly overlap another of their recording and channel, in 1.selections.txt, 2.sel" in warnings
+    assert (
+        "1 pair(s) of overlapping selections differ in Annotation: 'alone' in 1.selections.txt, selection 2 but "
+        "'food' in 2.selections.txt, selection 2. "
+    ) in warnings
+    assert len(read(toml).records) == 5
+
+
+@pytest.mark.parametrize("other", [(1, 1.6, 2.6, "food"), (2, 1.1, 2, "food"), (1, 1.1, 2, ""), (1, 1, 2, "food")])
+def test_a_slight_overlap_another_channel_no_label_and_an_exact_copy_are_no_second_marking(other):
+    assert "overlap" not in warnings_of(marked(t1=[(1, 1, 2, "food"), (1, 3, 4, "alone")], t2=[other]))
+
+
+def test_a_pile_of_selections_is_not_paired_in_full():
+    calls = [(1, n / 1000, 9 + n / 1000, "ab"[n % 2]) for n in range(500)]
+    warnings = warnings_of(marked(t1=calls))
+    assert "500 selections mostly overlap" in warnings and "1,984 pair(s)" in warnings

@@ -1,0 +1,52 @@
+"""A call that is marked twice, as by two annotators. Its clips differ at their ends, so they are no exact copies."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from data_contracts.errors import list_some
+from pipelines.sources.own_data.labels import Label
+from pipelines.sources.own_data.row import Row
+
+# On each side, so that a pile of selections does not take quadratic time.
+_NEIGHBOURS = 8
+
+
+def overlap_warnings(rows: Sequence[Row], labels: Sequence[Label]) -> Iterator[str]:
+    pairs = sorted(set(_overlapping(rows, labels[0])))
+    if not pairs:
+        return
+    marked = sorted({at for pair in pairs for at in pair})
+    yield (
+        f"{len(marked):,} selections mostly overlap another of their recording and channel, in "
+        f"{list_some(dict.fromkeys(rows[at].where for at in marked))}. The first are {rows[pairs[0][0]].place} and "
+        f"{rows[pairs[0][1]].place}. Each is kept, so a call that is marked twice counts twice. Keep one selection of "
+        "it, or name only one annotator's tables."
+    )
+    for label in labels:
+        conflicts = [
+            f"{label.values[one]!r} in {rows[one].place} but {label.values[other]!r} in {rows[other].place}"
+            for one, other in pairs
+            if len({label.values[one], label.values[other]} - {None}) > 1
+        ]
+        if conflicts:
+            yield (
+                f"{len(conflicts):,} pair(s) of overlapping selections differ in {label.column}: "
+                f"{list_some(conflicts)}. If a pair is one call, settle its label."
+            )
+
+
+def _overlapping(rows: Sequence[Row], label: Label) -> Iterator[tuple[int, int]]:
+    """Positions of labelled rows that share half of the shorter one, which is when one holds the other's middle."""
+    tracks = defaultdict(list)
+    for at, row in enumerate(rows):
+        if row.span and label.values[at]:
+            tracks[row.path, row.channel or 1].append((sum(row.span) / 2, row.span, at))
+    for track in tracks.values():
+        track.sort()
+        middles = [middle for middle, _, _ in track]
+        for index, (_, span, at) in enumerate(track):
+            first = max(bisect_right(middles, span[0]), index - _NEIGHBOURS)
+            last = min(bisect_left(middles, span[1]), index + _NEIGHBOURS + 1)
+            # Equal times give exact copies, of which the split keeps one or none.
+            yield from ((min(at, other), max(at, other)) for _, times, other in track[first:last] if times != span)
