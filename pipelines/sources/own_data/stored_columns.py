@@ -14,6 +14,7 @@ from pipelines.sources.own_data.rows import Rows
 from pipelines.sources.own_data.warnings import refuse_ditto_marks, refuse_rewritten_ids
 
 _FREE_TEXT_WORDS = 5
+_FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")
 
 
 @dataclass
@@ -60,13 +61,19 @@ def read_columns(found: Rows, config: DatasetConfig, toml: object) -> StoredColu
     for column in named.stored[len(stored.columns) :]:
         is_site = is_same(column, named.site)
         kind, values, warnings = ("string", ids(column), []) if is_site else typed(table, column, cells(column))
-        is_prose = any(len(str(value).split()) >= _FREE_TEXT_WORDS for value in values)
+        is_prose = _is_free_text(column, values)
         role = "prompt" if column in named.prompt else "audit"
         fields = {"name": names[column], "role": role, "type": kind, "caption": column, "free_text": is_prose}
         stored.columns.append(Column.model_validate(fields))
         stored.values[column] = values
         stored.warnings += warnings
     return stored
+
+
+def _is_free_text(column: str, values: Sequence[Value]) -> bool:
+    """Under a name such as Notes, one word is enough to name a person."""
+    least = 1 if _FREE_TEXT_NAME.search(column.casefold()) else _FREE_TEXT_WORDS
+    return any(isinstance(value, str) and len(value.split()) >= least for value in values)
 
 
 def _without_point_zero(ids: list[str]) -> list[str]:
