@@ -12,7 +12,7 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.sources.own_data.config import DatasetConfig, read_config
+from pipelines.sources.own_data.config import DatasetConfig, is_same, read_config
 from pipelines.sources.own_data.contract import (
     RECORDING,
     contract_before_download,
@@ -28,7 +28,7 @@ from pipelines.sources.own_data.rows import Rows, gather_rows, medium_of_rows
 from pipelines.sources.own_data.sides import chosen_sides
 from pipelines.sources.own_data.stored_columns import read_columns
 from pipelines.sources.own_data.times import hours_warnings, refuse_minutes_as_hours
-from pipelines.sources.own_data.warnings import group_warnings, span_warnings, unplaced_animals
+from pipelines.sources.own_data.warnings import group_warnings, site_warnings, span_warnings, unplaced_animals
 from pipelines.sources.source import OwnFiles, PublicFiles, Source
 
 
@@ -75,11 +75,14 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
 
     # An animal is in many files, and a file has many animals.
     homes = {column: values for column, values in groups.items() if column not in found.file_columns}
+    animal = named.groups[0]
+    site = next((column for column in stored.values if is_same(column, named.site) and column not in groups), None)
     warnings = [
         *files.warnings,
         *found.warnings,
         *stored.warnings,
         *(group_warnings(homes) if homes else ()),
+        *(site_warnings(animal, site, stored.values) if site and animal in homes else ()),
         *unused,
         *span_warnings(found.table, labelled),
         *overlap_warnings(found.rows, stored.labels),

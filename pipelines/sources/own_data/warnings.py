@@ -67,6 +67,16 @@ def group_warnings(groups: Groups) -> Iterator[str]:
             )
 
 
+def site_warnings(animal: str, site: str, values: Groups) -> Iterator[str]:
+    """For a site that is no group. Namesakes count as one animal, which leaks nothing."""
+    places = _places({animal: values[animal], site: values[site]}, site)
+    if shared := [f"{name} ({list_some(sorted(map(str, own)))})" for name, own in places.items() if len(own) > 1]:
+        yield (
+            f"{animal} {list_some(sorted(shared))} occurs at more than one {site}, and counts as one. If they are "
+            f"different animals, give each its own name in {animal}, as by adding its {site}."
+        )
+
+
 def span_warnings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
     """`rows` are the labelled ones."""
     cut = {row.path for row in rows if row.span}

@@ -174,3 +174,12 @@ def test_minutes_that_a_spreadsheet_took_for_hours_are_named(workspace):
 def test_a_wrong_licence_or_record_is_found_when_the_file_is_read(top, message):
     with pytest.raises(OpenFarmError, match=rf"set\.toml.*{message}"):
         own_source(goats(top))
+
+
+def test_namesakes_at_two_sites_stay_one_animal_with_a_warning():
+    rows = [["calm", "Luna", "Milan"], ["upset", "Luna", "Turin"], ["calm", "Nala", "Turin"], ["calm", "Nala", ""]]
+    toml = of_table("mood,cat,shelter", rows, 'label = "mood"\ngroups = ["cat"]\nsite = "shelter"')
+    assert warnings_of(toml).startswith("cat Luna (Milan, Turin) occurs at more than one shelter, and counts as one.")
+    assert [record.groups for record in read(toml).records[:2]] == [("cat=Luna",)] * 2
+    toml = of_table("mood,cat,shelter", rows, 'label = "mood"\ngroups = ["cat", "shelter"]\nsite = "Shelter"')
+    assert warnings_of(toml).count("Luna") == 1
