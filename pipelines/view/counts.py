@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from data_contracts.contract import TaskSpec
 from data_contracts.releases.release import Release
-from pipelines.view.rows import PlacedRow, as_text, split_names
+from pipelines.view.rows import PlacedRow, as_text, identified_groups, split_names
 
 MAX_LINES = 200
 MAX_CLASSES = 24
@@ -82,7 +82,7 @@ def _lines(
         Line(
             name,
             Counter(label for _, label in own),
-            {placed.row.group_id for placed, _ in own},
+            identified_groups(placed for placed, _ in own),
             {placed.side for placed, _ in own},
         )
         for name, own in members.items()

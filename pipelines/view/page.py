@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from data_contracts.contract import UNIDENTIFIED
 from data_contracts.releases.release import Release
 from data_contracts.support.files import write_atomically
 from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
@@ -9,7 +10,7 @@ from pipelines.core.cache import Cache
 from pipelines.core.draft import REASONS, count_reasons
 from pipelines.view.counts import count_rows
 from pipelines.view.listings import Listings, make_listings
-from pipelines.view.rows import as_text, read_placed_rows
+from pipelines.view.rows import as_text, identified_groups, read_placed_rows
 
 MAX_PAGE_BYTES = 50_000_000
 # For the names of the columns, and the sentences on what was sampled.
@@ -28,7 +29,8 @@ def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_
             "contract": contract,
             "manifest": release.manifest,
             "counts": count_rows(release, rows),
-            "groups": len({placed.row.group_id for placed in rows}),
+            "groups": len(identified_groups(rows)),
+            "unidentified": sum(placed.side == UNIDENTIFIED for placed in rows),
             "reasons": count_reasons(release.manifest.dropped if release.manifest else ()),
             "meanings": REASONS,
             "megabytes": f"{max_bytes / 1e6:g}",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from data_contracts.contract import Contract, Value, raw_split_of, side_of
+from data_contracts.contract import UNIDENTIFIED, Contract, Value, raw_split_of, side_of
 from data_contracts.releases.release import Release
 from data_contracts.releases.rows import Row
 from data_contracts.support.files import sha256
@@ -23,6 +23,10 @@ class PlacedRow:
     @property
     def side(self) -> str:
         return side_of(self.splits[0])
+
+
+def identified_groups(rows: Iterable[PlacedRow]) -> set[str]:
+    return {placed.row.group_id for placed in rows if placed.side != UNIDENTIFIED}
 
 
 def split_names(release: Release) -> list[str]:

@@ -18,6 +18,7 @@ from pipelines.view import counts, media
 from pipelines.view.page import write_page
 from tests.edited_releases import edited
 from tests.pipelines.building import append, build, cli, goat_dataset
+from tests.pipelines.stages.herd import Herd
 from tests.support import ROOT
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp; {{ 7*7 }} \" ' <!--"
@@ -211,3 +212,10 @@ def test_a_refusal_writes_nothing(args, status, message, workspace):
     assert (done.status, done.out) == (status, "")
     assert message in done.err
     assert not [*workspace.rglob("*.html"), *workspace.rglob("*.csv")]
+
+
+def test_unidentified_rows_are_no_group(workspace):
+    release = Herd(workspace, "table").add(*"ABCD", "unknown").build()
+    text = view(release.location).read_text(encoding="utf-8")
+    assert "<b>4</b> groups" in text and "<b>2</b> unidentified rows" in text
+    assert "4 in all and the unidentified rows" in text
