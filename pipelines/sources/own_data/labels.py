@@ -42,9 +42,8 @@ def read_labels(config: DatasetConfig, cells: Mapping[str, Sequence[str]], where
             texts = [text if first else "" for text, first in zip(texts, labels[0].values, strict=True)]
         given = next((texts for key, texts in own.items() if is_same(key, column)), {})
         labels.append(_read_label(config, column, texts, given or shared, where))
-        unused = {
-            key: text for key, text in (given or shared).items() if _key(key) not in map(_key, labels[-1].classes)
-        }
+        known = set(map(_key, (*labels[-1].classes, *config.missing)))
+        unused = {key: text for key, text in (given or shared).items() if _key(key) not in known}
         if given and unused:
             raise _no_such_class(toml, unused, labels[-1:])
         shared = shared if given else unused
@@ -89,6 +88,9 @@ def _read_label(
 ) -> Label:
     is_ordinal = config.columns.is_ordinal(column)
     listed = {_key(key): text for key, text in meanings.items()}
+    missing = set(map(_key, config.missing))
+    left_out = {cell for cell in set(cells) if _key(cell) in missing}
+    cells = ["" if cell in left_out else cell for cell in cells]
     if is_ordinal:  # "None" may be a pain score, but "NA" has no place in an order
         cells = ["" if normalize(cell) in NO_VALUE - {"none", *listed} else cell for cell in cells]
     cells, warnings = _unify_numbers(column, cells, is_ordinal)

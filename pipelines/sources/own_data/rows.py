@@ -16,6 +16,11 @@ from pipelines.sources.own_data.pattern import PathColumns, field_names, read_pa
 from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.table_rows import read_rows
 
+_NOT_JOINED = (
+    "Tables are stacked, not joined, so each needs every column. A column can also come from the files' paths, as "
+    'with pattern = "{site}/audio/{}.wav".'
+)
+
 
 @dataclass
 class Rows:
@@ -105,7 +110,12 @@ def _from_tables(found: Rows, config: DatasetConfig, files: LocalFiles | RecordF
     found.where = tables[0].where if len(tables) == 1 else f"the {len(tables):,} tables {', '.join(config.table)}"
     for table in tables:
         if len(found.rows) <= MAX_ROWS:
-            read = read_rows(table, config, list(found.from_paths))
+            try:
+                read = read_rows(table, config, list(found.from_paths))
+            except OpenFarmError as error:
+                if len(tables) > 1 and " has no column " in str(error):
+                    raise OpenFarmError(f"{error} {_NOT_JOINED}") from error
+                raise
             found.rows += read.rows
             found.file_columns.update(read.file_columns)
             found.cuts_calls |= read.has_times or bool(config.columns.channel)

@@ -1,7 +1,8 @@
 """From items to splits."""
 
+import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from data_contracts.contract import raw_split_of
@@ -10,7 +11,7 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item
 from pipelines.core.recipe import Recipe
-from pipelines.sources.source import Source
+from pipelines.sources.source import OwnFiles, PublicFiles, Source
 from pipelines.stages.splits.balance import balanced_subset
 from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies, is_flat
 from pipelines.stages.splits.extending import Extended, changed_side_warnings
@@ -121,7 +122,7 @@ def _require_every_class(
     by_side: Mapping[str, Sequence[Item]], grouping: Grouping, source: Source, causes: Sequence[str]
 ) -> None:
     task, unit = source.contract.main_task, source.contract.group_unit
-    problems = []
+    problems = {}
     for label in task.classes:
         train, test = (
             {grouping.group_id(item) for item in by_side[side] if task.class_of(item.values) == label}
@@ -129,10 +130,20 @@ def _require_every_class(
         )
         if not (train and test):
             groups = list_some(sorted(train | test))
-            problems.append(f"{label!r} occurs only in {groups}" if groups else f"no usable row is labelled {label!r}")
+            problems[label] = f"{label!r} occurs only in {groups}" if groups else f"no usable row is labelled {label!r}"
     if problems:
         raise OpenFarmError(
             f"{source.name} cannot be split so that every class is on both sides and no {unit} is: "
-            f"{'; '.join(problems)}. "
-            + " ".join([*causes, "Add rows of that class from other groups, or leave the class out."])
+            f"{'; '.join(problems.values())}. " + " ".join([*causes, _advice_on_classes(source, problems)])
         )
+
+
+def _advice_on_classes(source: Source, classes: Collection[str]) -> str:
+    task, advice = source.contract.main_task, "Add rows of that class from other groups"
+    if not isinstance(source.origin, OwnFiles | PublicFiles) or len(task.classes) - len(classes) < 2:
+        return f"{advice}."
+    labels = [label for label in task.labels if task.class_of({task.label_column: label}) in classes]
+    return (
+        f"{advice}, or leave the class out with missing = {json.dumps(labels, ensure_ascii=False)} at the top of the "
+        "TOML file, beside any texts that it lists already. Those count as blank in every column."
+    )

@@ -2,8 +2,10 @@
 
 import pytest
 
+from data_contracts.errors import OpenFarmError
 from pipelines.sources.own_data.own_source import own_source
-from tests.pipelines.sources.own_data.datasets import of_table
+from tests.pipelines.sources.own_data.datasets import describe, of_table, write
+from tests.pipelines.stages.herd import Herd
 
 BY_CAT = 'label = "mood"\ngroups = ["cat"]'
 
@@ -22,3 +24,23 @@ def test_free_text_is_known_by_its_length_or_its_columns_name(column, cell, is_f
     rows = [["calm", "Luna", cell], ["upset", "Nala", ""]]
     contract = own_source(of_table(f"mood,cat,{column}", rows, f'{BY_CAT}\naudit = ["{column}"]')).contract
     assert [own.name for own in contract.columns if own.free_text] == [column] * is_free_text
+
+
+def test_a_class_that_cannot_be_split_is_left_out_by_the_line_that_the_error_gives(workspace):
+    with pytest.raises(OpenFarmError, match=r'occurs only in goat=A.* with missing = \["calm\?"\] at the top'):
+        Herd(workspace, "table").add(*"ABCD").add("A", labels=["calm?"]).build()
+
+
+def test_missing_leaves_a_class_out_in_all_its_spellings_though_it_has_a_meaning():
+    rows = [[mood, "Luna"] for mood in ("1.0", "2.0", "3.0")]
+    toml = of_table("mood,cat", rows, f'{BY_CAT}\n[labels]\n3 = "unsure"', 'missing = ["3"]')
+    assert own_source(toml).contract.main_task.labels == ("1", "2")
+
+
+def test_a_column_that_one_of_several_tables_lacks_is_not_joined():
+    write({"a.csv": "mood,cat,age\ncalm,Luna,1\n", "b.csv": "cat,site\nLuna,Milan\n"})
+    columns = f'{BY_CAT}\nprompt = "age"\nsite = "site"'
+    with pytest.raises(OpenFarmError, match=r"a\.csv has no column 'site'.* stacked, not joined"):
+        own_source(describe('table = ["a.csv", "b.csv"]', columns))
+    with pytest.raises(OpenFarmError, match=r"no column 'site'(?!.*stacked)"):
+        own_source(describe('table = "a.csv"', columns))
