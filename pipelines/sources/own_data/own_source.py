@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts.contract import UNIDENTIFIED, Value
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
@@ -27,7 +27,7 @@ from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.rows import Rows, gather_rows, medium_of_rows
 from pipelines.sources.own_data.sides import chosen_sides
 from pipelines.sources.own_data.stored_columns import read_columns
-from pipelines.sources.own_data.times import hours_warnings, refuse_minutes_as_hours
+from pipelines.sources.own_data.times import Span, hours_warnings, refuse_minutes_as_hours
 from pipelines.sources.own_data.warnings import group_warnings, site_warnings, span_warnings, unplaced_animals
 from pipelines.sources.source import OwnFiles, PublicFiles, Source
 
@@ -115,9 +115,9 @@ def _entries(
         if len(groups) > 1 and not (has_label and has_animal):
             links.add(tuple(groups))
         # Counted among the data rows, so that a title or a blank line changes nothing.
-        path = row.path if row.path and (has_label or not row.number) else f"row {index + 1}"
+        path = row.path if row.path and (has_label or row.span or not row.number) else f"row {index + 1}"
         if not has_label:
-            entries.append(drop(path, "unlabelled", "it marks a point, and no stretch of sound" * row.is_point))
+            entries.append(_unlabelled(row, path, named.label[0]))
             continue
         if not has_animal:
             groups, side = [UNIDENTIFIED], UNIDENTIFIED
@@ -128,12 +128,28 @@ def _entries(
     return entries, tuple(sorted(links))
 
 
+def _unlabelled(row: Row, path: str, label: str) -> Drop:
+    """Named like a call that is kept. The manifest is published, and the table's path may name people."""
+    cause = "marks a point, and no stretch of sound" if row.is_point else f"has no {label}"
+    detail = f"selection {row.selection} {cause}" if row.selection else f"it {cause}" * row.is_point
+    return drop(_call_name(path, row.span, row.channel) if row.path and row.span else path, "unlabelled", detail)
+
+
+def _call_name(path: str, span: Span | None, channel: int | None) -> str:
+    return path + (f" at {span[0]:g} s" if span else "") + (f" in channel {channel}" if (channel or 1) > 1 else "")
+
+
 def _warnings(found: Rows, entries: Sequence[Record | Drop], config: DatasetConfig) -> Iterator[str]:
     if points := [row for row in found.rows if row.is_point]:
         yield (
             f"{len(points):,} label(s) mark a point, and no stretch of sound, and are left out: "
             f"{found.table.places(points)}. To use one, give it a length."
         )
+    # In one table, the manifest's name for a row is enough to find it.
+    if len({row.where for row in found.rows if row.number}) > 1:
+        dropped = (row for row, entry in zip(found.rows, entries, strict=False) if isinstance(entry, Drop))
+        if places := [row.place for row in dropped if not row.is_point]:
+            yield f"{len(places):,} row(s) have no {config.columns.label[0]}, and are left out: {list_some(places)}."
     if unidentified := sum(isinstance(entry, Record) and entry.side == UNIDENTIFIED for entry in entries):
         yield f"{unidentified:,} row(s) have no {config.columns.groups[0]}, and go to the split {UNIDENTIFIED}."
     if config.test_groups and "test_share" in config.model_fields_set:
@@ -150,9 +166,7 @@ def _attach_media(
             yield entry
             continue
         member = by_path[entry.source_path]
-        at = f" at {entry.span[0]:g} s" if entry.span else ""
-        channel = f" in channel {entry.channel}" if (entry.channel or 1) > 1 else ""
-        record = replace(entry, media=member, source_path=f"{member.name}{at}{channel}")
+        record = replace(entry, media=member, source_path=_call_name(member.name, entry.span, entry.channel))
         if found.cuts_calls:
             # Calls from one recording share its background, whoever made them. Its hash survives renaming.
             recording = member.sha256[:12]

@@ -207,3 +207,10 @@ def test_a_pile_of_selections_is_not_paired_in_full():
     calls = [(1, n / 1000, 9 + n / 1000, "ab"[n % 2]) for n in range(500)]
     warnings = warnings_of(marked(t1=calls))
     assert "500 selections mostly overlap" in warnings and "1,984 pair(s)" in warnings
+
+
+def test_a_dropped_call_is_traced_to_its_selection_and_only_the_warning_names_its_table():
+    toml = marked(t1=[(1, 1, 2, "food"), (1, 3, 4, "alone")], t2=[(1, 5, 6, "food"), (2, 7.5, 8, "")])
+    (dropped,) = read(toml).draft.dropped
+    assert (dropped.source_path, dropped.detail) == ("a.wav at 7.5 s in channel 2", "selection 2 has no Annotation")
+    assert f"are left out: {Path.cwd() / 'a.Table.2.selections.txt'}, selection 2." in warnings_of(toml)
