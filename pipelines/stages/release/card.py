@@ -114,7 +114,7 @@ def _body(draft: Draft) -> Iterator[str]:
     yield "## Source, credit and licence"
     credit = contract.credit
     yield _bullets(
-        *([f"Collected and labelled by {escape(credit.authors)}."] if credit.authors else []),
+        *([f"Collected and labelled by {escape(credit.authors.removesuffix('.'))}."] if credit.authors else []),
         *([f"Cite: {escape(credit.citation)}"] if credit.citation else []),
         *([f"Source: {escape(credit.url)}"] if credit.url else []),
         f"Licence: {escape(credit.license)}. {escape(credit.license_note or '')}".rstrip(),

@@ -1,5 +1,6 @@
 """What a user should hear about a draft that has been split."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -37,11 +38,13 @@ def _too_few_test_groups(draft: Draft) -> Iterator[str]:
         label = np.unique([str(draft.contract.main_task.label_of(row)) for row in rows], return_inverse=True)[1]
         return effective_groups(group, label, np.ones(len(rows)))
 
-    if worth_of("test") < MIN_EFFECTIVE_GROUPS:
+    if (worth := worth_of("test")) < MIN_EFFECTIVE_GROUPS:
         groups = len({item.values["group_id"] for item in draft.splits["test"]})
+        # Rounded down, so that 2.96 does not read as enough.
+        uneven = f", which are worth {math.floor(worth * 10) / 10:g} equal ones" * (groups >= MIN_EFFECTIVE_GROUPS)
         mends = worth_of("train_raw", "test_raw") >= MIN_EFFECTIVE_GROUPS
         yield (
-            f"The test side has too few groups for an interval: it has {groups}, and an interval needs "
-            f'{MIN_EFFECTIVE_GROUPS} of similar size. Scoring with "test_split": "all" tests every group, '
+            f"The test side has too few groups for an interval: it has {groups}{uneven}, and an interval needs "
+            f'{MIN_EFFECTIVE_GROUPS}. Scoring with "test_split": "all" tests every group, '
             + ("which mends that." if mends else "but even they are too few or too uneven.")
         )

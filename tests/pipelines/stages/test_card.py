@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 from huggingface_hub import DatasetCard
 
+from pipelines.stages.release.card import write_card
 from tests.pipelines.building import card
 from tests.pipelines.stages.herd import Herd
+from tests.pipelines.stages.test_splits import item, split
 
 
 def test_the_data_files_are_patterns_that_take_in_their_own_split_alone(workspace):
@@ -19,3 +23,10 @@ def test_catmeows_takes_the_stricter_licence_and_says_why(real_catmeows):
     text = (real_catmeows / "README.md").read_text(encoding="utf-8")
     assert DatasetCard(text).data.license == "cc-by-nc-4.0"
     assert "Licence: cc-by-nc-4.0. The record's description limits use to research and non-commercial" in text
+
+
+def test_authors_that_end_in_an_initial_get_one_full_stop():
+    draft = split([item(group + label, group, label) for group in "ABCD" for label in ("Negative", "Positive")])
+    credit = draft.contract.credit.model_copy(update={"authors": "Bianchi, G."})
+    text = write_card(replace(draft, contract=draft.contract.model_copy(update={"credit": credit})))
+    assert "labelled by Bianchi, G.\n" in text

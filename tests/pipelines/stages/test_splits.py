@@ -1,6 +1,7 @@
 """The splitter, held to its specification by brute force on generated group structures."""
 
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, product
 
@@ -168,3 +169,14 @@ def test_the_balanced_subset_spreads_over_as_many_groups_as_any_could(rows):
 def test_a_source_that_neither_fixes_sides_nor_has_a_share_is_told_so():
     with pytest.raises(OpenFarmError, match="the recipe has no test_share"):
         split(herd(), test_share=None)
+
+
+def test_uneven_test_groups_are_told_by_what_they_are_worth():
+    sizes = {"A": 2, "B": 1, "C": 1, "D": 1}
+    items = [
+        replace(item(f"{group}{label}{n}", group, label), side="train" if group == "D" else "test")
+        for group, size in sizes.items()
+        for label in ("Negative", "Positive")
+        for n in range(size)
+    ]
+    assert "it has 3, which are worth 2.6 equal ones, and an interval needs 3." in " ".join(split(items).warnings)
