@@ -43,6 +43,9 @@ def _print_rows(old: Release, new: Release) -> None:
     rows = changed_rows(old, new)
     counts = [[split, len(was), len(now), len(now - was), len(was - now)] for split, (was, now) in rows.splits.items()]
     print(format_table(["Split", "Old rows", "New rows", "Came in", "Went out"], counts) + "\n")
+    _print_list("Groups added", rows.groups.added)
+    _print_list("Groups dropped", rows.groups.dropped)
+    _print_list("Groups or animals with rows under another name", rows.groups.renamed)
     _print_list("Rows added", rows.added)
     _print_list("Rows dropped", rows.dropped)
     _print_list("Labels changed", rows.relabelled)

@@ -1,10 +1,12 @@
 """What differs between two releases of one dataset."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from data_contracts.contract import Value, side_of
+from data_contracts.contract import UNIDENTIFIED, Value, side_of
 from data_contracts.releases.release import Release
+from pipelines.leakage.history import known_row
+from pipelines.leakage.same_rows import same_rows
 
 Rows = dict[str, dict[str, Value]]
 """By row id."""
@@ -21,6 +23,14 @@ class Change:
 
 
 @dataclass(frozen=True)
+class GroupChanges:
+    added: list[str]
+    dropped: list[str]
+    renamed: list[str]
+    """Each pair of an old and a new name, of a group or of an animal inside one, with the number of its rows."""
+
+
+@dataclass(frozen=True)
 class RowChanges:
     splits: dict[str, tuple[set[str], set[str]]]
     """The row ids of each split, before and after."""
@@ -29,6 +39,7 @@ class RowChanges:
     relabelled: list[Change]
     edited: list[str]
     """Rows whose media or prompt-safe fields changed."""
+    groups: GroupChanges
 
 
 def changed_settings(old: Release, new: Release) -> list[Change]:
@@ -66,7 +77,33 @@ def changed_rows(old: Release, new: Release) -> RowChanges:
         dropped=[path + reasons.get(path, "") for _, path in _by_path(before, before.keys() - after.keys())],
         relabelled=relabelled,
         edited=edited,
+        groups=_changed_groups(before, after, _earlier_ids(old, before, new, after), new.contract.animal_column),
     )
+
+
+def _earlier_ids(old: Release, before: Rows, new: Release, after: Rows) -> dict[str, str]:
+    """By the id that a row has now. That of a table row changes with its animal's name."""
+    if not (old.manifest and new.manifest):
+        return {row_id: row_id for row_id in before.keys() & after.keys()}
+    earlier = [known_row(row, old.contract) for row in before.values()]
+    rows = [known_row(row, new.contract) for row in after.values()]
+    return {row_id: row.id for row_id, row in same_rows(earlier, rows, new.contract.medium).items()}
+
+
+def _changed_groups(before: Rows, after: Rows, earlier_ids: dict[str, str], animal: str | None) -> GroupChanges:
+    """A group that only has a new name is neither added nor dropped."""
+    names: Counter[tuple[str, str]] = Counter()
+    for row_id, earlier_id in earlier_ids.items():
+        was, now = before[earlier_id], after[row_id]
+        if was["group_id"] != now["group_id"]:
+            names[str(was["group_id"]), str(now["group_id"])] += 1
+        elif animal in was and animal in now and was[animal] != now[animal]:
+            names[f"{animal}={was[animal]}", f"{animal}={now[animal]}"] += 1
+    old, new = ({str(row["group_id"]) for row in rows.values()} - {UNIDENTIFIED} for rows in (before, after))
+    gone, came = old - new, new - old
+    kept = {name for pair in names if pair[0] in gone and pair[1] in came for name in pair}
+    renamed = [f"{one} -> {other}: {count:,} row(s)" for (one, other), count in sorted(names.items())]
+    return GroupChanges(sorted(came - kept), sorted(gone - kept), renamed)
 
 
 def group_sides(release: Release) -> dict[str, str]:

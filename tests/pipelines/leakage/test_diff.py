@@ -1,7 +1,10 @@
+import pytest
+
 from data_contracts.releases.release import open_folder
 from pipelines.cli import main
 from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited, spare_rows, swap_sides
+from tests.pipelines.stages.herd import Herd
 
 
 def diff(capsys, old, new):
@@ -78,3 +81,23 @@ def test_an_earlier_release_is_compared_by_its_groups(hub, sample_releases, caps
 def test_two_datasets_are_not_compared(samples, capsys):
     assert main(["diff", "catmeows", "dog_pain", "--sample"]) == 1
     assert "releases of one dataset" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["table", "pictures"])
+def test_groups_that_came_went_or_were_renamed_are_named(kind, workspace, capsys):
+    herd = Herd(workspace, kind).add(*"ABCD")
+    old = herd.build()
+    herd.add("E", "F", "unknown").change(herd.of("A"), goat="Anna")
+    herd.remove(herd.of("B"))
+    assert (
+        "Groups added: 2\n  goat=E\n  goat=F\nGroups dropped: 1\n  goat=B\n"
+        "Groups or animals with rows under another name: 1\n  goat=A -> goat=Anna: 2 row(s)\n"
+    ) in diff(capsys, old.location, herd.build().location)
+
+
+def test_an_animal_that_was_renamed_inside_its_group_is_named(sample_releases, workspace, capsys):
+    def edit(splits, manifest):
+        spare_rows(splits, "train")[0]["cat_id"] = "Maggie"
+
+    output = diff(capsys, sample_releases["catmeows"], edited(sample_releases["catmeows"], workspace / "new", edit))
+    assert "Groups added: 0\nGroups dropped: 0\n" in output and " -> cat_id=Maggie: 1 row(s)\n" in output
