@@ -45,7 +45,11 @@ def _parser() -> argparse.ArgumentParser:
         help="change the recipe: test_share, folds, excerpt_seconds, excerpt_strategy, excerpt_rate_hz, "
         "spectrogram_width or spectrogram_height",
     )
-    build.add_argument("--extend", metavar="RELEASE", help="keep each group on the side that it has in RELEASE")
+    build.add_argument(
+        "--extend",
+        metavar="RELEASE",
+        help="keep each group on the side that it has in RELEASE (default: extend in the TOML file)",
+    )
     build.add_argument("--update-lock", action="store_true", help="move the pin even if it is a published one")
     build.add_argument("--workers", type=_positive, metavar="N", help="processes (default: one for each processor)")
     build.add_argument("--dask", metavar="ADDRESS", help="do the per-file work on this Dask cluster")

@@ -53,6 +53,8 @@ class Source:
     """Whether it comes with its own picture of each sound."""
     links: tuple[tuple[str, ...], ...] = ()
     """Groups that belong together although no record says so."""
+    extend: str = ""
+    """The release to extend, unless the build names another. It is no part of the contract."""
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
+from data_contracts.releases.manifest import MANIFEST_FILE
 from data_contracts.support.files import decode_text
 from data_contracts.support.stored import Frozen
 from data_contracts.tables.table import normalize_header
@@ -32,6 +33,7 @@ FILE = "file"
 """As a group, this is the row's recording or picture, unless the table or the pattern has a column of this name."""
 _ZENODO = re.compile(r"(?:.*zenodo\.(?:org/records?/)?)?([1-9][0-9]{0,11})(?:[/?#].*)?", re.IGNORECASE)
 _MENDELEY = re.compile(r"(?:.*(?:datasets|10\.17632)/)?([a-z0-9]{1,40})[/.]([1-9][0-9]{0,3})/?")
+_NAME_OR_REPO = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@.*)?", re.ASCII)
 
 
 def _as_text(value: object) -> object:
@@ -104,6 +106,7 @@ class DatasetConfig(Recipe):
     missing: OneOrMore = ()
     test_share: float | None = Field(default=0.2, ge=0.01, le=0.99)
     test_groups: OneOrMore = ()
+    extend: Text = ""
     max_frequency_hz: int = Field(default=8000, ge=100, le=192_000)
     title: Text = ""
     summary: Text = ""
@@ -166,6 +169,13 @@ class DatasetConfig(Recipe):
     def recipe(self) -> Recipe:
         recipe = Recipe.model_validate(self.model_dump(include=set(Recipe.model_fields)))
         return recipe.changed({"test_share": None}) if self.test_groups else recipe
+
+    def release_to_extend(self, base: Path) -> str:
+        """As --extend takes it, but for a folder, which is relative to `base`."""
+        path = self.extend.replace("\\", "/")
+        # A folder named like the dataset is more likely to hold its source files.
+        is_name = _NAME_OR_REPO.fullmatch(self.extend) and not (base / path / MANIFEST_FILE).is_file()
+        return self.extend if is_name or not path or path.startswith("~/") else str(base / path)
 
 
 def read_config(path: Path) -> DatasetConfig:

@@ -45,7 +45,8 @@ def own_source(toml: Path) -> Source:
 
     own_tables = tuple(path for name in config.table for path in local_tables(base, name))
     origin = PublicFiles(config.record, partial(choose_downloads, base, config), read, own_tables)
-    return Source(contract_before_download(config), origin, lambda members: read(members).parse(()), config.recipe)
+    contract, extend = contract_before_download(config), config.release_to_extend(base)
+    return Source(contract, origin, lambda members: read(members).parse(()), config.recipe, extend=extend)
 
 
 def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) -> Source:
@@ -98,6 +99,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         parse=partial(_attach_media, found, labelled, entries),
         recipe=config.recipe,
         links=links,
+        extend=config.release_to_extend(toml.absolute().parent),
     )
 
 

@@ -70,7 +70,8 @@ class Grouping:
                 rows = f" ({list_some(linking)})" if linking else ""
                 raise OpenFarmError(
                     f"{other} belongs to {other_side} and {name} to {side}, but the rows now put them in one group. "
-                    f"Remove the rows that link them{rows}, or build without --extend."
+                    f"Remove the rows that link them{rows}, or build without --extend. "
+                    "The TOML file's extend counts as that too."
                 )
         return {root: side for root, (_, side) in first.items()}
 

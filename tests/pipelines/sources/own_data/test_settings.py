@@ -44,3 +44,18 @@ def test_a_column_that_one_of_several_tables_lacks_is_not_joined():
         own_source(describe('table = ["a.csv", "b.csv"]', columns))
     with pytest.raises(OpenFarmError, match=r"no column 'site'(?!.*stacked)"):
         own_source(describe('table = "a.csv"', columns))
+
+
+@pytest.mark.parametrize("top", ["", "zenodo = 1"])
+def test_extend_names_a_release_or_a_folder_beside_the_toml_file(top, workspace, monkeypatch):
+    toml = of_table("mood,cat", [["calm", "Luna"], ["upset", "Nala"]], BY_CAT, top).absolute()
+    plain, text = own_source(toml), toml.read_text(encoding="utf-8")
+    write(["calls/a.wav", "kept/v1/manifest.json"])
+    monkeypatch.chdir("calls")
+    names = ["", "calls", "calls@0a1b", "lab/calls", "lab/calls@refs/pr/1", "~/v1", str(workspace / "v1")]
+    folders = {"kept/v1": "kept/v1", "kept\\v1": "kept/v1", "./gone": "gone", "../v0": "../v0"}
+    expected = {name: name for name in names} | {name: str(toml.parent / path) for name, path in folders.items()}
+    for given, reference in expected.items():
+        toml.write_text(f"extend = '{given}'\n{text}", encoding="utf-8")
+        source = own_source(toml)
+        assert (source.extend, source.contract, source.recipe) == (reference, plain.contract, plain.recipe)
