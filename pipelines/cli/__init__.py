@@ -3,7 +3,9 @@
 import argparse
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
+from pkgutil import iter_modules
 
 from data_contracts.support.console import run_command
 
@@ -32,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
         "datasets",
         nargs="+",
         metavar="DATASET",
-        help="catmeows, soundwel, laying_hen, ungulate, dog_pain, horse_grimace, all, or a TOML file",
+        help=f"{', '.join(_built_in_names())}, all, or a TOML file",
     )
     build.add_argument("--source-dir", type=Path, metavar="DIR", help="use files downloaded to DIR/NAME or DIR")
     build.add_argument("--allow-unverified", action="store_true", help="accept files that differ from the pins")
@@ -102,6 +104,11 @@ def _parser() -> argparse.ArgumentParser:
     clean.add_argument("--yes", action="store_true", help="do not ask first")
     clean.add_argument("--downloads", action="store_true", help="remove the downloaded source files too")
     return parser
+
+
+def _built_in_names() -> list[str]:
+    """The catalog has a module for each. Importing it would slow `--help` down."""
+    return [module.name for module in iter_modules([str(files("data_contracts") / "catalog")])]
 
 
 def _positive(text: str) -> int:

@@ -8,8 +8,8 @@ from data_contracts.releases.references import open_release
 from data_contracts.releases.release import Release
 from data_contracts.support import settings
 from data_contracts.support.console import confirm, printable, say
-from pipelines.stages.published.destination import choose_repo
-from pipelines.stages.published.publish_release import Published, default_repo, publish_release
+from pipelines.stages.published.destination import choose_repo, default_repo
+from pipelines.stages.published.publish_release import Published, publish_release
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,8 +3,15 @@
 from pathlib import Path
 
 from data_contracts.errors import UsageError
+from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.lock import read_pins
-from pipelines.stages.published.publish_release import default_repo
+
+
+def default_repo(namespace: str, name: str) -> str:
+    """The earlier releases' names, so that a user of those has only the owner to change."""
+    if name in EARLIER_RELEASES:
+        return f"{namespace}/{EARLIER_RELEASES[name].repo.partition('/')[2]}"
+    return f"{namespace}/openfarm-{'-'.join(filter(None, name.split('_')))}"
 
 
 def choose_repo(name: str, lock_path: Path, namespace: str) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from huggingface_hub import get_token
 
 from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.hub_calls import require_token
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
 from data_contracts.releases.references import open_on_hub
@@ -32,13 +31,6 @@ class Published:
             return f"already at {where}; {'nothing would change there' if dry_run else 'pinned'}"
         title = f"publishing to {self.repo} would" if dry_run else f"published and pinned {where}"
         return "\n".join([title, *(f"  {change}" for change in self.changes)])
-
-
-def default_repo(namespace: str, name: str) -> str:
-    """The earlier releases' names, so that a user of those has only the owner to change."""
-    if name in EARLIER_RELEASES:
-        return f"{namespace}/{EARLIER_RELEASES[name].repo.partition('/')[2]}"
-    return f"{namespace}/openfarm-{'-'.join(filter(None, name.split('_')))}"
 
 
 def publish_release(

@@ -11,7 +11,7 @@ from data_contracts.releases.references import open_release
 from data_contracts.releases.release import open_folder
 from data_contracts.support import settings
 from pipelines.cli import main
-from pipelines.stages.published.publish_release import default_repo
+from pipelines.stages.published.destination import default_repo
 from tests.earlier_samples import earlier_files
 from tests.edited_releases import drop_a_row, edited, swap_sides
 from tests.servers.hub import READ_TOKEN
