@@ -7,25 +7,27 @@ from collections.abc import Iterator, Sequence
 from data_contracts.errors import list_some
 from pipelines.sources.own_data.labels import Label
 from pipelines.sources.own_data.row import Row
+from pipelines.sources.own_data.rows import Rows
 
 # On each side, so that a pile of selections does not take quadratic time.
 _NEIGHBOURS = 8
 
 
-def overlap_warnings(rows: Sequence[Row], labels: Sequence[Label]) -> Iterator[str]:
+def overlap_warnings(found: Rows, labels: Sequence[Label]) -> Iterator[str]:
+    rows = found.rows
     pairs = sorted(set(_overlapping(rows, labels[0])))
     if not pairs:
         return
-    marked = sorted({at for pair in pairs for at in pair})
+    places = {at: found.short_place(rows[at]) for pair in pairs for at in pair}
+    tables = sorted({found.table_names[rows[at].where] for at in places})
     yield (
-        f"{len(marked):,} selections mostly overlap another of their recording and channel, in "
-        f"{list_some(dict.fromkeys(rows[at].where for at in marked))}. The first are {rows[pairs[0][0]].place} and "
-        f"{rows[pairs[0][1]].place}. Each is kept, so a call that is marked twice counts twice. Keep one selection of "
-        "it, or name only one annotator's tables."
+        f"{len(places):,} selections mostly overlap another of their recording and channel, in "
+        f"{list_some(tables)}. The first are {' and '.join(places[at] for at in pairs[0])}. Each is kept, so a call "
+        "that is marked twice counts twice. Keep one selection of it, or name only one annotator's tables."
     )
     for label in labels:
         conflicts = [
-            f"{label.values[one]!r} in {rows[one].place} but {label.values[other]!r} in {rows[other].place}"
+            f"{label.values[one]!r} in {places[one]} but {label.values[other]!r} in {places[other]}"
             for one, other in pairs
             if len({label.values[one], label.values[other]} - {None}) > 1
         ]

@@ -86,7 +86,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         *(site_warnings(animal, site, stored.values) if site and animal in homes else ()),
         *unused,
         *span_warnings(found.table, labelled),
-        *overlap_warnings(found.rows, stored.labels),
+        *overlap_warnings(found, stored.labels),
         *hours_warnings(found.table, labelled),
         *_warnings(found, entries, config),
     ]
@@ -148,9 +148,9 @@ def _warnings(found: Rows, entries: Sequence[Record | Drop], config: DatasetConf
             f"{found.table.places(points)}. To use one, give it a length."
         )
     # In one table, the manifest's name for a row is enough to find it.
-    if len({row.where for row in found.rows if row.number}) > 1:
+    if len(found.table_names) > 1:
         dropped = (row for row, entry in zip(found.rows, entries, strict=False) if isinstance(entry, Drop))
-        if places := [row.place for row in dropped if not row.is_point]:
+        if places := [found.short_place(row) for row in dropped if not row.is_point]:
             yield f"{len(places):,} row(s) have no {config.columns.label[0]}, and are left out: {list_some(places)}."
     if unidentified := sum(isinstance(entry, Record) and entry.side == UNIDENTIFIED for entry in entries):
         yield f"{unidentified:,} row(s) have no {config.columns.groups[0]}, and go to the split {UNIDENTIFIED}."

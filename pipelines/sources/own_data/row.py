@@ -21,10 +21,5 @@ class Row(TableRow):
     """Its number in Raven."""
 
     @property
-    def place(self) -> str:
-        """For messages alone: a table's path may name people."""
-        return f"{self.where}, selection {self.selection}" if self.selection else f"{self.where}, line {self.number}"
-
-    @property
     def is_point(self) -> bool:
         return self.span is not None and self.span[0] == self.span[1]

@@ -1,9 +1,10 @@
 """All the rows of a dataset, each with its file: from its tables, from its paths, or from both."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import PurePosixPath
+from functools import cache, cached_property
+from pathlib import PurePath, PurePosixPath
 
 from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
@@ -40,6 +41,18 @@ class Rows:
     @property
     def table(self) -> Table:
         return Table(self.where, self.header, [*self.rows], None, None)
+
+    @cached_property
+    def table_names(self) -> dict[str, str]:
+        """By each table's path: its file's name, where that is enough to tell it."""
+        names = {where: PurePath(where).name for where in {row.where for row in self.rows if row.number}}
+        uses = Counter(names.values())
+        return {where: name if uses[name] == 1 else where for where, name in names.items()}
+
+    def short_place(self, row: Row) -> str:
+        """For messages alone: a table's name may be its annotator's."""
+        inside = f"selection {row.selection}" if row.selection else f"line {row.number}"
+        return f"{inside} of {self.table_names[row.where]}"
 
 
 def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:

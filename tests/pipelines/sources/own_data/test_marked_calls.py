@@ -181,7 +181,7 @@ def marked(**tables):
     for name, calls in tables.items():
         rows = [(n, "Spectrogram 1", *call[:3], 100, call[3]) for n, call in enumerate(calls, 1)]
         write({f"a.Table.{name[-1]}.selections.txt": selections(*rows)})
-    return describe('table = "*.txt"', BY_FILE)
+    return describe('table = "*.txt"\nmissing = "?"', BY_FILE)
 
 
 def test_a_call_that_two_annotators_marked_is_named_with_its_conflicting_labels():
@@ -189,16 +189,16 @@ def test_a_call_that_two_annotators_marked_is_named_with_its_conflicting_labels(
         t1=[(1, 1, 2, "food"), (1, 3, 4, "alone"), (1, 5, 6, "food")],
         t2=[(1, 1.2, 2.2, "food"), (1, 3.2, 3.6, "food")],
     )
-    warnings = warnings_of(toml).replace(str(Path.cwd() / "a.Table."), "")
+    warnings = warnings_of(toml).replace("a.Table.", "")
     assert "4 selections mostly overlap another of their recording and channel, in 1.selections.txt, 2.sel" in warnings
     assert (
-        "1 pair(s) of overlapping selections differ in Annotation: 'alone' in 1.selections.txt, selection 2 but "
-        "'food' in 2.selections.txt, selection 2. "
+        "1 pair(s) of overlapping selections differ in Annotation: 'alone' in selection 2 of 1.selections.txt but "
+        "'food' in selection 2 of 2.selections.txt. "
     ) in warnings
     assert len(read(toml).records) == 5
 
 
-@pytest.mark.parametrize("other", [(1, 1.6, 2.6, "food"), (2, 1.1, 2, "food"), (1, 1.1, 2, ""), (1, 1, 2, "food")])
+@pytest.mark.parametrize("other", [(1, 1.6, 2.6, "food"), (2, 1.1, 2, "food"), (1, 1.1, 2, "?"), (1, 1, 2, "food")])
 def test_a_slight_overlap_another_channel_no_label_and_an_exact_copy_are_no_second_marking(other):
     assert "overlap" not in warnings_of(marked(t1=[(1, 1, 2, "food"), (1, 3, 4, "alone")], t2=[other]))
 
@@ -210,7 +210,7 @@ def test_a_pile_of_selections_is_not_paired_in_full():
 
 
 def test_a_dropped_call_is_traced_to_its_selection_and_only_the_warning_names_its_table():
-    toml = marked(t1=[(1, 1, 2, "food"), (1, 3, 4, "alone")], t2=[(1, 5, 6, "food"), (2, 7.5, 8, "")])
+    toml = marked(t1=[(1, 1, 2, "food"), (1, 3, 4, "alone")], t2=[(1, 5, 6, "food"), (2, 7.5, 8, "?")])
     (dropped,) = read(toml).draft.dropped
     assert (dropped.source_path, dropped.detail) == ("a.wav at 7.5 s in channel 2", "selection 2 has no Annotation")
-    assert f"are left out: {Path.cwd() / 'a.Table.2.selections.txt'}, selection 2." in warnings_of(toml)
+    assert "are left out: selection 2 of a.Table.2.selections.txt." in warnings_of(toml)
