@@ -89,9 +89,10 @@ def test_the_page_on_publishing(after_make_run, hub, workspace):
     assert read_pins(workspace / "openfarm.lock")["goat_calls"].release == extended().name
 
 
-def test_the_page_on_own_data(workspace):
+def test_the_page_on_own_data(hub, workspace):
     goat_dataset(workspace)
     follow("own-data.md")
+    assert hub.repos["my-lab/openfarm-calls"].head and (workspace / "figure.pdf").exists()
     append(workspace / "example.toml", *blocks("own-data.md", "toml"))
     assert build("example.toml").contract.main_task.labels == ("calm", "upset")
 
