@@ -16,6 +16,10 @@ MAX_ROWS = 200_000
 _HEADER_WITHIN_ROWS = 50
 
 
+class MissingColumn(OpenFarmError):
+    """A table's header lacks a column that is needed."""
+
+
 @dataclass(frozen=True, slots=True)
 class TableRow:
     number: int
@@ -127,7 +131,7 @@ def read_table(
 def require_columns(where: str, header: Sequence[str], required: Sequence[str]) -> None:
     if missing := [name for name in required if normalize_header(name) not in map(normalize_header, header)]:
         advice = suggest(missing[0], filter(None, header))
-        raise OpenFarmError(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
+        raise MissingColumn(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
 
 
 def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:

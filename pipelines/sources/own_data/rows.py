@@ -9,7 +9,7 @@ from pathlib import PurePath, PurePosixPath
 from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import normalize
-from data_contracts.tables.table import MAX_ROWS, Table, refuse_many_rows
+from data_contracts.tables.table import MAX_ROWS, MissingColumn, Table, refuse_many_rows
 from pipelines.sources.own_data.config import FILE, DatasetConfig, is_same
 from pipelines.sources.own_data.files import LocalFiles, RecordFiles
 from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
@@ -125,8 +125,8 @@ def _from_tables(found: Rows, config: DatasetConfig, files: LocalFiles | RecordF
         if len(found.rows) <= MAX_ROWS:
             try:
                 read = read_rows(table, config, list(found.from_paths))
-            except OpenFarmError as error:
-                if len(tables) > 1 and " has no column " in str(error):
+            except MissingColumn as error:
+                if len(tables) > 1:
                     raise OpenFarmError(f"{error} {_NOT_JOINED}") from error
                 raise
             found.rows += read.rows
