@@ -32,7 +32,7 @@ from pipelines.stages.records import Parsed, parse_source
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import make_release
 from pipelines.stages.source import download_source, generate_sample, read_source_dir
-from pipelines.stages.splits.extending import read_extended
+from pipelines.stages.splits.extending import Extended, read_extended
 from pipelines.stages.splits.split_items import split_items
 
 Context = dg.AssetExecutionContext
@@ -136,10 +136,12 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             # The classes are those that were read, whatever a user's table says by now.
             source = replace(current(), contract=draft.contract)
             recipe = source.recipe.changed(config.model_dump(exclude={"extend"}))
-            if config.extend:
+            earlier = Extended()
+            if reference := config.extend or source.extend:
                 lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
-                earlier = read_extended(config.extend, draft, home=home, lock_path=lock_path)
+                earlier = read_extended(reference, draft, home=home, lock_path=lock_path)
                 draft = split_items(draft, source, recipe, home.cache, earlier)
+                log(context, f"kept the sides of {earlier.name}")
             else:
                 draft = cached_split(draft, source, recipe, home.cache)
             if draft.dropped:
@@ -147,7 +149,8 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
                 log(context, f"dropped {reasons} (manifest.json names each)")
             warn(context, draft.warnings)
             log(context, f"held out: {overview.held_out_groups(draft)}")
-            return _result(versions.of_draft(draft), metadata.of_splits(draft), path=save_output(context, home, draft))
+            shown = metadata.of_splits(draft, earlier.name)
+            return _result(versions.of_draft(draft), shown, path=save_output(context, home, draft))
 
     @stage(
         "release",

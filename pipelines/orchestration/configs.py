@@ -18,7 +18,9 @@ class SourceConfig(dg.Config):
 
 class ExtendConfig(dg.Config):
     extend: str = Field(
-        default="", description="A release whose groups keep their sides: a pinned name, a folder or owner/name"
+        default="",
+        description="A release whose groups keep their sides: a pinned name, a folder or owner/name. "
+        "By default the TOML file's",
     )
 
 

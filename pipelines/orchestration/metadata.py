@@ -56,8 +56,8 @@ def of_media(draft: Draft, decoded: int, home: Home) -> dict[str, Any]:
     }
 
 
-def of_splits(draft: Draft) -> dict[str, Any]:
-    return {**_of_any_draft(draft), **_split_tables(draft)}
+def of_splits(draft: Draft, extended: str | None) -> dict[str, Any]:
+    return {**_of_any_draft(draft), "extends": extended or "Nothing", **_split_tables(draft)}
 
 
 def of_release(draft: Draft, made: Released) -> dict[str, Any]:
@@ -88,6 +88,7 @@ def of_scores(release: Release, scored: Scored) -> dict[str, Any]:
             "ladder": ladder and dg.MetadataValue.table(ladder),
         }
         shown |= {prefix + key: value for key, value in entries.items() if value}
+        shown[f"{prefix}balanced_accuracy"] = task["balanced_accuracy"]  # Dagster plots numbers from run to run
     # Indented, it is a block of code whatever it holds.
     return shown | {"printed": markdown(textwrap.indent(scored.printed, "    ")), "release": release.release_id}
 

@@ -39,8 +39,8 @@ _RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLA
 def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
     """By stage: of its code, and of the dataset's own settings that bear on it or on an earlier stage."""
     media, splits = source.recipe.media_settings(source.contract.medium), source.recipe.split_settings()
-    described = read_config(toml).model_dump(mode="json", exclude={*media, *splits}) if toml else None
-    added = {"source": described, "media": media, "splits": splits}
+    described = read_config(toml).model_dump(mode="json", exclude={*media, *splits, "extend"}) if toml else None
+    added = {"source": described, "media": media, "splits": [splits, source.extend]}
     settings, versions = [], {}
     for stage, code in _CODE.items():
         settings.append(added.get(stage))

@@ -30,6 +30,10 @@ class Extended:
     matches: dict[str, Match] = field(default_factory=dict)
     """By the id of a new item, once `matched`."""
 
+    @property
+    def name(self) -> str | None:
+        return f"{self.history.latest.contract.name}@{self.history.latest.release_id}" if self.history else None
+
     def matched(self, draft: Draft, cache: Cache) -> "Extended":
         if self.history is None:
             return self

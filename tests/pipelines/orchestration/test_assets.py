@@ -12,7 +12,7 @@ from pipelines.core.recipe import Recipe
 from pipelines.leakage.gates import GATES
 from pipelines.orchestration.graph import BUILD
 from pipelines.sources import SOURCES
-from tests.pipelines.building import append, edit, goat_dataset, refused
+from tests.pipelines.building import append, build, edit, goat_dataset, refused
 from tests.pipelines.orchestration.ui import Ui
 from tests.support import NOWHERE, ROOT
 
@@ -37,6 +37,7 @@ def test_materializing_everything_shows_the_curator_what_was_made_and_publishes_
     table = {record.data["model"]: record.data["balanced_accuracy"] for record in scores["table"].records}
     assert table["constant"].startswith("50.0%") and {"conditions", "background"} < table.keys()
     assert table["baseline/features"] in scores["printed"] and "chance is 50.0%" in scores["score"]
+    assert f"{scores['balanced_accuracy']:.1%}" in scores["score"]
     assert [record.data["held_out"] for record in scores["ladder"].records] == ["rows", "animal", "group"]
     assert Path(scores["report"]).is_relative_to(workspace / "home")
     assert '"include_tabular_data": false' in Path(scores["report"]).with_name("run.json").read_text("utf-8")
@@ -63,6 +64,18 @@ def test_extend_looks_in_the_workspace_that_is_set(ui, workspace):
     ui.materialize("splits", "release", resources=other, splits={"extend": "goat_calls"})
     assert ui.page("splits")["groups"] == sides and not (workspace / "home").exists()
     assert "goat_calls/media is missing from" in ui.refusal("splits")
+
+
+def test_extend_in_the_toml_file_holds_for_every_build(toml):
+    first = build(toml, "--set", "test_share=0.5")
+    edit(toml, "[columns]", 'extend = "goat_calls"\n[columns]')
+    assert build(toml).manifest.sides == first.manifest.sides
+    with Ui("goat_calls") as ui:
+        ui.materialize()
+        assert ui.page("splits")["extends"].startswith("goat_calls@")
+        assert ui.page("release")["changed_side"] == "Nothing"
+    edit(toml, 'extend = "goat_calls"', "")
+    assert build(toml).manifest.sides != first.manifest.sides
 
 
 def test_a_recipe_is_refused_in_the_command_line_s_words(ui, toml):
