@@ -1,4 +1,4 @@
-"""What an earlier version stored still opens whole. The fixtures are synthetic, and are never made anew or edited."""
+"""What format 1 stored still opens whole. The fixtures are synthetic, and are never made anew or edited."""
 
 import json
 import shutil

@@ -1,0 +1,44 @@
+"""What format 2 stored still opens whole. The fixtures are synthetic, and are never made anew or edited."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+from data_contracts import open_release
+from data_contracts.support import settings
+from evals.report.cli import main as report
+from evals.runner.saved_runs import load_runs
+from tests.pipelines.building import cli
+from tests.support import ROOT
+
+RELEASE_ID = "ab0474617458ef8add95063009a3b705a691b7d995faacb37811521618a151cf"
+
+
+@pytest.fixture(autouse=True)
+def stored(workspace):
+    shutil.copytree(ROOT / "tests/fixtures/format_2", workspace, dirs_exist_ok=True)
+    shutil.copytree(workspace / "release", settings.release_folder(settings.home(), "catmeows", RELEASE_ID))
+    shutil.move(workspace / "sample.lock", settings.home())
+
+
+def test_the_release_verifies_and_keeps_its_folds():
+    assert cli("verify", "catmeows", "--sample").status == 0
+    release = open_release("catmeows", sample=True)
+    assert release.release_id == RELEASE_ID
+    assert Counter(release.to_pandas("test_raw")["fold_id"]) == {0: 8}
+    training = release.to_pandas("train_raw")
+    assert len(training) == 25 and set(training["fold_id"]) == {1, 2}
+
+
+def test_the_run_keeps_its_scores_controls_and_ladder(workspace):
+    (run,) = load_runs([workspace / "run"], with_data=True)
+    then = json.loads((workspace / "run/summary.json").read_bytes())["tasks"]["catmeows_context"]
+    now = run.summary.model_dump(mode="json")["tasks"]["catmeows_context"]
+    assert run.tasks and list(then["ladder"]) == ["rows", "animal", "group"]
+    for key in ("scored", "balanced_accuracy", "group_balanced_accuracy", "chance", "ladder"):
+        assert now[key] == pytest.approx(then[key])
+    for name, scores in then["baselines"].items():
+        assert now["baselines"][name]["balanced_accuracy"] == pytest.approx(scores["balanced_accuracy"])
+    assert report(["run", "-o", "report.html"]) == 0
