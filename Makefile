@@ -9,17 +9,24 @@ TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
+install_encoders = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)-encoders" && \
+	$(BIN)/python -m pip --python "$(INSTALLS)/$(1)-encoders" install --quiet --no-compile $(TORCH) && \
+	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)-encoders" $(2)
 
-.PHONY: run test lint test-installs test-live bench docs constraints wheel eval-wheel
+.PHONY: run install test lint whisper-tiny test-installs test-live bench results docs constraints wheel eval-wheel
 
 run: $(VENV)/.installed
 	$(BIN)/python scripts/first_run.py
 
-test: lint wheel
+install: $(VENV)/.installed
+
+test: lint wheel whisper-tiny
 	$(call install_clean,wheel,--constraints constraints.txt dist/openfarm_bench-*.whl)
-	$(BIN)/hf download openai/whisper-tiny config.json preprocessor_config.json model.safetensors --quiet \
-		--local-dir "$(INSTALLS)/whisper-tiny" || echo "The test of a real encoder will be skipped."
 	$(PYTEST) -n auto --maxprocesses 4
+
+whisper-tiny: $(VENV)/.installed-dev
+	$(BIN)/hf download openai/whisper-tiny config.json preprocessor_config.json model.safetensors --quiet \
+		--local-dir "$(INSTALLS)/whisper-tiny" || echo "The tests of a real encoder will be skipped."
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -27,10 +34,15 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The last commit from a git URL, and the thin wheel: alone, beside prime, and beside verifiers 0.4.
-test-installs: eval-wheel $(VENV)/.installed-dev
+# The wheel, the last commit from a git URL and the thin wheel, each also with `encoders`.
+# Then the thin wheel beside prime, and beside verifiers 0.4.
+test-installs: wheel eval-wheel whisper-tiny
+	$(call install_clean,wheel,dist/openfarm_bench-*.whl)
 	$(call install_clean,git,"openfarm-bench @ git+file://$(CURDIR)")
 	$(call install_clean,thin,dist/openfarm_evals-*.whl)
+	$(call install_encoders,wheel,"$$(ls dist/openfarm_bench-*.whl)[encoders]")
+	$(call install_encoders,git,"openfarm-bench[encoders] @ git+file://$(CURDIR)")
+	$(call install_encoders,thin,"$$(ls dist/openfarm_evals-*.whl)[encoders]")
 	$(call install_clean,prime,dist/openfarm_evals-*.whl prime==0.7.7)
 	$(call install_clean,verifiers-0.4,dist/openfarm_evals-*.whl verifiers==0.4.0)
 	$(PYTEST) -m installs
@@ -42,6 +54,9 @@ test-live: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.build
 	$(BIN)/python -m benchmarks.runner
+
+results: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.results
 
 docs: $(VENV)/.installed
 	$(BIN)/python scripts/reference_tables.py

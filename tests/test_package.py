@@ -48,6 +48,24 @@ def test_an_install_builds_catmeows_and_scores_it(install, real_data, workspace)
     assert (summary["synthetic"], summary["package_version"]) == (bool(sample), FULL["version"])
 
 
+@pytest.mark.installs
+@pytest.mark.parametrize("install", ["wheel", "git", "thin"])
+def test_an_install_probes_an_encoder_only_with_the_extra(install, sample_releases, workspace):
+    encoder = programs("whisper-tiny").parent
+    if not (encoder / "model.safetensors").exists():
+        pytest.skip("openai/whisper-tiny could not be downloaded")
+
+    def probe(environment):
+        command = ["-m", "evals.run", sample_releases["catmeows"], "-m", f"probe/{encoder}", "-o", environment]
+        return subprocess.run([programs(environment) / "python", *command], capture_output=True, encoding="utf-8")
+
+    without, done = probe(install), probe(f"{install}-encoders")
+    assert without.returncode == 1 and "[encoders]" in without.stderr and "Traceback" not in without.stderr
+    assert done.returncode == 0, done.stderr
+    summary = json.loads((workspace / f"{install}-encoders" / "summary.json").read_bytes())
+    assert summary["complete"] and summary["tasks"]["catmeows_context"]["balanced_accuracy"] > 1 / 3
+
+
 def test_the_two_distributions_agree():
     assert (THIN["version"], THIN["requires-python"]) == (FULL["version"], FULL["requires-python"])
     assert THIN["optional-dependencies"]["verifiers"] == FULL["optional-dependencies"]["verifiers"]
