@@ -113,6 +113,16 @@ class LabellingTask(ReleaseTask):
             args.audio_clip_strategy or defaults.strategy,
         )
 
+    @property
+    def resolved_arguments(self) -> dict[str, Any]:
+        return {
+            "modality": self._modality,
+            "include_tabular_data": bool(self.shown_columns),
+            "target_pad_seconds": max(self._audio.pad_seconds, 0),
+            "max_audio_seconds": max(self._audio.limit_seconds, 0),
+            "audio_clip_strategy": self._audio.strategy,
+        }
+
     def placeholders(self, example: Example) -> dict[str, str]:
         lines = self.field_lines(example)
         return {

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 VALIDATION = "validation"
 _VALIDATION_FOLD = 1
+_TRAINS_ON_TEST = "train_split names the test side. A model that learns from it can no longer be scored on that side."
 
 
 class RowArgs(Arguments):
@@ -68,6 +69,9 @@ class ReleaseRows(Task):
                 f"This release of {self.contract.name} has no folds, and so no validation split. "
                 "Build it again with `python -m pipelines build`."
             )
+        trains_on_test = side_of(args.train_split or "") == "test" and args.test_split != ALL
+        if trains_on_test and _TRAINS_ON_TEST not in dataset.warnings:
+            dataset = dataset.model_copy(update={"warnings": (*dataset.warnings, _TRAINS_ON_TEST)})
         self.info = TaskInfo(
             name=name,
             kind="ordinal" if self.spec.ordinal else "classes",

@@ -67,6 +67,12 @@ class ReleaseTask(ReleaseRows, ScoredTask):
 
     # Prompts
 
+    @property
+    def given(self) -> list[str]:
+        picture = "spectrogram" if self.medium == "audio" else "picture"
+        parts = {"sound": self.sends_audio, picture: self.sends_picture, "fields": self.shown_columns}
+        return [name for name, is_given in parts.items() if is_given]
+
     def fields(self, example: Example) -> dict[str, Value]:
         """The one way by which a row's values reach a prompt."""
         values = {column.name: example.info.get(column.name) for column in self.shown_columns}

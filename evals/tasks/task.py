@@ -95,6 +95,16 @@ class Task(ABC):
     credit: str = ""
     """Whose data it is and under what licence, for a report that holds some of it."""
 
+    @property
+    def given(self) -> list[str]:
+        """What `inputs` holds: `sound`, `spectrogram`, `picture`, `text` or `fields`."""
+        return [{"audio": "sound", "image": "picture", "table": "text"}[self.medium]]
+
+    @property
+    def resolved_arguments(self) -> dict[str, Any]:
+        """What the arguments come to on this data, where that may not be what was written."""
+        return {}
+
     @abstractmethod
     def examples(self) -> Sequence[Example]:
         """The evaluation rows, shuffled and capped as the arguments say."""

@@ -33,7 +33,19 @@ def build_environment(environment: str, env_args: dict[str, Any]) -> Any:
     return _TaskEnv(tasks[0]) if len(tasks) == 1 else _TaskGroup(tasks)
 
 
-class _TaskEnv(vf.SingleTurnEnv):  # type: ignore[misc]
+class _ExplainsNoTraining:
+    """Not a builder that raises: a trainer's own `EnvGroup` builds the rows of environments that only evaluate too."""
+
+    def get_dataset(self, *args: Any, **kwargs: Any) -> Any:
+        if self.build_dataset() is None:  # type: ignore[attr-defined]
+            raise ValueError(
+                'dataset is not set: there are no training rows where test_split is "all", which scores them too, '
+                'where train_split is null, or in simpleqa. To train, use "test_split": "validation".'
+            )
+        return super().get_dataset(*args, **kwargs)  # type: ignore[misc]
+
+
+class _TaskEnv(_ExplainsNoTraining, vf.SingleTurnEnv):  # type: ignore[misc]
     def __init__(self, task: ScoredTask) -> None:
         self._task = task
         weights = {**task.weights, **({JUDGE_ERROR_METRIC: 0.0} if task.judge else {})}
@@ -51,7 +63,7 @@ class _TaskEnv(vf.SingleTurnEnv):  # type: ignore[misc]
         return await super().get_model_response(state, prompt, _strict(client or state["client"]), *args, **kwargs)
 
 
-class _TaskGroup(vf.EnvGroup):  # type: ignore[misc]
+class _TaskGroup(_ExplainsNoTraining, vf.EnvGroup):  # type: ignore[misc]
     def __init__(self, tasks: Sequence[ScoredTask]) -> None:
         # Not EnvGroup's own constructor. It encodes all training media at once, even to evaluate, and joins the rows
         # task after task, so that `-n` never reaches the later tasks.

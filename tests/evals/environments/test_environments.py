@@ -147,6 +147,8 @@ def test_splits():
     task = load(DOG, train_split="train_raw", test_split="test_raw")
     assert (len(task.training_examples()), len(task.examples())) == (441, 116)
     assert load(DOG, train_split=None, test_split="train").training_examples() == []
+    assert "names the test side" not in str(task.info.dataset.warnings)
+    assert "names the test side" in load(DOG, train_split="test_raw", test_split="validation").info.dataset.warnings[-1]
 
 
 def test_a_balanced_sample_gives_the_remainder_to_the_first_labels_and_fills_no_gap():

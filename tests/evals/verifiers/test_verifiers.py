@@ -95,6 +95,12 @@ def test_simpleqa_is_not_for_training(vf, args_for):
         load_environment(SIMPLEQA, **args_for(SIMPLEQA)).get_dataset()
 
 
+@pytest.mark.parametrize("environment", [HORSE, SOUND])
+def test_scoring_every_row_leaves_none_to_train_on_and_says_so(vf, args_for, environment):
+    with pytest.raises(ValueError, match='where test_split is "all"'):
+        load_environment(environment, **args_for(environment), test_split="all").get_dataset()
+
+
 @pytest.mark.parametrize(("verdict", "failed"), [("B", False), ("Answer: A", True), (failure(500, "down"), True)])
 def test_a_failed_judge_is_told_from_a_reward_of_zero(vf, args_for, chat, judge, verdict, failed):
     judge.reply = verdict
