@@ -121,7 +121,7 @@ def _run(flags: argparse.Namespace) -> int:
     if (finished := run(options, write_run_page)) is None:
         return 0
     if any(result.scored for result in finished.results):
-        print(format_summary(finished.summary))
+        print(format_summary(finished.summary, finished.tasks))
         print(printable(f"\nReport: {finished.folder / REPORT_FILE}"))
     return 0 if finished.summary.complete else 1
 

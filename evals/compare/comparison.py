@@ -1,6 +1,7 @@
 """Two runs, compared row by row. Differences are the first run's score minus the second's."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +11,14 @@ from scipy.cluster.hierarchy import DisjointSet
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
-from evals.runner.saved_runs import find_run, flat_settings, read_run, run_names
+from evals.runner.saved_runs import find_run, flat_settings, read_run, reload_tasks, resolved_plan, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
 from evals.scores.metric_names import check_metric, fallback_note, undefined_metric
 from evals.scores.metrics import headline_metric
 from evals.scores.paired import Difference, differences, scored_results
-from evals.scores.sentences import count_groups, counted, lead_sentence
+from evals.scores.sentences import count_groups, counted, lead_sentence, standing
 from evals.scores.warnings import too_few_groups
 from evals.tasks.task import TaskInfo
 
@@ -54,8 +55,9 @@ def compare_runs(
     check_metric(metric)
     folders = find_run(first_path), find_run(second_path)
     saved = {folder: read_run(folder) for folder in folders}
-    names = dict(zip(saved, run_names({folder: plan for folder, (plan, _) in saved.items()}), strict=True))
-    first, second = (_Side(names[folder], *saved[folder]) for folder in folders)
+    plans = _resolved({folder: plan for folder, (plan, _) in saved.items()})
+    names = dict(zip(saved, run_names(plans), strict=True))
+    first, second = (_Side(names[folder], plans[folder], saved[folder][1]) for folder in folders)
     mismatches, revisions = list(_mismatches(first.plan, second.plan)), _other_revisions(first.plan, second.plan)
     if refusals := [*(() if common_rows else revisions.values()), *mismatches]:
         advice = "Run both models with the same task, dataset_revision and test_split."
@@ -77,6 +79,15 @@ def compare_runs(
             name: (ours.get(name), theirs.get(name)) for name in ours | theirs if ours.get(name) != theirs.get(name)
         },
     )
+
+
+def _resolved(plans: dict[Path, RunPlan]) -> dict[Path, RunPlan]:
+    """A default may stand for the very value that the other run names. Only the data can tell, if it is at hand."""
+    first, *others = (plan.settings.env_args for plan in plans.values())
+    if any((own is None) != (other.get(name, own) is None) for other in others for name, own in first.items()):
+        with suppress(OpenFarmError, OSError):
+            return {folder: resolved_plan(plan, reload_tasks(plan)) for folder, plan in plans.items()}
+    return plans
 
 
 def _mismatches(first: RunPlan, second: RunPlan) -> Iterator[str]:
@@ -111,7 +122,7 @@ def _compare_task(
 ) -> TaskComparison:
     scored = [scored_results(side.results, info.name) for side in (first, second)]
     ours, theirs = ({result.id: result for result in results} for results in scored)
-    common, notes = ours.keys() & theirs.keys(), []
+    common = ours.keys() & theirs.keys()
     relabelled = {row for row in common if ours[row].target != theirs[row].target}
     regrouped = {row for row in common if ours[row].group_id != theirs[row].group_id}
     if not other_revision and (changed := sorted(relabelled | regrouped)):
@@ -130,6 +141,7 @@ def _compare_task(
     metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
     headline = metric if metric in metrics else headline_metric(info.kind)
+    notes = list(_other_verdict(first.name, second.name, headline, metrics))
     if metric and metric != headline:
         notes.append(fallback_note(metric, info.name, headline))
     for side, results in zip((first, second), scored, strict=True):
@@ -151,7 +163,8 @@ def _compare_task(
     if relabelled:
         notes.append(f"Left out, as the releases disagree on the true label: {counted(len(relabelled), 'row')}.")
     if effective_groups < MIN_EFFECTIVE_GROUPS:
-        notes.append(too_few_groups(answers[0].groups, effective_groups, info.group_unit))
+        intervals = {name: own.interval for name, own in metrics.items()}
+        notes.append(too_few_groups(answers[0].groups, effective_groups, info.group_unit, intervals))
 
     lead = lead_sentence(first.name, second.name, headline, metrics[headline].lead)
     extent = f"{counted(len(common), 'row')} from {count_groups(answers[0].groups, info.group_unit)}"
@@ -164,6 +177,15 @@ def _compare_task(
         metrics=metrics,
         notes=tuple(notes),
     )
+
+
+def _other_verdict(first: str, second: str, headline: str, metrics: Mapping[str, Difference]) -> Iterator[str]:
+    """Where groups are uneven, it may decide the matter whether rows or groups have the votes."""
+    votes = {"balanced_accuracy": "row", "group_balanced_accuracy": "group"}
+    if headline in votes and len({standing(name, metrics[name].lead) for name in votes if name in metrics}) > 1:
+        (other,) = votes.keys() - {headline}
+        lead = lead_sentence(first, second, other, metrics[other].lead)
+        yield f"With one vote for each {votes[other]} the verdict differs: {lead}"
 
 
 def _joined_groups(groups: Mapping[str, tuple[str, str]]) -> dict[str, str]:

@@ -104,8 +104,18 @@ def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:
     try:
         return reload_tasks(plan)
     except (OpenFarmError, OSError) as error:
-        say(f"warning: going on without the data of {folder}, so without its prompts and media. {error}")
+        say(f"warning: going on without the data of {folder}, so without its prompts, media and defaults. {error}")
         return ()
+
+
+def resolved_plan(plan: RunPlan, tasks: Sequence[Task]) -> RunPlan:
+    """For comparing runs: each default is replaced by what it stands for, where the tasks agree on that."""
+    env_args = dict(plan.settings.env_args)
+    for name, value in env_args.items():
+        own = [task.resolved_arguments.get(name, value) for task in tasks]
+        if own and own.count(own[0]) == len(own):
+            env_args[name] = own[0]
+    return plan.model_copy(update={"settings": plan.settings.model_copy(update={"env_args": env_args})})
 
 
 def flat_settings(plan: RunPlan) -> dict[str, Any]:

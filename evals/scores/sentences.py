@@ -102,6 +102,11 @@ def control_phrase(name: str, task: TaskSummary) -> str:
     return {"site": f"the {owned} name", "conditions": "the recording conditions", "background": "the background"}[name]
 
 
+def given_phrase(parts: Sequence[str]) -> str:
+    """As in "the sound and the fields"."""
+    return listed([f"the {part}" for part in parts], "and") if parts else "nothing of the row"
+
+
 def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
     """As in "the farm's name alone scores 76% and the background alone 73%"."""
     verbs = [" score" if names[0] == "conditions" else " scores", *[""] * (len(names) - 1)]

@@ -1,6 +1,6 @@
 """A summary as text for the terminal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.support.console import format_table, printable
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
@@ -12,20 +12,23 @@ from evals.scores.sentences import (
     count_groups,
     counted,
     estimate_text,
+    given_phrase,
     lead_sentence,
     rung_name,
     with_unit,
 )
 from evals.scores.summary import Part, Scores, Summary, TaskSummary
+from evals.tasks.task import Task
 
 _MAX_LINES_OF_PARTS = 12
 _METRICS_ACROSS = 3
 
 
-def format_summary(summary: Summary) -> str:
+def format_summary(summary: Summary, tasks: Sequence[Task] = ()) -> str:
+    given = {task.info.name: given_phrase(task.given) for task in tasks}
     blocks = [SYNTHETIC] if summary.synthetic else []
     for name, task in summary.tasks.items():
-        blocks += _task_blocks(name, task, summary.settings.model)
+        blocks += _task_blocks(name, task, summary.settings.model, given.get(name))
     if macro := summary.macro:
         of_baselines = [
             f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()
@@ -35,13 +38,14 @@ def format_summary(summary: Summary) -> str:
     return printable("\n\n".join(blocks))
 
 
-def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
+def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) -> Iterator[str]:
+    scored = "" if task.scored == task.rows else f", {counted(task.scored, 'answer')} scored,"
     yield (
-        f"{name}, split {task.split}: {counted(task.rows, 'row')}, {counted(task.scored, 'reply', 'replies')} scored, "
+        f"{name}, split {task.split}: {counted(task.rows, 'row')}{scored} "
         f"from {count_groups(task.groups, task.group_unit)}"
         + (f". {task.unfinished:,} more unfinished, and not scored" if task.unfinished else "")
         + (f". Chance is {task.chance:.1%}" if task.chance else "")
-        + (". In brackets: 95% intervals over them." if task.intervals["accuracy"] else "")
+        + (". In brackets: 95% intervals over them." if any(task.intervals.values()) else "")
     )
     if task.scored:
         yield _scores_table(task, model)
@@ -59,6 +63,8 @@ def _task_blocks(name: str, task: TaskSummary, model: str) -> Iterator[str]:
         for baseline, scores in task.baselines.items()
         if baseline in ("constant", "features") and scores.lead.interval
     ]
+    if given and ("features" in task.baselines or model == BASELINE_NAMES["features"]):
+        notes.append(f"{BASELINE_NAMES['features']} is given {given}.")
     if any(task.shares.values()):
         notes.append("Replies: " + ", ".join(f"{share:.1%} {status}" for status, share in task.shares.items()) + ".")
     if notes := notes + [f"warning: {warning}" for warning in task.warnings]:

@@ -1,16 +1,21 @@
 """What a reader must know before trusting a score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
+from evals.models.model import UNKNOWN_TRAINING
 from evals.runs.results import RunPlan
 from evals.scores.answers import codes
-from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups
+from evals.scores.intervals import Interval
+from evals.scores.metric_names import METRIC_NAMES, shown_metrics
+from evals.scores.metrics import headline_metric
+from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups, listed
 from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import TaskSummary
-from evals.tasks.task import Example, TaskInfo
+from evals.tasks.release_rows import VALIDATION
+from evals.tasks.task import ALL, Example, TaskInfo
 
 _ONE_ANSWER_SHARE = 0.9
 _UNANSWERED_SHARE = 0.1
@@ -26,21 +31,32 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     effective = effective_groups(group, target, np.ones(len(examples)))
     if effective >= MIN_EFFECTIVE_GROUPS:
         return None
-    notice = f"{info.name}: {too_few_groups(int(group.max()) + 1, effective, info.group_unit)}"
-    if info.kind in ("classes", "ordinal") and info.split != "all":
+    groups = int(group.max()) + 1
+    # Among uneven groups, a metric that gives each one vote may still get an interval.
+    lacking = [headline_metric(info.kind)] if groups >= MIN_EFFECTIVE_GROUPS else []
+    notice = f"{info.name}: {_no_interval(groups, effective, info.group_unit, lacking)}"
+    # Whoever validates is keeping the test side unseen.
+    if info.kind in ("classes", "ordinal") and info.split not in (ALL, VALIDATION):
         notice += (
             ' "test_split": "all" scores every identified animal, with a model that is fitted here or never saw them.'
         )
     return notice
 
 
-def too_few_groups(groups: int, effective: float, unit: str) -> str:
+def too_few_groups(groups: int, effective: float, unit: str, intervals: Mapping[str, Interval | None]) -> str:
+    """Names the metrics that lack an interval, unless all do."""
+    lacking = [metric for metric, interval in intervals.items() if not interval]
+    return _no_interval(groups, effective, unit, lacking if any(intervals.values()) else [])
+
+
+def _no_interval(groups: int, effective: float, unit: str, metrics: Sequence[str]) -> str:
+    named = f" for {listed([METRIC_NAMES[metric] for metric in metrics], 'or')}" if metrics else ""
     uneven = (
         f", which are worth {format_effective_groups(effective)} equal ones" if groups >= MIN_EFFECTIVE_GROUPS else ""
     )
     return (
-        f"No interval: the rows come from {count_groups(groups, unit)}{uneven}, and an interval needs "
-        f"{MIN_EFFECTIVE_GROUPS}. The scores describe these alone."
+        f"No interval{named}: the rows come from {count_groups(groups, unit)}{uneven}, and an interval needs "
+        f"{MIN_EFFECTIVE_GROUPS}. A score without one describes these alone."
     )
 
 
@@ -50,16 +66,19 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str
         least = (task.accuracy or 0) * task.scored / (missing + task.scored)
         floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}." if task.scored else ""
         ended = f", {task.unfinished:,} unfinished: ended by a content filter or the like" if task.unfinished else ""
+        nouns = ("reply", "replies") if plan.model_info.kind == "chat" else ("answer", "answers")
         warnings.append(
-            f"Incomplete: {missing:,} of {counted(missing + task.scored, 'reply', 'replies')} not scored "
+            f"Incomplete: {missing:,} of {counted(missing + task.scored, *nouns)} not scored "
             f"({task.errors:,} failed{ended}). The scores leave them out.{floor} Finish the run with --resume."
         )
     if task.scored and task.effective_groups < MIN_EFFECTIVE_GROUPS:
-        warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit))
-    if info.split == "all" and not plan.model_info.is_fitted:
+        intervals = {metric: task.intervals.get(metric) for metric in shown_metrics(task)}
+        warnings.append(too_few_groups(task.groups, task.effective_groups, info.group_unit, intervals))
+    if info.split == ALL and not plan.model_info.is_fitted:
+        warnings = [warning for warning in warnings if warning != UNKNOWN_TRAINING]
         warnings.append(
-            "The training side is scored too. This assumes that the model was never trained "
-            "or tuned on this dataset. The fitted baselines answer each group from a fit on other groups."
+            "We cannot know what this model was trained on, and the training side is scored too. The score holds if "
+            "it was never trained or tuned on this dataset, or answered each fold from the others, as the baselines do."
         )
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
         warnings.append(f"No scored row has the label {' or '.join(absent)}. Balanced accuracy averages the others.")

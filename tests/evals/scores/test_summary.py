@@ -97,6 +97,13 @@ def test_two_horses_get_their_own_figures_and_no_interval():
     assert "No interval: the rows come from 2 horses" in text
 
 
+def test_only_the_metrics_without_an_interval_are_said_to_lack_one():
+    results = mostly_right(make_examples(1, 90, prefix="large") + make_examples(4))
+    scores = summary_of(results, task_info()).tasks["pitch"]
+    assert scores.intervals["group_balanced_accuracy"] and not scores.intervals["balanced_accuracy"]
+    assert scores.warnings[0].startswith("No interval for balanced accuracy, accuracy, macro F1 or reward: ")
+
+
 def test_scoring_every_animal_says_what_it_assumes():
     assert "never trained" in warnings_of(mostly_right(make_examples(4)), task_info(split="all"))
 
