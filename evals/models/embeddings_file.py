@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.files import file_digest
 from evals.models.model import UNKNOWN_TRAINING
-from evals.models.probe import Embedding, Floats, Probe
+from evals.models.probe import NO_FIELDS, Embedding, Floats, Probe
 from evals.models.row_ids import match_ids
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
@@ -28,9 +28,10 @@ def probe_on_file(path: Path) -> Probe:
         place = {row: index for index, row in enumerate(match_ids(ids, task, path))}
         return [{0: table[place[example.id]]} if example.id in place else None for example in examples]
 
-    return Probe(
-        embed, ModelInfo(kind="probe", revision=file_digest(path), is_fitted=True, warnings=(UNKNOWN_TRAINING,))
-    )
+    info = ModelInfo(kind="probe", revision=file_digest(path), is_fitted=True, warnings=(UNKNOWN_TRAINING,))
+    probe = Probe(embed, info)
+    probe.default_arguments = NO_FIELDS
+    return probe
 
 
 def checked_embeddings(vectors: ArrayLike, ids: Sequence[str], origin: object) -> Floats:

@@ -18,7 +18,7 @@ from data_contracts.support import settings
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest, sha256, write_atomically
 from data_contracts.support.progress import progress_bar
-from evals.models.probe import Embedding, Probe
+from evals.models.probe import NO_FIELDS, Embedding, Probe
 from evals.runs.results import ModelInfo
 from evals.tasks.attachments import sound_of, without_padding
 from evals.tasks.input import Input
@@ -48,10 +48,11 @@ class EncoderProbe(Probe):
         self._cache = settings.home() / "cache" / "embeddings" / key
         super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
         modality = _MODALITIES[next(iter(self._encoder.towers))]
-        self.default_arguments = {"modality": modality, "include_tabular_data": False}
+        self.default_arguments = {"modality": modality, **NO_FIELDS}
 
     def _embed_rows(self, task: Task, examples: Sequence[Example]) -> list[Embedding]:
         embeddings, computed = [], 0
+        say(f"Embedding {len(examples):,} rows of {task.info.name}")
         with progress_bar("Embedding", len(examples), "row") as bar:
             for example in examples:
                 given = self._part_of(task.inputs(example))

@@ -1,6 +1,7 @@
 """A linear probe on frozen embeddings. Its layer and strength are chosen on each fold's training rows alone."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,9 @@ Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
 # so that a tie goes to the simpler probe.
 _STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 _INNER_FOLDS = 5
+
+NO_FIELDS: Mapping[str, object] = MappingProxyType({"include_tabular_data": False, "include_region_context": False})
+"""The arguments for a probe that never gets a row's fields, so that the baseline beside it gets none either."""
 
 
 class Probe(LabelModel):

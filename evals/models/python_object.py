@@ -1,10 +1,12 @@
 """A user's own object, with `predict`, with `fit` as well, or with `embed`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, overload
 
 from data_contracts.errors import OpenFarmError, UsageError
+from data_contracts.support.console import say
 from data_contracts.support.progress import progress_bar
 from evals.models.embeddings_file import checked_embeddings
 from evals.models.folds import GROUP, Fit, Fold, Predictions, cross_predict
@@ -46,7 +48,8 @@ class _Predictor(LabelModel):
 
             # An estimator comes back unfitted, and anything else as a deep copy.
             fresh, train = clone(self._own, safe=False), _in_order(fold.train)
-            fresh.fit(_inputs(task, train), [example.target for example in train])
+            with _explaining_inputs():
+                fresh.fit(_inputs(task, train), [example.target for example in train])
             labels = _labels(fresh, task, fold.test)
             return [labels[example.id] for example in fold.test]
 
@@ -56,9 +59,24 @@ class _Predictor(LabelModel):
         return cross_predict(learner, task, examples, ladder=True)
 
 
+@contextmanager
+def _explaining_inputs() -> Iterator[None]:
+    """An estimator that expects a table of numbers fails deep inside NumPy."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if "'Input'" in str(error) or "array=[Input(" in str(error):
+            error.add_note(
+                "The model is given a sequence of evals.Input, not an array. Begin a Pipeline with a "
+                "FunctionTransformer that turns each one's sound, image, text or fields into a row of numbers."
+            )
+        raise
+
+
 def _labels(own: Any, task: ScoredTask, examples: Sequence[Example]) -> dict[str, str]:
     examples, origin = _in_order(examples), f"{type(own).__name__}.predict"
-    returned = own.predict(_inputs(task, examples))
+    with _explaining_inputs():
+        returned = own.predict(_inputs(task, examples))
     returned = returned.tolist() if hasattr(returned, "tolist") else returned
     answers = list(returned) if isinstance(returned, Iterable) and not isinstance(returned, str) else []
     if len(answers) != len(examples):
@@ -68,6 +86,7 @@ def _labels(own: Any, task: ScoredTask, examples: Sequence[Example]) -> dict[str
 
 def _embed(own: Any, task: Task, examples: Sequence[Example]) -> list[Embedding | None]:
     vectors, origin = [], f"{type(own).__name__}.embed"
+    say(f"Embedding {len(examples):,} rows of {task.info.name}")
     with progress_bar("Embedding", len(examples), "row") as bar:
         for start in range(0, len(examples), _EMBED_AT_ONCE):
             batch = examples[start : start + _EMBED_AT_ONCE]

@@ -22,8 +22,7 @@ class Requests:
 
 def count_requests(settings: RunSettings, rollouts: Sequence[Rollout]) -> Requests:
     if settings.base_url is None:
-        answers = f"{len(rollouts):,} answers" if rollouts else "answers"
-        return Requests(0, f"0 requests: {settings.model} gives its {answers} without a server")
+        return Requests(0, f"{counted(len(rollouts), 'answer')} to get from {settings.model}")
     replies = sum(not rollout.has_reply for rollout in rollouts)
     medium = media_to_check(rollouts[0].task) if replies else None
     asked = replies + bool(medium)
@@ -54,7 +53,7 @@ def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
 
 def dry_run(rollouts: Sequence[Rollout], requests: Requests) -> str:
     messages = rollouts[0].task.messages(rollouts[0].example) if rollouts and not rollouts[0].has_reply else []
-    return "\n\n".join([*map(_readable, messages), f"Dry run: nothing was sent of {requests.description}."])
+    return "\n\n".join([*map(_readable, messages), f"Dry run, which asks for nothing: {requests.description}."])
 
 
 def _readable(message: Message) -> str:

@@ -66,7 +66,10 @@ def _require_unused(folder: Path) -> None:
     """A run that never got a reply, as with a wrong key, may be started over."""
     if (folder / run_folder.PLAN_FILE).exists():
         if any(result.status != "error" for result in run_folder.read_results(folder)):
-            raise OpenFarmError(f"{folder} already holds a run. Continue it with --resume, or choose another folder.")
+            advice = "Choose another output folder, or delete this one."
+            if run_folder.read_plan(folder).model_info.kind != "python":
+                advice += f" To continue it: python -m evals.run --resume {shlex.quote(str(folder))}"
+            raise OpenFarmError(f"{folder} already holds a run. {advice}")
     elif taken := [name for name in (run_folder.RESULTS_FILE, SUMMARY_FILE, REPORT_FILE) if (folder / name).exists()]:
         raise OpenFarmError(f"{folder} already holds {taken[0]}, which a run would replace. Choose another folder.")
 
@@ -131,5 +134,7 @@ def _answer_into(folder: Path, planned: PlannedRun) -> str | None:
 
 
 def _how_to_resume(options: RunOptions, folder: Path) -> str:
+    if options.own_model is not None:
+        return "An object's run cannot be resumed: call evals.evaluate again, with a new output."
     key = ["-k", options.api_key_var] if options.api_key_var else []
     return f"Continue with: python -m evals.run {shlex.join(['--resume', str(folder), *key])}"

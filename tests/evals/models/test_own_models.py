@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from dataclasses import fields
 from typing import ClassVar
 
@@ -9,6 +10,8 @@ import numpy as np
 import pandas
 import pytest
 from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import evals
 from data_contracts import OpenFarmError, open_release
@@ -47,6 +50,9 @@ def test_knowing_the_cat_scores_on_random_rows_and_not_on_new_owners(real_catmeo
     done = run(real_catmeows, "--embeddings", "cats.npz", **ALL)
     assert scores(done)["ladder"]["rows"] == pytest.approx(0.5, abs=0.07) and scores(done)["ladder"]["group"] < 0.35
     assert "cannot know what this model was trained on" in done.out and done.summary["settings"]["model"] == "cats"
+    # As beside an encoder. With the fields, which no probe gets, the baseline scores 48.7%.
+    assert scores(done)["baselines"]["features"]["balanced_accuracy"] == pytest.approx(0.435, abs=0.01)
+    assert "baseline/features is given the sound." in done.out and "request" not in done.err
     choices = json.loads((done.folder / "run.json").read_bytes())["model"]["choices"]
     assert [choice["rung"] for choice in choices] == ["group"] * 5 + ["rows"] * 5 + ["animal"] * 5
 
@@ -99,7 +105,7 @@ def having(**methods):
     return type("Mine", (), {name: staticmethod(method) for name, method in methods.items()})()
 
 
-def test_objects_that_only_predict_or_embed(sample_releases):
+def test_objects_that_only_predict_or_embed(sample_releases, capsys):
     horses = sample_releases["horse_grimace"]
     constant = evals.evaluate(horses, having(predict=lambda inputs: np.ones(len(inputs))), output="one", name="one")
     task = constant["tasks"]["region_score"]
@@ -107,6 +113,15 @@ def test_objects_that_only_predict_or_embed(sample_releases):
     assert "cannot know" in task["warnings"][0] and main(["--resume", "one", "-r", "2"]) == 1
     probed = evals.evaluate(horses, having(embed=lambda inputs: [given.image.size for given in inputs]))
     assert probed["complete"] and probed["model"]["choices"][0]["fold"] == "test"
+    assert re.search(r"Embedding \d+ rows", capsys.readouterr().err)
+    with pytest.raises(OpenFarmError, match=r"Choose another output folder, or delete this one\.$"):
+        evals.evaluate(horses, having(predict=lambda inputs: np.ones(len(inputs))), output="one")
+
+
+@pytest.mark.parametrize("model", [RidgeClassifier(), make_pipeline(StandardScaler(), RidgeClassifier())])
+def test_an_estimator_of_arrays_is_told_how_to_begin(meows, model):
+    with pytest.raises((TypeError, ValueError), match="Begin a Pipeline with a FunctionTransformer"):
+        evals.evaluate(meows, model)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +164,8 @@ def test_a_baselines_own_predictions_reproduce_its_summary_from_any_file(meows, 
     for file in ("p.csv", "p.xlsx", "p.parquet", "odd.csv", first.folder / "results.jsonl"):
         again = run(meows, "--predictions", file, "-m", "baseline/features", **ALL)
         assert again.status == 0 and scores(again) | unlike == scores(first) | unlike
+    assert again.out.count("trained on") == 1 and "answered each fold from the others" in again.out
+    assert "baseline/features is given the sound and the fields." in again.out
 
 
 @pytest.mark.parametrize(
