@@ -9,7 +9,7 @@ from typing import NamedTuple
 from data_contracts.errors import list_some
 from data_contracts.support.console import say
 from evals.report.entries import Entry
-from evals.runner.saved_runs import Run, run_names
+from evals.runner.saved_runs import Run, resolved_plan, run_names
 from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
 from evals.scores.metric_names import LOWER_IS_BETTER, METRIC_NAMES, fallback_note, shown_metrics, undefined_metric
@@ -20,6 +20,22 @@ from evals.tasks.task import Task, TaskInfo
 
 # Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
 _CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")
+# The arguments that can move a fitted baseline's answers. A control reads the release, whatever a model is given.
+_LEARNT_FROM = ("train_split",)
+_SHAPING_INPUTS = (
+    "modality",
+    "include_tabular_data",
+    "include_region_context",
+    "include_extended_surgery_fields",
+    "target_pad_seconds",
+    "max_audio_seconds",
+    "audio_clip_strategy",
+)
+_CONDITIONS = {
+    "audio": "each sound's length, level and sample rate",
+    "image": "each picture's width and height",
+    None: "a sound's length, level and sample rate, or a picture's size",
+}
 
 
 class Guess(NamedTuple):
@@ -50,11 +66,12 @@ class Line:
     def method(self) -> str:
         """How a baseline or a control answers."""
         task = self.entries[0].scores
+        given = dict.fromkeys(sentences.given_phrase(entry.task.given) for entry in self.entries if entry.task)
         if answer := task.baselines[str(self.baseline)].answer:
             return f"always answers {answer}"
         return {
-            "features": "a simple classifier of what the model is given",
-            "conditions": "given only length, level, sample rate and picture size",
+            "features": f"a simple classifier of {', or of '.join(given) or 'what the task shows'}",
+            "conditions": f"given only {_CONDITIONS.get(self.entries[0].medium, _CONDITIONS[None])}",
             "background": "given only the quietest part of each sound",
             "site": f"given only {sentences.control_phrase('site', task)}",
         }[str(self.baseline)]
@@ -95,10 +112,17 @@ class Board:
         if not rivals:
             return line
         own = line.entries[0]
-        arguments = _differing_arguments([own, *rivals])
-        arguments = ["modality"] if "modality" in arguments else arguments
-        if all(own.arguments(arguments) != rival.arguments(arguments) for rival in rivals):
-            return replace(line, name=f"{line.name} ({own.arguments(arguments)})")
+        causes = _LEARNT_FROM + _SHAPING_INPUTS if line.baseline == "features" else _LEARNT_FROM
+        is_fitted = own.scores.baselines[str(line.baseline)].answer is None
+        arguments = [name for name in _differing_arguments([own, *rivals]) if is_fitted and name in causes]
+        sizes_differ = any(len(rival.row_ids) != len(own.row_ids) for rival in rivals)
+
+        def details(entry: Entry) -> str:
+            rows = sentences.counted(len(entry.row_ids), "row") if sizes_differ else ""
+            return ", ".join(filter(None, (rows, entry.arguments(arguments))))
+
+        if all(details(own) != details(rival) for rival in rivals):
+            return replace(line, name=f"{line.name} ({details(own)})")
         return replace(line, name=f"{line.name} (beside {list_some((entry.name for entry in line.entries), 2)})")
 
     def note(self, line: Line) -> str:
@@ -106,7 +130,8 @@ class Board:
         if line.baseline:
             return f"{line.role}: {line.method}"
         entry = line.entries[0]
-        notes = [phrase for name in self.differing_arguments if (phrase := entry.arguments([name])) not in line.name]
+        own = [name for name in self.differing_arguments if not (entry.is_from_file and name in _SHAPING_INPUTS)]
+        notes = [phrase for name in own if (phrase := entry.arguments([name])) not in line.name]
         if not entry.is_complete:
             notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")
         elif not self.same_rows:
@@ -114,8 +139,31 @@ class Board:
         return ", ".join(notes)
 
     @property
+    def widest(self) -> Entry:
+        """The best of the runs with the most rows."""
+        return max(self.ranked or self.entries, key=lambda entry: len(entry.row_ids))
+
+    @property
     def guess(self) -> Guess | None:
-        return guess(self.entries[0].scores, self.metric)
+        return guess(self.widest.scores, self.metric)
+
+    @property
+    def other_guesses(self) -> list[str]:
+        """A sentence for each run on whose rows guessing scores otherwise, as where they lack a class."""
+        sentence = "On the rows of {}, {} is {}.".format
+        return [
+            sentence(entry.name, own.name, sentences.with_unit(self.metric, own.value))
+            for entry in self.ranked
+            if (own := guess(entry.scores, self.metric)) and self.guess and abs(own.value - self.guess.value) > 1e-9
+        ]
+
+    @property
+    def has_fitted_lines(self) -> bool:
+        fitted_baselines = set(self.baselines) - {"constant", "always_c"}
+        return bool(fitted_baselines) or any(entry.run.plan.model_info.is_fitted for entry in self.entries)
+
+    def has_intervals(self, metrics: Sequence[str]) -> bool:
+        return any((own := line.scores.estimate(metric)) and own.interval for line in self.lines for metric in metrics)
 
     @property
     def metrics(self) -> list[str]:
@@ -138,7 +186,10 @@ class Board:
 
     @cached_property
     def differing_arguments(self) -> list[str]:
-        return _differing_arguments(self.entries)
+        """What a row is shown as does not reach a model whose results came from a file."""
+        shown = [entry for entry in self.entries if not entry.is_from_file]
+        reaching = _differing_arguments(shown) if shown else []
+        return [name for name in _differing_arguments(self.entries) if name not in _SHAPING_INPUTS or name in reaching]
 
     @property
     def task(self) -> Task | None:
@@ -153,8 +204,9 @@ class Board:
         warnings = [warning for warning in of_data if not (dataset.synthetic and "SYNTHETIC" in warning)]
         if not self.same_rows:
             warnings.append("These runs scored different rows, so their order may mislead.")
-        if self.differing_arguments:
-            differing = ", ".join(self.differing_arguments)
+        # Weights move the reward and no other metric.
+        causes = [name for name in self.differing_arguments if self.metric == "reward" or "_weight" not in name]
+        if differing := ", ".join(causes):
             warnings.append(f"These runs differ in {differing}, so their order is not down to the models alone.")
         about = defaultdict(list)
         for entry in self.entries:
@@ -183,7 +235,8 @@ def guess(task: TaskSummary, metric: str) -> Guess | None:
 def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
     """A task that does not define `metric` is ranked by its default. If none defines it, it is refused."""
     entries = defaultdict(list)
-    for run, name in zip(runs, run_names({run.folder: run.plan for run in runs}), strict=True):
+    names = run_names({run.folder: resolved_plan(run.plan, run.tasks) for run in runs})
+    for run, name in zip(runs, names, strict=True):
         for info in run.plan.tasks:
             entries[info.name, info.dataset.identity, info.split].append(Entry(name, run, info))
     defined = {
@@ -237,7 +290,7 @@ def _outcome(scores: Scores) -> tuple[float, ...]:
 
 def _differing_arguments(entries: Sequence[Entry]) -> list[str]:
     """What makes the task or its grading differ between the runs, such as the modality or the judge."""
-    first, *others = (entry.run.plan.settings.env_args for entry in entries)
+    first, *others = (entry.env_args for entry in entries)
     return [
         name
         for name, value in first.items()

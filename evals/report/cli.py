@@ -49,7 +49,7 @@ def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | N
     from evals.scores.metric_names import check_metric
 
     check_metric(metric)
-    boards = make_boards(load_runs(paths, with_data=by is not None or suffix in (*_PAGES, ".md")), metric)
+    boards = make_boards(load_runs(paths, with_data=True), metric)
     if by is not None:
         check_column(boards, by)
     if suffix in _FIGURES:

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from evals.runner.saved_runs import Run
+from data_contracts.contract import Medium
+from evals.runner.saved_runs import Run, resolved_plan
 from evals.runs.results import Result
 from evals.scores.answers import answers_of, positions
 from evals.scores.paired import differences, scored_results
 from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
 from evals.scores.summary import Estimate, TaskSummary
-from evals.tasks.task import Example, Task, TaskInfo
+from evals.tasks.task import ALL, Example, Task, TaskInfo
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,28 @@ class Entry:
         return self.run.plan.model_info.kind
 
     @property
+    def is_from_file(self) -> bool:
+        return bool(self.run.plan.settings.predictions or self.run.plan.settings.embeddings)
+
+    @property
     def task(self) -> Task | None:
         """None unless the data is at hand."""
         return next((task for task in self.run.tasks if task.info.name == self.info.name), None)
+
+    @property
+    def medium(self) -> Medium | None:
+        """Without the data, only the control that sounds alone have can tell."""
+        return self.task.medium if self.task else "audio" if "background" in self.scores.baselines else None
+
+    @cached_property
+    def env_args(self) -> dict[str, Any]:
+        """As they took effect, so that a default does not differ from the value that it stands for."""
+        own = dict(resolved_plan(self.run.plan, [self.task] if self.task else []).settings.env_args)
+        if not self.task and self.medium == "audio" and own.get("modality", "") is None:
+            own["modality"] = "audio"
+        if self.info.split == ALL:
+            own.pop("train_split", None)
+        return own
 
     @cached_property
     def examples(self) -> dict[str, Example]:
@@ -77,7 +97,7 @@ class Entry:
         return rung_name(rung, self.scores)
 
     def arguments(self, names: Sequence[str]) -> str:
-        return ", ".join(setting_phrase(name, self.run.plan.settings.env_args.get(name)) for name in names)
+        return ", ".join(setting_phrase(name, self.env_args.get(name)) for name in names)
 
     def lead_over(self, other: Self, metric: str) -> Estimate | None:
         """This run's score minus the other's, on the rows that both scored. None if those leave it undefined."""
@@ -87,13 +107,16 @@ class Entry:
         difference = differences(ours, theirs).get(metric) if ours.groups == theirs.groups else None
         return difference.lead if difference else None
 
-    def lead_over_baseline(self, name: str, metric: str) -> Estimate | None:
-        if (baseline := self.scores.baselines.get(name)) is None:
+    def lead_over_baseline(self, name: str, metric: str, beside: Self | None = None) -> Estimate | None:
+        """Over this run's own baseline, or on the rows that both scored, over the one `beside` another run."""
+        other = beside or self
+        scored = [result for result in self.scored if result.id in other.row_ids]
+        if not scored or (baseline := other.scores.baselines.get(name)) is None:
             return None
-        if metric == self.scores.headline:
+        if other is self and metric == self.scores.headline:
             return baseline.lead
-        own, kept, task = answers_of(self.info, self.scored), self.run.baselines, self.info.name
-        given = positions(self.info, [baseline.answer or kept.tasks[task][name][result.id] for result in self.scored])
+        own, kept, task = answers_of(self.info, scored), other.run.baselines, self.info.name
+        given = positions(self.info, [baseline.answer or kept.tasks[task][name][result.id] for result in scored])
         reward = np.array(kept.rewards[task])[own.target, given] if task in kept.rewards else None
         difference = differences(own, replace(own, prediction=given, reward=reward)).get(metric)
         return difference.lead if difference else None

@@ -16,6 +16,8 @@ from evals.report.axis import axis_for
 from evals.report.boards import Board, Line
 from evals.scores import sentences
 from evals.scores.metric_names import METRIC_NAMES
+from evals.tasks.release_rows import VALIDATION
+from evals.tasks.task import ALL
 
 _STYLE = {
     "font.size": 8,
@@ -28,6 +30,12 @@ _STYLE = {
 }
 _BLUE, _GREY, _GRID = "#1565a8", "#626b74", "#e3e5e4"
 _MARKERS = {"run": "o", "baseline": "o", "control": "s"}
+_SPLITS = {
+    ALL: "the training and test sides together",
+    VALIDATION: "the validation set",
+    "test": "the test set",
+    "test_raw": "the test set, in its natural class mix",
+}
 _LABEL_WIDTH, _CAPTION_WIDTH = 38, 112
 # In inches.
 _PLOT_WIDTH, _LABELS_WIDTH, _TEXT_LINE, _ROW_GAP, _AROUND_A_PLOT = 3.0, 2.3, 0.14, 0.12, 1.2
@@ -105,13 +113,19 @@ def _caption(board: Board) -> str:
 def _caption_sentences(board: Board) -> Iterator[str]:
     if board.info.dataset.synthetic:
         yield sentences.SYNTHETIC
-    extent = f"{board.entries[0].extent}, split {board.info.split}."
-    yield extent if board.same_rows else "The runs scored different rows."
+    split = _SPLITS.get(board.info.split, f"the split “{board.info.split}”")
+    yield (
+        f"{board.entries[0].extent}, of {split}." if board.same_rows else f"The runs scored different rows of {split}."
+    )
+    yield from board.other_guesses
     noun = sentences.group_noun(board.info.group_unit)
-    has_bars = any((own := line.scores.estimate(board.metric)) and own.interval for line in board.lines)
+    if board.info.split == ALL and board.has_fitted_lines:
+        yield f"Models fitted by openfarm-bench were tested on {noun}s that they had not seen."
+    has_bars = board.has_intervals([board.metric])
     yield f"Bars are 95% intervals over {noun}s." if has_bars else f"The {noun}s are too few for intervals."
+    yield from (f"{line.name} is {line.method}." for line in board.lines if line.baseline == "features")
     if controls := {line.baseline: line.method for line in board.lines if line.role == "control"}:
-        described = (f"{sentences.BASELINE_NAMES[str(name)]} is {method}" for name, method in controls.items())
+        described = (f"“{sentences.BASELINE_NAMES[str(name)]}” is {method}" for name, method in controls.items())
         yield f"Of the controls, {'; '.join(described)}."
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from evals.report.boards import Board
+from evals.report.boards import Board, guess
 from evals.report.entries import Entry
 from evals.scores import sentences
-from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.metric_names import LOWER_IS_BETTER, METRIC_NAMES
 from evals.scores.sentences import listed, standing, with_unit
 from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import Estimate, TaskSummary
@@ -48,18 +48,31 @@ def _best(board: Board) -> Finding:
     score = best.scores.estimate(metric)
     assert score is not None
     reached = f"{with_unit(metric, score.value)} {METRIC_NAMES[metric]}"
-    text = f"reaches {reached}{sentences.interval_aside(metric, score)}."
-    if guess := board.guess:
-        subject = "Chance is" if guess.name == "chance" else "The best constant answer gets"
-        text += f" {subject} {with_unit(metric, guess.value)}."
-    if (top := board.lines[0]).baseline and (better := top.scores.estimate(metric)):
+    rows, widest = sentences.counted(len(best.row_ids), "row"), board.widest
+    text = f"reaches {reached}{sentences.interval_aside(metric, score)} on {rows}."
+    if not board.same_rows:
+        whose = "Other runs have other rows" if widest is best else f"{widest.name} has {len(widest.row_ids):,} rows"
+        text += f" {whose}, so their order may mislead."
+    if guessed := guess(best.scores, metric):
+        subject = "Chance is" if guessed.name == "chance" else "The best constant answer gets"
+        text += f" {subject} {with_unit(metric, guessed.value)}{_classes_aside(best)}."
+    top = next(line for line in board.lines if line.entries[0].row_ids == best.row_ids)
+    if top.baseline and (better := top.scores.estimate(metric)):
         text += f" The {top.role} “{top.name}” does better, with {with_unit(metric, better.value)}."
     if len(board.entries) == 1:
         return Finding("How well does it score?", reached, f"{best.name} {text}", defines=metric)
     tied = [e.name for e in board.ranked if (own := e.scores.estimate(metric)) and abs(own.value - score.value) < 1e-9]
     verdict, subject = (f"A tie of {_some(tied, 'and')}", best.name) if len(tied) > 1 else (best.name, "It")
     alone = " No other run can be ranked." if len(board.ranked) == 1 else ""
-    return Finding("Which model is best?", verdict, f"{subject} {text}{alone}", defines=metric)
+    if widest is not best:
+        verdict += f", but on only {rows}" if len(tied) == 1 else ", but not on the same rows"
+    tone: Tone = "plain" if board.same_rows else "caution"
+    return Finding("Which model is best?", verdict, f"{subject} {text}{alone}", tone, metric)
+
+
+def _classes_aside(entry: Entry) -> str:
+    found, classes = len(entry.scores.per_class_recall), len(entry.info.labels)
+    return f", as its rows hold only {found} of the {classes} classes" if 0 < found < classes else ""
 
 
 def _lead_over_runs(board: Board) -> Finding:
@@ -100,15 +113,22 @@ def _lead_over_baselines(board: Board) -> Finding:
 def _baseline_leads(board: Board, entry: Entry) -> dict[str, Estimate]:
     phrases = {"constant": "the best constant answer", "always_c": "always answering C"}
     phrases |= {name: f"{sentences.control_phrase(name, entry.scores)} alone" for name in control_scores(entry.scores)}
-    return {
-        phrases.get(name, line.name): lead
-        for name in board.baselines
-        for line in board.lines
-        if line.baseline == name and entry in line.entries and (lead := entry.lead_over_baseline(name, board.metric))
-    }
+    place = next(place for place, line in enumerate(board.lines) if not line.baseline and line.entries == [entry])
+    leads = {}
+    for name in board.baselines:
+        for position, line in enumerate(board.lines):
+            is_own, beside = entry in line.entries, line.entries[0]
+            # Another run's baseline counts too, if it answered the same rows or stands higher.
+            counts = line.baseline == name and (is_own or beside.row_ids == entry.row_ids or position < place)
+            if counts and (lead := entry.lead_over_baseline(name, board.metric, None if is_own else beside)):
+                shared = "" if entry.row_ids == beside.row_ids else " on the rows that they share"
+                leads[phrases.get(name, line.name) if is_own else line.name + shared] = lead
+    return leads
 
 
 def _standings_sentence(metric: str, leads: Mapping[str, Estimate]) -> str:
+    # Those that score higher come first, as a long list is cut short.
+    leads = dict(sorted(leads.items(), key=lambda item: (item[1].value > 0) != (metric in LOWER_IS_BETTER)))
     clauses = [
         f"It {verb} {_some(names, conjunction)}."
         for key, verb, conjunction in _STANDINGS
@@ -127,10 +147,10 @@ def _reason(board: Board) -> Finding:
     entry = next((entry for entry in above if not entry.scores.shortcuts), above[0] if above else best)
     task, subject = entry.scores, "It" if is_alone else entry.name
     defines = None if board.metric == "balanced_accuracy" else "balanced_accuracy"
-    chance = f"chance ({task.chance:.1%}{' in balanced accuracy' if defines else ''})"
+    chance = f"chance ({task.chance:.1%}{' in balanced accuracy' if defines else ''}{_classes_aside(entry)})"
     if not above:
         if not task.intervals["balanced_accuracy"]:
-            text = f"Without an interval, no score can be told from {chance}."
+            text = f"{subject} has no interval of balanced accuracy, so it cannot be told from {chance}."
             return Finding(question, _too_few(task), text, "caution", defines)
         text = f"Its interval does not lie above {chance}." if is_alone else f"No run's interval lies above {chance}."
         return Finding(question, "Not clearly better than guessing", text, "caution", defines)

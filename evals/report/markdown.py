@@ -43,7 +43,8 @@ def _blocks(board: Board, by: str | None) -> Iterator[str]:
         ),
     )
     definitions = (f"{_heading(metric)} is {definition(metric, board.entries[0].scores)}." for metric in metrics)
-    yield _text(f"In brackets: 95% intervals over {group_noun(board.info.group_unit)}s. {' '.join(definitions)}")
+    brackets = f"In brackets: 95% intervals over {group_noun(board.info.group_unit)}s."
+    yield _text(" ".join([brackets, *definitions] if board.has_intervals(metrics) else definitions))
     for entry in board.entries:
         if entry.scores.shortcut_sentence:
             yield _text(f"Shortcut, for {entry.name}, in balanced accuracy: {entry.scores.shortcut_sentence}")

@@ -1,7 +1,7 @@
 """A methods paragraph, from what the runs recorded and their release says. What is not known is left out."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from data_contracts.contract import side_of
 from evals.report.boards import Board
@@ -13,9 +13,22 @@ from evals.tasks.release_rows import VALIDATION
 from evals.tasks.release_task import ReleaseTask
 from evals.tasks.task import ALL
 
+_FEATURES = {
+    "sound": "the mean and standard deviation over time of 20 MFCCs of the sound",
+    **{
+        name: f"the mean and standard deviation of the {name}'s colours and of its brightness in 8 x 8 cells"
+        for name in ("spectrogram", "picture")
+    },
+    "text": "TF-IDF of the text's words",
+}
+
 
 def methods(board: Board) -> str:
-    models = (_model(entry) for entry in board.entries)
+    models = [_model(entry) for entry in board.entries]
+    features = {line.name: _features(line.entries) for line in board.lines if line.baseline == "features"}
+    for what in dict.fromkeys(features.values()):
+        names = [name for name, own in features.items() if own == what]
+        models.append(f"{listed(names, 'and')} {'is' if len(names) == 1 else 'are each'} {what}.")
     software = dict.fromkeys(_software(entry) for entry in board.entries)
     if len(software) > 1:
         software = dict.fromkeys(f"For {entry.name}: {_software(entry)}" for entry in board.entries)
@@ -55,8 +68,7 @@ def _data(board: Board) -> Iterator[str]:
 def _fitting(board: Board) -> Iterator[str]:
     """How the fitted models, baselines and controls were kept from the rows that they answered."""
     task, unit = board.task, board.info.group_unit
-    fitted_baselines = set(board.baselines) - {"constant", "always_c"}
-    if not (fitted_baselines or any(entry.run.plan.model_info.is_fitted for entry in board.entries)):
+    if not board.has_fitted_lines:
         return
     if board.info.split == ALL:
         folds = {example.fold for example in task.uncapped_examples()} if task else set()
@@ -77,18 +89,19 @@ def _fitting(board: Board) -> Iterator[str]:
 def _model(entry: Entry) -> str:
     settings, model = entry.run.plan.settings, entry.run.plan.model_info
     revision, facts = model.revision, []
-    if settings.predictions or settings.embeddings:
+    if entry.is_from_file:
         what = "a file of predictions made elsewhere"
         what = what if settings.predictions else "a linear probe on a file of embeddings made elsewhere"
         facts += [f"SHA-256 {revision}"] if revision else []
+    elif entry.kind == "baseline":
+        what = _features([entry]) if entry.model == "baseline/features" else "the commonest label of its training rows"
     else:
         what = {
             "probe": "a linear probe on a frozen encoder",
-            "baseline": "a baseline of openfarm-bench",
             "python": f"a Python object that was {'' if model.is_fitted else 'not '}fitted here",
         }.get(entry.kind, f"a {entry.kind} model")
         facts += [f"revision {revision}"] if revision else []
-        facts += [f"modality {modality}"] if (modality := settings.env_args.get("modality")) else []
+        facts += [f"modality {modality}"] if (modality := entry.env_args.get("modality")) else []
     if entry.kind == "chat":
         facts += [f"temperature {settings.temperature:g}"] if settings.temperature is not None else []
         facts += [f"at most {settings.max_tokens:,} tokens"] if settings.max_tokens else []
@@ -97,8 +110,21 @@ def _model(entry: Entry) -> str:
         facts.append(f"{counted(settings.rollouts, 'reply', 'replies')} for each row")
     text = f"{entry.name} is {what}" + (f" ({'; '.join(facts)})." if facts else ".")
     if not entry.is_complete:
-        text += f" That run is incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} replies were scored."
+        text += f" That run is incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} answers were scored."
     return text
+
+
+def _features(entries: Sequence[Entry]) -> str:
+    """What baseline/features is, beside these runs."""
+    inputs = []
+    for task in (entry.task for entry in entries if entry.task):
+        parts = [_FEATURES[part] for part in task.given if part != "fields"]
+        if isinstance(task, ReleaseTask) and task.shown_columns:
+            names = listed([column.name for column in task.shown_columns], "and")
+            parts.append(f"the fields ({names}; words as TF-IDF)")
+        inputs.append(", and on ".join(parts))
+    given = "; or on ".join(dict.fromkeys(inputs)) or "simple statistics of what the task shows"
+    return f"a class-weighted logistic regression, with numbers standardised, on {given}"
 
 
 def _scoring(board: Board) -> Iterator[str]:
@@ -106,17 +132,18 @@ def _scoring(board: Board) -> Iterator[str]:
     yield f"The main metric is {METRIC_NAMES[board.metric]}: {sentences.definition(board.metric, task)}."
     if (guess := board.guess) and guess.name == "chance":
         yield f"Chance is {sentences.with_unit(board.metric, guess.value)}."
+        yield from board.other_guesses
     if board.info.kind != "graded" and any(any(entry.scores.shares.values()) for entry in board.entries):
         yield "Replies that held no answer counted as wrong."
-    if any((own := line.scores.estimate(board.metric)) and own.interval for line in board.lines):
+    if board.has_intervals(board.shown_metrics):
         yield (
             f"Intervals are 95% intervals over {noun}s, from a jackknife that leaves out one {noun} at a time, on the "
             f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
         )
-    elif task.scored:
-        yield f"The {noun}s are too few for an interval."
+    if task.scored and not board.has_intervals([board.metric]):
+        yield f"The {noun}s are too few for an interval of {METRIC_NAMES[board.metric]}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):
-        yield f"Controls answered the same rows: {'; '.join(f'one was {method}' for method in controls)}."
+        yield f"Controls answered the same rows as the models: {'; '.join(f'one was {method}' for method in controls)}."
 
 
 def _software(entry: Entry) -> str:

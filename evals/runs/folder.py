@@ -27,8 +27,10 @@ Line = TypeVar("Line", bound=BaseModel)
 def read_plan(folder: Path) -> RunPlan:
     path = folder / PLAN_FILE
     if not path.is_file():
-        if any(folder.glob(f"*/{PLAN_FILE}")):
-            raise OpenFarmError(f"{folder} is not a run, but holds runs. Name those, as in {folder / '*'}.")
+        # vf-eval saves a run three folders down, as outputs/evals/ENVIRONMENT--MODEL/ID, and without a plan.
+        for below in ("*", "*/*", "*/*/*"):
+            if any(any(folder.glob(f"{below}/{name}")) for name in (PLAN_FILE, RESULTS_FILE)):
+                raise OpenFarmError(f"{folder} is not a run, but holds runs. Name those, as in {folder / below}.")
         raise OpenFarmError(f"{folder} is not a run: it has no {PLAN_FILE}. Name the folder that a run printed.")
     return from_json(RunPlan, path.read_bytes(), path, "Restore it, or start a new run.")
 

@@ -60,7 +60,7 @@ def test_a_lead_that_comes_from_easier_rows_is_not_real(workspace):
     whole = kept(workspace / "whole", perfect + GUESS[72:], model="whole")
     part = kept(workspace / "part", mostly_right(EXAMPLES[:72], 0.6), model="part")
     best, lead, _ = findings(board_of(whole, part))
-    assert (best.verdict, lead.verdict) == ("part", "No, not on the same rows")
+    assert (best.verdict, lead.verdict) == ("part, but on only 72 rows", "No, not on the same rows")
     assert lead.text.startswith("On the 72 rows that both scored, it is ") and "points behind whole" in lead.text
 
 
@@ -165,3 +165,55 @@ def test_runs_of_one_model_are_named_by_what_differs(workspace, settings, names)
         for name, own in zip(("model-a", "run-1"), settings, strict=True)
     ]
     assert [row["model"] for row in table_of(*folders) if row["role"] == "run"] == names
+
+
+def test_a_run_on_far_fewer_rows_says_so_in_the_headline(workspace):
+    five = [result_for(example, example.target) for example in EXAMPLES if example.target != "high"][:5]
+    few = kept(workspace / "few", five, {"conditions": five}, model="few", env_args={"format_reward_weight": 0})
+    whole = kept(workspace / "whole", WEAK, {"conditions": GUESS}, model="whole", env_args={"format_reward_weight": 1})
+    board = board_of(few, whole)
+    best = findings(board)[0]
+    assert (best.verdict, best.tone) == ("few, but on only 5 rows", "caution")
+    assert "whole has 144 rows" in best.text and "50.0%, as its rows hold only 2 of the 3 classes" in best.text
+    assert board.guess == ("chance", 1 / 3) and board.other_guesses == ["On the rows of few, chance is 50.0%."]
+    controls = [line.name for line in board.lines if line.role == "control"]
+    assert controls == ["recording conditions (5 rows)", "recording conditions (144 rows)"]
+    assert "format_reward_weight" not in str(board.warnings)
+    assert "differ in format_reward_weight" in str(board_of(few, whole, metric="reward").warnings)
+
+
+def test_another_runs_baseline_is_named_by_its_cause_and_counts_against_the_lead(workspace):
+    def run(name, results, features, modality, fields, **settings):
+        env_args = {"modality": modality, "include_tabular_data": fields}
+        controls = {"features": features, "background": GUESS}
+        return kept(workspace / name, results, controls, model=name, env_args=env_args, **settings)
+
+    probe = run("probe", WEAK, GUESS, "audio", False)
+    board = board_of(probe, run("object", GUESS, STRONG, None, True))
+    assert board.differing_arguments == ["include_tabular_data"]
+    assert "It is clearly behind baseline/features (include_tabular_data=true)." in findings(board)[1].text
+    lead = board.entries[0].lead_over_baseline("features", board.metric, board.entries[1])
+    assert lead.value == pytest.approx(
+        board.entries[0].scores.balanced_accuracy - board.lines[0].scores.balanced_accuracy
+    )
+    assert not board_of(probe, run("file", GUESS, STRONG, None, True, embeddings="e.npz")).differing_arguments
+
+
+def test_a_default_does_not_differ_from_what_it_stands_for(run, sample_releases):
+    named = {"modality": "vision", "audio_clip_strategy": "start"}
+    horses = sample_releases["horse_grimace"]
+    folders = [run(horses, "-m", "baseline/majority", **arguments).folder for arguments in ({}, named)]
+    (board,) = make_boards(load_runs(folders, with_data=True))
+    assert not board.differing_arguments and not compare_runs(*folders).differing_settings
+    methods = {line.baseline: line.method for line in board.lines if line.baseline}
+    assert methods["features"] == "a simple classifier of the picture and the fields"
+    assert methods["conditions"] == "given only each picture's width and height"
+
+
+def test_compare_says_when_one_vote_for_each_group_gives_another_verdict(workspace):
+    large = make_examples(4, 300, prefix="large")
+    first = kept(workspace / "first", mostly_right(large, 0.5) + STRONG, model="first")
+    second = kept(workspace / "second", mostly_right(large, 0.55, seed=1) + GUESS, model="second")
+    (note,) = compare_runs(first, second).tasks["pitch"].notes
+    assert note.startswith("With one vote for each group the verdict differs") and "unlikely to be chance" in note
+    assert not compare_runs(first, first).tasks["pitch"].notes

@@ -113,6 +113,12 @@ def test_the_methods_say_how_a_chat_model_was_asked(workspace):
     assert f"model-a is a chat model ({asked})." in (workspace / "paper.md").read_text(encoding="utf-8")
 
 
+def test_brackets_are_explained_only_where_there_are_some(workspace):
+    for name, groups in (("few", 2), ("many", 5)):
+        assert main([str(kept(workspace / name, mostly_right(make_examples(groups)))), "-o", "paper.md"]) == 0
+        assert ("In brackets" in (workspace / "paper.md").read_text(encoding="utf-8")) == (name == "many")
+
+
 def test_a_run_of_format_1_is_written_up(workspace):
     stored = json.loads((stored_meows(workspace) / "summary.json").read_bytes())["tasks"]["catmeows_context"]
     assert main(["run", "-o", "paper.md"]) == main(["run", "-o", "figure.svg"]) == 0
@@ -128,5 +134,10 @@ def test_the_methods_of_a_real_run_give_its_release_folds_and_citation(workspace
     *_, methods, cited = (node.text for node in rendered(workspace / "paper.md").iter("p"))
     facts = (f"release {real_catmeows.name}", "440 rows from 11 owners", "Whole households", "5 folds", "jackknife")
     assert all(fact in methods for fact in facts)
+    assert "baseline/features is a class-weighted logistic regression" in methods
+    assert "20 MFCCs of the sound, and on the fields (duration_sec" in methods
+    assert main(["run", "-o", "figure.svg"]) == 0
+    caption = " ".join(texts_of(workspace / "figure.svg"))
+    assert "of the training and test sides together" in caption and "picture" not in caption
     assert re.search(r"scikit-learn \d", methods)
     assert "Ludovico" in cited and cited.count("10.5281/zenodo.4008297") == 1

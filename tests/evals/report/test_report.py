@@ -200,3 +200,11 @@ def test_mistakes_get_a_message_and_write_nothing(workspace, capsys, argv, statu
     assert words in capsys.readouterr().err
     assert (workspace / "run" / "results.jsonl").read_bytes() == before
     assert not (workspace / "report.html").exists()
+
+
+@pytest.mark.parametrize(("named", "below"), [("outputs", "*/*/*"), ("outputs/evals", "*/*")])
+def test_a_parent_of_vf_evals_folders_is_told_how_to_name_them(workspace, capsys, named, below):
+    (saved := workspace / "outputs/evals/openfarm-dataset--model/1a2b").mkdir(parents=True)
+    (saved / "results.jsonl").touch()
+    assert main([named]) == 1
+    assert f"holds runs. Name those, as in {workspace.resolve() / named / below}." in capsys.readouterr().err
