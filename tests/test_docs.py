@@ -3,13 +3,16 @@
 import re
 import shlex
 import shutil
+import sysconfig
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from data_contracts.releases.lock import read_pins
 from data_contracts.support import settings
 from scripts.reference_tables import parts, with_current_parts
+from tests.evals.comparing import call
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.servers.chat import ChatServer
 from tests.support import ROOT
@@ -73,7 +76,28 @@ def test_the_page_on_performance(after_make_run):
 
 
 def test_the_page_on_running(after_make_run, model):
-    follow("running.md", but=['"all"', "$MODEL"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model)
+    follow(
+        "running.md", but=['"all"', "$MODEL", "outputs/"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model
+    )
+
+
+def test_the_page_on_training(after_make_run, workspace):
+    pytest.importorskip("verifiers")
+    names = {}
+    exec(*blocks("running.md", "python"), names)
+    training, validation = (list(names[rows]["info"]) for rows in ("training_rows", "validation_rows"))
+    assert {row["fold_id"] for row in training} == {2, 3, 4} and {row["fold_id"] for row in validation} == {1}
+    assert (len(validation), len({row["cat_id"] for row in validation})) == (69, 2)
+
+    (block,) = (block for block in blocks("running.md", "sh") if "outputs/" in block)
+    (_, *flags), (*_, runs, _, page) = (shlex.split(line) for line in block.replace("\\\n", "").splitlines())
+    with ChatServer("<answer>isolation_unfamiliar_environment</answer>") as chat:
+        flags = [{"URL": chat.base_url, "KEY_VAR": "PRIME_API_KEY"}.get(flag, flag) for flag in flags]
+        quick = ["--disable-tui", "--disable-env-server"]
+        call([Path(sysconfig.get_path("scripts"), "vf-eval"), *flags, *quick], chat, workspace)
+    assert import_module(PROGRAMS["evals.report"]).main([*map(str, workspace.glob(runs)), "-o", page]) == 0
+    report = (workspace / page).read_text("utf-8")
+    assert "33.3% balanced accuracy on 69 rows" in report and "0.652" in report
 
 
 def test_the_page_on_publishing(after_make_run, hub, workspace):
