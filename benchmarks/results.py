@@ -44,7 +44,7 @@ HEADER = (
     "CatMeows: random rows",
     "owners held out",
     "SoundWel: random rows",
-    "litters held out",
+    "pigs held out",
     "labs held out",
 )
 
@@ -56,9 +56,8 @@ def score(dataset: str, model: str) -> Scores:
     # A run fits its controls on the groups alone. Taken as baselines, they climb the whole ladder.
     with patch.dict(BASELINES, CONTROLS), tempfile.TemporaryDirectory() as folder:
         summary = evals.evaluate(dataset, model, {"test_split": "all", "include_tabular_data": False}, folder)
-    scores: Scores
     (scores,) = summary["tasks"].values()
-    return scores
+    return dict(scores)
 
 
 def cell(scores: Scores | None, rung: str) -> str:
