@@ -45,21 +45,21 @@ def count_frames(data: Content) -> Frames:
     """Count the Layer III frames, passing over tags and damage."""
     position = count = offset = 0
     first = b""
-    in_step = False
-    while 0 <= position <= len(data) - 4:
+    end = len(data)
+    while 0 <= position <= end - 4:
         head = data[position : position + 3]
         size = _frame_size(head)
-        if size and position + size > len(data):
+        if size and position + size > end:
             break
         # Out of step, three bytes may look like a header by chance. Two headers in a row hardly do.
-        if size and (in_step or _frame_size(data[position + size : position + size + 3])):
+        if size and _frame_size(data[position + size : position + size + 3]):
             if not count:
                 offset, first = position, data[position : position + 4]
-            count += 1
-            position += size
-            in_step = True
+            while size and position + size <= end:
+                count += 1
+                position += size
+                size = _frame_size(data[position : position + 3])
             continue
-        in_step = False
         position = position + id3_size(data, position) if head == b"ID3" else data.find(b"\xff", position + 1)
     if not count:
         raise MediaError("it holds no MP3 frames")

@@ -1,7 +1,6 @@
 """Source files, loose or inside zips. Nothing is ever unpacked under its own name, so nothing can escape."""
 
 import re
-import shutil
 import tempfile
 import time
 import zipfile
@@ -14,8 +13,10 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest, refuse_unsafe_zip, sha256
 from pipelines.core.cache import Cache
-from pipelines.core.zips import IN_MEMORY_BYTES, inflate, member_digests, zip_errors
+from pipelines.core.zips import inflate, member_digests, zip_errors
 
+# libsndfile reads memory through Python, which makes seeking in a long MP3 slower than in a file.
+_SMALL_BYTES = 4 * 2**20
 # The coarsest clock of a file system. A file that is newer could change again and keep its times.
 _SETTLED_SECONDS = 2
 
@@ -38,14 +39,14 @@ class Member:
             data = self.file.read_bytes()
         else:
             with _opened_zip(self.file) as archive:
-                data = bytes(inflate(archive, archive.getinfo(self.inner)))
+                data = b"".join(inflate(archive, archive.getinfo(self.inner)))
         self._require(lambda: sha256(data))
         return data
 
     @contextmanager
     def unpacked(self, scratch: Path) -> Iterator[Path | bytes]:
         """The content: in memory if small, else as a file, which is removed again if it had to be made."""
-        if (file := self.file) is None or self.size <= IN_MEMORY_BYTES:
+        if (file := self.file) is None or self.size <= _SMALL_BYTES:
             yield self.read()
         elif self.inner is None:
             self._require(lambda: file_digest(file))
@@ -54,8 +55,8 @@ class Member:
             scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 path = Path(folder, "member")
-                with _opened_zip(file) as archive, archive.open(self.inner) as stream, path.open("wb") as target:
-                    shutil.copyfileobj(stream, target, 2**20)
+                with _opened_zip(file) as archive, path.open("wb") as target:
+                    target.writelines(inflate(archive, archive.getinfo(self.inner)))
                 self._require(lambda: file_digest(path))
                 yield path
 

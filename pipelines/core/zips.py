@@ -15,14 +15,25 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache, Prepared
 
-IN_MEMORY_BYTES = 32 * 2**20
+_AT_ONCE_BYTES = 32 * 2**20
 _ERRORS = (zipfile.BadZipFile, zlib.error, deflate.DeflateError, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
-def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes | bytearray:
-    """`archive.read(info)`, by libdeflate, which is twice as fast as zlib but cannot stream."""
-    if info.compress_type != zipfile.ZIP_DEFLATED or not info.file_size or _is_large(info):
-        return archive.read(info)
+def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes | bytearray]:
+    """A member's content, in blocks. libdeflate is twice as fast as zlib, but cannot stream."""
+    if (
+        info.compress_type == zipfile.ZIP_DEFLATED
+        and info.file_size
+        and max(info.file_size, info.compress_size) <= _AT_ONCE_BYTES
+    ):
+        yield _at_once(archive, info)
+    else:
+        with archive.open(info) as stream:
+            while block := stream.read(2**20):
+                yield block
+
+
+def _at_once(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytearray:
     # Described as stored, and with no CRC, a member is read as it lies in the zip.
     packed = copy.copy(info)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
@@ -44,12 +55,9 @@ def member_digests(
         return stored.media["digests"].decode().split()
 
     def digest(info: zipfile.ZipInfo) -> str:
-        if not _is_large(info):
-            return hashlib.sha256(inflate(archive, info)).hexdigest()
         hashed = hashlib.sha256()
-        with archive.open(info) as stream:
-            while block := stream.read(2**20):
-                hashed.update(block)
+        for block in inflate(archive, info):
+            hashed.update(block)
         return hashed.hexdigest()
 
     # Inflating and hashing release the interpreter's lock.
@@ -66,7 +74,3 @@ def zip_errors(path: Path) -> Iterator[None]:
         yield
     except _ERRORS as error:
         raise OpenFarmError(f"{path} is not a whole zip file ({error}). Download it again.") from error
-
-
-def _is_large(info: zipfile.ZipInfo) -> bool:
-    return max(info.file_size, info.compress_size) > IN_MEMORY_BYTES
