@@ -64,7 +64,8 @@ def cell(scores: Scores | None, rung: str) -> str:
     if scores is None:
         return ""
     low, high = scores["ladder_intervals"][rung]
-    return f"{100 * scores['ladder'][rung]:.0f} ({100 * low:.0f}–{100 * high:.0f})"  # noqa: RUF001
+    interval = f" ({100 * low:.0f}–{100 * high:.0f})" if high - low > 1e-9 else ""  # noqa: RUF001
+    return f"{100 * scores['ladder'][rung]:.0f}{interval}"
 
 
 def _lines() -> Iterator[Sequence[str]]:
