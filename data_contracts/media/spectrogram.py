@@ -64,7 +64,7 @@ def _levels(sound: Sound, max_hz: int, box: Box) -> Pixels:
         power = np.maximum.reduceat(power, np.arange(width) * power.shape[1] // width, axis=1)
     decibels: Floats = 10 * np.log10(np.maximum(power / (power.max() or 1), 10 ** (-_RANGE_DB / 10)))
     levels = np.rint((decibels / _RANGE_DB + 1) * (_COLOURS - 1)).astype(np.uint8)
-    columns = levels.take(np.arange(width) * levels.shape[1] // width, axis=1)
+    columns: Pixels = levels.take(np.arange(width) * levels.shape[1] // width, axis=1)
     return columns.take(np.arange(height)[::-1] * _BANDS // height, axis=0)
 
 
