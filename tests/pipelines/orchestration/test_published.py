@@ -57,7 +57,7 @@ def test_the_pinned_repository_is_chosen_and_both_ways_in_refuse_alike(ui, hub, 
     ui.materialize("splits", "release", splits={"test_share": 0.5})
     page = ui.page("release")
     assert page["pinned"] is False and "Hof Süd" in page["changed_side"]
-    assert "`update_lock: true` (Launchpad: ops.goat_calls__release)" in page["warning_1"]
+    assert "`update_lock: true` (Launchpad: ops.goat_calls__release)" in page["warning_2"]
     assert "changed side since lab/my-choice" in refusal()
     monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
     assert "changed side since lab/my-choice" in refusal()
