@@ -4,6 +4,7 @@ They read the finished files and share no logic with the splitter, so that a fau
 """
 
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -215,22 +216,28 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
 
 
 def _read_splits(release: Release, manifest: Manifest) -> Splits:
+    by_id: dict[Value, dict[str, Value]] = {}
+
+    def read(shards: list[Path]) -> list[dict[str, Value]]:
+        # A row that is the same in two splits is held once.
+        rows = (row for shard in shards for row in _hashed_rows(shard))
+        return [first if (first := by_id.setdefault(row["id"], row)) == row else row for row in rows]
+
     paths = {split: list(map(release.fetch, entry.files)) for split, entry in manifest.splits.items()}
     # Reading and hashing release the interpreter's lock.
     with ThreadPoolExecutor(2) as pool:
-        return dict(zip(paths, pool.map(_hashed_rows, paths.values()), strict=True))
+        return dict(zip(paths, pool.map(read, paths.values()), strict=True))
 
 
-def _hashed_rows(shards: list[Path]) -> list[dict[str, Value]]:
-    rows = []
-    for shard in shards:
-        with open_shard(shard) as file:
-            media = [field.name for field in file.schema_arrow if is_media(field)]
-            for group in range(file.num_row_groups):
-                for row in file.read_row_group(group).to_pylist():
-                    files = {column: row[column] and row[column]["bytes"] for column in media}
-                    rows.append(row | {column: sha256(data) if data else None for column, data in files.items()})
-    return rows
+def _hashed_rows(shard: Path) -> Iterator[dict[str, Value]]:
+    with open_shard(shard) as file:
+        media = [field.name for field in file.schema_arrow if is_media(field)]
+        for group in range(file.num_row_groups):
+            for row in file.read_row_group(group, use_threads=False).to_pylist():
+                for column in media:
+                    row[column] = sha256(data) if (data := row[column] and row[column]["bytes"]) else None
+                # Most texts recur from row to row.
+                yield {name: sys.intern(value) if isinstance(value, str) else value for name, value in row.items()}
 
 
 def _wrong_values(manifest: Manifest, splits: Splits) -> Iterator[str]:
