@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
-from data_contracts.support.files import sha256, write_atomically
+from data_contracts.support.files import atomic_file, sha256
 from pipelines.core.draft import Reason
 
 
@@ -34,8 +34,9 @@ class Cache:
     def put(self, key: str, prepared: Prepared) -> None:
         signature, sizes = prepared.signature or b"", {name: len(data) for name, data in prepared.media.items()}
         header = _HEADER.dump_json((prepared.values, prepared.failure, len(signature), sizes))
-        payload = b"".join([header, b"\n", signature, *prepared.media.values()])
-        write_atomically(self._path(key), _checksum(key, payload) + payload, durable=False)
+        parts = [header, b"\n", signature, *prepared.media.values()]
+        with atomic_file(self._path(key), durable=False) as file:
+            file.writelines([_checksum(key, *parts), *parts])
 
     def get(self, key: str) -> Prepared | None:
         try:
@@ -75,6 +76,8 @@ def _pointer_key(content_sha256: str) -> str:
     return sha256(f"content {content_sha256}")
 
 
-def _checksum(key: str, payload: bytes | memoryview) -> bytes:
-    # Seeded with the key, so that another file's entry does not pass.
-    return zlib.crc32(payload, zlib.crc32(key.encode())).to_bytes(4, "big")
+def _checksum(key: str, *parts: bytes | memoryview) -> bytes:
+    crc = zlib.crc32(key.encode())  # so that another file's entry does not pass
+    for part in parts:
+        crc = zlib.crc32(part, crc)
+    return crc.to_bytes(4, "big")

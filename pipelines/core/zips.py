@@ -2,11 +2,13 @@
 
 import copy
 import hashlib
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import deflate
@@ -60,9 +62,11 @@ def member_digests(
             hashed.update(block)
         return hashed.hexdigest()
 
-    # Inflating and hashing release the interpreter's lock.
-    with ThreadPoolExecutor(4) as pool:
-        digests = list(pool.map(digest, infos))
+    # Inflating and hashing release the interpreter's lock. A task for each small member would cost more than it does.
+    size = len(infos) // 256 + 1
+    batches = (infos[start : start + size] for start in range(0, len(infos), size))
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        digests = list(chain.from_iterable(pool.map(lambda batch: list(map(digest, batch)), batches)))
     if cache:
         cache.put(key, Prepared(media={"digests": " ".join(digests).encode()}))
     return digests

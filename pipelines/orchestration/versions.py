@@ -1,6 +1,8 @@
 """What Dagster compares to tell whether an asset is Unsynced. No version depends on a path, a run or the time."""
 
+import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
@@ -11,7 +13,7 @@ from pydantic import TypeAdapter
 
 from data_contracts.releases.manifest import Drop
 from data_contracts.support.files import sha256
-from pipelines.core.draft import Draft
+from pipelines.core.draft import Draft, Item
 from pipelines.core.member import Member, content_digest
 from pipelines.core.record import Record
 from pipelines.sources.own_data.config import read_config
@@ -33,7 +35,7 @@ _CODE = {
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow", "pyarrow", "datasets", "pyyaml")
 _SHARED_CODE = ("pipelines/core", "data_contracts/contract", "data_contracts/columns")
 _MEMBER_PLACE = {field.name for field in fields(Member)} - {"name", "sha256"}
-_RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}}
+_RECORD_PLACES = {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}
 
 
 def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
@@ -60,7 +62,7 @@ def of_source(source: Source, files: SourceFiles) -> str:
     if isinstance(source.origin, OwnFiles):  # a user's table is not among the files
         rows = list(source.parse(files.members))
         content += [
-            TypeAdapter(list[Record | Drop]).dump_python(rows, mode="json", exclude=_RECORD_PLACES),
+            _of_rows(Record | Drop, rows, _RECORD_PLACES),
             source.contract.model_dump(mode="json"),
             sorted(source.links),
         ]
@@ -68,12 +70,13 @@ def of_source(source: Source, files: SourceFiles) -> str:
 
 
 def of_records(parsed: Parsed) -> str:
-    left_out: dict[str, Any] = {"draft": {"warnings"}, "records": _RECORD_PLACES}
-    return digest(TypeAdapter(Parsed).dump_python(parsed, mode="json", exclude=left_out))
+    return digest([of_draft(parsed.draft), _of_rows(Record, parsed.records, _RECORD_PLACES)])
 
 
 def of_draft(draft: Draft) -> str:
-    return digest(TypeAdapter(Draft).dump_python(draft, mode="json", exclude={"warnings"}))
+    rest = TypeAdapter(Draft).dump_python(draft, mode="json", exclude={"warnings", "items", "splits"})
+    splits = {split: _of_rows(Item, items) for split, items in draft.splits.items()}
+    return digest([rest, _of_rows(Item, draft.items), splits])
 
 
 def of_scores(tasks: dict[str, dict[str, Any]]) -> str:
@@ -82,6 +85,14 @@ def of_scores(tasks: dict[str, dict[str, Any]]) -> str:
 
 def digest(content: object) -> str:
     return sha256(json.dumps(content, sort_keys=True))
+
+
+def _of_rows(kind: Any, rows: Sequence[object], exclude: dict[str, set[str]] | None = None) -> str:
+    """Row by row, as the JSON of them all would be the peak of a large build's memory."""
+    adapter, hashed = TypeAdapter(kind), hashlib.sha256()
+    for row in rows:
+        hashed.update(json.dumps(adapter.dump_python(row, mode="json", exclude=exclude), sort_keys=True).encode())
+    return hashed.hexdigest()
 
 
 @cache
