@@ -138,14 +138,16 @@ def _on_two_sides(splits: Splits, column: str) -> Iterator[str]:
 
 
 def _in_two_places(placed_rows: Iterable[tuple[str, dict[str, Value]]], column: str) -> Iterator[str]:
+    placed = [(place, row) for place, row in placed_rows if row[column] not in (None, "")]
+    first_place: dict[Value, str] = {}
+    shared = {row[column] for place, row in placed if first_place.setdefault(row[column], place) != place}
     ids: dict[Value, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for place, row in placed_rows:
-        if row[column] not in (None, ""):
+    for place, row in placed:
+        if row[column] in shared:
             ids[row[column]][place].add(str(row["id"]))
     for value, places in ids.items():
-        if len(places) > 1:
-            listed = " and ".join(f"{place} (rows {list_some(sorted(own), 3)})" for place, own in places.items())
-            yield f"{column} {value} is in {listed}"
+        listed = " and ".join(f"{place} (rows {list_some(sorted(own), 3)})" for place, own in places.items())
+        yield f"{column} {value} is in {listed}"
 
 
 _ROW_GATES: dict[str, Callable[[Manifest, Splits], Iterator[str]]] = {

@@ -1,14 +1,16 @@
 """The assets store their own files. A materialization says where, and the next asset reads it from there."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import dagster as dg
 from pydantic import TypeAdapter, ValidationError
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.support.files import write_atomically
+from data_contracts.support.files import atomic_file
+from pipelines.core.draft import Draft
 from pipelines.core.home import Home
+from pipelines.orchestration.draft_lines import draft_lines, read_draft
 from pipelines.orchestration.graph import asset_key, earlier_stages
 
 Output = TypeVar("Output")
@@ -21,14 +23,18 @@ def run_folder(home: Home, run_id: str) -> Path:
 
 
 def save_output(context: dg.AssetExecutionContext, home: Home, output: object) -> Path:
-    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.json"
-    write_atomically(path, TypeAdapter(type(output)).dump_json(output), durable=False)
+    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.jsonl"
+    with atomic_file(path, durable=False) as file:
+        file.writelines(
+            draft_lines(output) if isinstance(output, Draft) else [TypeAdapter(type(output)).dump_json(output)]
+        )
     return path
 
 
 def load_input(path: Path, kind: type[Output]) -> Output:
     try:
-        return TypeAdapter(kind).validate_json(path.read_bytes())
+        with path.open("rb") as file:
+            return cast(Output, read_draft(file)) if kind is Draft else TypeAdapter(kind).validate_json(file.read())
     except ValidationError as error:
         raise OpenFarmError(f"{path} is damaged. Materialize the earlier assets again.") from error
 

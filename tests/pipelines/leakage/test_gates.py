@@ -1,28 +1,26 @@
 """Each gate refuses a broken release: through the function, through `verify`, and through the last asset alone."""
 
+import io
 import shutil
 from dataclasses import replace
 
 import dagster as dg
 import pyarrow.parquet as pq
 import pytest
-from pydantic import TypeAdapter
 
 from data_contracts.releases.manifest import NearCopies
 from data_contracts.releases.release import open_folder
-from pipelines.core.draft import Draft
 from pipelines.core.home import Home
 from pipelines.leakage import gates
 from pipelines.leakage.giveaway import giveaway_score
 from pipelines.orchestration.assets import dataset_assets
+from pipelines.orchestration.draft_lines import draft_lines, read_draft
 from pipelines.orchestration.outputs import stored_path
 from pipelines.orchestration.resources import default_resources
 from pipelines.sources.own_data.own_source import own_source
 from pipelines.stages.release import make_release as stage
 from pipelines.stages.release import shards
 from tests.pipelines.building import build, cli, goat_dataset
-
-DRAFT = TypeAdapter(Draft)
 
 
 @pytest.fixture(scope="module")
@@ -146,11 +144,13 @@ def test_every_gate_is_shown_failing():
 def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace, gate, damage):
     toml, home, sound_draft = goats
     shutil.copytree(home / "cache", workspace / "home/cache")
-    good = stage.make_release(DRAFT.validate_json(sound_draft), Home(workspace / "home"), workspace / "openfarm.lock")
+    good = stage.make_release(
+        read_draft(io.BytesIO(sound_draft)), Home(workspace / "home"), workspace / "openfarm.lock"
+    )
     lock = (workspace / "openfarm.lock").read_bytes()
-    draft = DRAFT.validate_json(sound_draft)
+    draft = read_draft(io.BytesIO(sound_draft))
     named = damage(draft)
-    (workspace / "home/draft").write_bytes(DRAFT.dump_json(draft))
+    (workspace / "home/draft").write_bytes(b"".join(draft_lines(draft)))
     with dg.DagsterInstance.ephemeral() as instance:
         instance.report_runless_asset_event(
             dg.AssetMaterialization(["goat_calls", "splits"], metadata={"path": workspace / "home/draft"})
@@ -180,15 +180,15 @@ def test_a_file_damaged_while_staged_is_never_released(goats, workspace, monkeyp
 
     monkeypatch.setattr(stage, "file_digest", damaged_digest)
     with pytest.raises(gates.GatesFailed, match="files_intact"):
-        stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "openfarm.lock")
     assert not (workspace / "openfarm.lock").exists()
 
 
 def test_a_column_that_the_contract_lacks_fails_the_schema(goats, workspace, monkeypatch):
-    schema = shards.arrow_schema(DRAFT.validate_json(goats[2]).contract)
+    schema = shards.arrow_schema(read_draft(io.BytesIO(goats[2])).contract)
     monkeypatch.setattr(shards, "arrow_schema", lambda contract: schema.append(schema.field("goat").with_name("extra")))
     with pytest.raises(gates.GatesFailed, match=r"schema_holds.*extra"):
-        stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "openfarm.lock")
 
 
 @pytest.mark.parametrize("name", ["README.md", "manifest.json", "data/test_raw-00000-of-00001.parquet"])
@@ -213,7 +213,9 @@ def test_building_again_mends_a_damaged_release(workspace):
 def test_shards_and_row_groups_are_bounded_in_bytes(goats, workspace, monkeypatch):
     monkeypatch.setattr(shards, "ROW_GROUP_BYTES", 100_000)
     monkeypatch.setattr(shards, "SHARD_BYTES", 300_000)
-    release = open_folder(stage.make_release(DRAFT.validate_json(goats[2]), Home(goats[1]), workspace / "lock").folder)
+    release = open_folder(
+        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "lock").folder
+    )
     paths = [release.fetch(name) for name in release.splits["train_raw"]]
     assert len(paths) > 2 and paths[1].name == f"train_raw-00001-of-{len(paths):05}.parquet"
     for metadata in map(pq.read_metadata, paths):
