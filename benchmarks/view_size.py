@@ -51,6 +51,7 @@ def synthetic_release(folder: Path, medium: Medium, rows: int, **manifest_fields
         site="barn",
         credit=Credit(license="cc0-1.0"),
     )
+    (folder / "data").mkdir(parents=True)
     shards = {
         split: write_split(folder, split, contract, _rows(split, medium, rows)) for split in ("train_raw", "test_raw")
     }

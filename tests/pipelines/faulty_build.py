@@ -1,6 +1,7 @@
 """`python -m tests.pipelines.faulty_build FAULT POINT ARGS...`: a build that meets a fault at its nth disk change."""
 
 import errno
+import itertools
 import os
 import sys
 
@@ -9,18 +10,17 @@ from pipelines.cli import main
 
 def inject(fault, point):
     state = os.path.dirname(os.environ["OPENFARM_LOCK"])  # noqa: PTH120
-    changes = 0
+    changes = itertools.count(1)  # of all threads
 
     def on_event(event, args):
-        nonlocal changes
         writes = event in ("os.rename", "os.mkdir") or (event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR))
         if writes and str(args[0]).startswith(state):
-            changes += 1
+            number = next(changes)
             if fault == "count":
-                print("change", event, file=sys.stderr)
-            elif fault == "kill" and changes == point:
+                os.write(2, f"change {number} {event}\n".encode())
+            elif fault == "kill" and number == point:
                 os._exit(137)
-            elif fault == "full" and changes >= point:
+            elif fault == "full" and number >= point:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(args[0]))
 
     if fault == "short":  # writes stop partway through a file, also those of native code

@@ -79,6 +79,7 @@ def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
         names = write_split(folder, split, draft.contract, _rows(draft.splits[split], cache))
         return {name: _flush_and_hash(folder / name) for name in names}
 
+    (folder / "data").mkdir(parents=True)
     # Two at a time, as one may hash or wait for the disk while the other runs Python.
     with ThreadPoolExecutor(2) as pool:
         shards = dict(zip(draft.splits, pool.map(write, draft.splits), strict=True))

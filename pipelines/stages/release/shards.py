@@ -18,10 +18,9 @@ SHARD_BYTES = 256 * 2**20
 
 
 def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dict[str, Any]]) -> list[str]:
-    """Write rows one row group at a time, and return the shards' paths inside the release."""
+    """Write rows to `folder/data` one row group at a time, and return the shards' paths inside the release."""
     schema = arrow_schema(contract)
     plain = [column.name for column in contract.columns if column.role != "media"]
-    (folder / "data").mkdir(parents=True, exist_ok=True)
     groups = (pa.Table.from_pylist(group, schema) for group in _row_groups(rows))
     shards: list[Path] = []
     group = next(groups, schema.empty_table())

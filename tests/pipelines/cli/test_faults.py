@@ -6,6 +6,7 @@ OPENFARM_FAULT_POINTS sets how many seeded points each fault is tried at.
 import json
 import os
 import random
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -38,8 +39,7 @@ def clean(tmp_path_factory):
         patch.setenv("OPENFARM_LOCK", str(folder / "before/openfarm.lock"))
         earlier = build(toml).release_id
     done = faulty_build("count", 0, toml, shutil.copytree(folder / "before", folder / "after"))
-    changes = [line for line in done.stderr.splitlines() if line.startswith("change")]
-    renames = [number for number, line in enumerate(changes, 1) if line.endswith("rename")]
+    renames = sorted(map(int, re.findall(r"change (\d+) os.rename", done.stderr)))
     release = json.loads(done.stdout)["goat_calls"]["release"]
     return SimpleNamespace(toml=toml, before=folder / "before", earlier=earlier, release=release, renames=renames)
 
