@@ -19,6 +19,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipelines.core.member import Member, members_of
+
 WORKERS = 2
 Line = tuple[str, str, str, str]
 
@@ -205,10 +207,9 @@ def rows(scratch: Path) -> Iterator[Line]:
     yield "68,870 SoundWel-like rows", f"{large.seconds:.0f} s", f"6,887 rows: {usual.seconds:.1f} s", result
 
 
-def milliseconds_a_clip(source: Path, cache: Path, is_warmed: bool) -> float:
+def milliseconds_a_clip(members: list[Member], cache: Path, is_warmed: bool) -> float:
     """Of processor time, in a worker's own loop."""
     from pipelines.core.cache import Cache
-    from pipelines.core.member import members_of
     from pipelines.core.recipe import Recipe
     from pipelines.stages.media.executors import warm_allocator
     from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions, prepare_batch
@@ -217,16 +218,22 @@ def milliseconds_a_clip(source: Path, cache: Path, is_warmed: bool) -> float:
         warm_allocator()
     cache.mkdir()
     config = WorkerConfig(Cache(cache), cache, True, Recipe(), 16_000, library_versions())
-    files = [MediaInput(member.sha256, member) for member in members_of(source / "SoundsDatabase.zip", bool)]
+    files = [MediaInput(member.sha256, member) for member in members]
     prepare_batch(config, files[:5])
     started = time.process_time()
     return 1000 / prepare_batch(config, files[5:]) * (time.process_time() - started)
 
 
 def allocator(scratch: Path) -> Iterator[Line]:
-    source = inputs(scratch, "noisy_ungulate", 0.1)
+    # Hashed here, as doing so would warm the process that is measured.
+    members = members_of(inputs(scratch, "noisy_ungulate", 0.1) / "SoundsDatabase.zip", bool)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        warm, cold = (fresh.submit(milliseconds_a_clip, source, scratch / str(on), on).result() for on in (True, False))
+        pairs = [
+            [fresh.submit(milliseconds_a_clip, members, scratch / f"{run}{on}", on).result() for on in (True, False)]
+            for run in range(5)
+        ]
+    # The gain is smaller than the noise of one pair.
+    warm, cold = map(min, zip(*pairs, strict=True))
     result = f"{cold / warm:.2f} times as fast"
     yield "A noisy call, with the allocator warmed", f"{warm:.1f} ms of processor", f"without: {cold:.1f} ms", result
 
