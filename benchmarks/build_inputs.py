@@ -6,6 +6,7 @@ python -m benchmarks.build_inputs KIND FOLDER SIZE
 import io
 import os
 import shutil
+import struct
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,6 @@ import numpy as np
 import soundfile
 
 from data_contracts.catalog.soundwel import group_of
-from data_contracts.media.mp3 import count_frames, length_frame
 from pipelines.sources.laying_hen import TREATMENT_ARCHIVE
 from pipelines.sources.samples import laying_hen, soundwel, ungulate
 from pipelines.sources.samples.synthesis import call, random_for, wav, write_zip
@@ -40,15 +40,18 @@ groups = ["animal"]
 @cache
 def _piece(seed: object) -> bytes:
     sound = call(seed, _PIECE_SECONDS - 0.05, laying_hen.RATE, 2400)
-    data = laying_hen.mp3(np.stack([sound, 0.5 * sound], axis=1), mode="CONSTANT")
-    return data.replace(b"Info", bytes(4), 1)
+    return laying_hen.mp3(np.stack([sound, 0.5 * sound], axis=1), mode="CONSTANT")
 
 
 def long_mp3(name: str, seconds: float) -> bytes:
     """Encoding hours takes hours, so all but the five excerpted stretches repeat one piece. Decoding costs the same."""
-    filler = _piece("filler") * round((seconds / 5 / _PIECE_SECONDS - 1) / 2)
-    data = b"".join(filler + _piece((name, window)) + filler for window in range(5))
-    return length_frame(count_frames(data)) + data
+    filler = [_piece("filler")] * round((seconds / 5 / _PIECE_SECONDS - 1) / 2)
+    pieces = [piece for window in range(5) for piece in (*filler, _piece((name, window)), *filler)]
+    data = pieces[0] + b"".join(piece.replace(b"Info", bytes(4), 1) for piece in pieces[1:])
+    # The first piece's header must count the frames and bytes of them all. The other headers count as frames.
+    at = data.index(b"Info") + 8
+    frames = (int.from_bytes(data[at : at + 4], "big") + 1) * len(pieces) - 1
+    return data[:at] + struct.pack(">II", frames, len(data)) + data[at + 8 :]
 
 
 def _hens(count: int, seconds: float) -> Iterator[tuple[str, bytes]]:

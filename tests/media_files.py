@@ -52,3 +52,23 @@ def tiff(samples, order="<", deflate=False, tags=None):
     directory = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, value) for tag, value in sorted(entries.items()))
     head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 8 + len(strip))
     return head + strip + struct.pack(f"{order}H", len(entries)) + directory + bytes(4)
+
+
+def ffmpeg_file(samples, rate=RATE, format="ipod", codec="aac", *, video=False, delay=0.0, drop=()):
+    """Mono sound, which may follow the first picture by `delay` seconds, and lack the packets numbered in `drop`."""
+    import av
+
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format=format) as file:
+        stream = file.add_stream(codec, rate=rate, layout="mono")
+        packets = []
+        if video:
+            pictures = file.add_stream("mpeg4", rate=5, width=32, height=32)
+            for _ in range(int(5 * (delay + len(samples) / rate))):
+                packets += pictures.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1")))
+            packets += pictures.encode(None)
+        frame = av.AudioFrame.from_ndarray(np.asarray(samples, "f")[None], format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = rate, round(delay * rate)
+        sound = [*stream.encode(frame), *stream.encode(None)]
+        file.mux(packets + [packet for number, packet in enumerate(sound) if number not in drop])
+    return buffer.getvalue()

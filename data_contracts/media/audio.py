@@ -16,17 +16,17 @@ import soxr
 from numpy.typing import NDArray
 
 from data_contracts.errors import MediaError
+from data_contracts.media.decoder import BLOCK_FRAMES, Block
 from data_contracts.media.findings import Finding
-from data_contracts.media.sound_file import BLOCK_FRAMES, Block, SoundFile, open_sound_file
+from data_contracts.media.sound_file import SoundFile, open_sound_file
 from data_contracts.support.files import sha256
 
 Samples = NDArray[np.float32]
 ClipStrategy = Literal["start", "center", "even_windows"]
 
 _EVEN_WINDOW_CENTRES = (0.1, 0.3, 0.5, 0.7, 0.9)
-# An MP3 decoder and a resampler both need the samples around a window to give what a whole decode gives.
-_MARGIN_SECONDS = 0.5
-_MP3_MARGIN_SAMPLES = 9216
+# A resampler needs the samples around a window to give what it gives for the whole recording.
+_MARGIN_SECONDS, _LEAST_MARGIN_FRAMES = 0.5, 9216
 _FULL_SCALE = 32768
 # Under this peak, rounding to 16 bits adds noise that can be heard beside the call.
 _FAINT = 16 / _FULL_SCALE
@@ -68,7 +68,6 @@ class Recording:
         if channel is not None and not 1 <= channel <= self.channels:
             raise MediaError(f"the call is in channel {channel}, but the recording has {self.channels} channel(s)")
         gain, gain_finding = self._gain
-        findings = {finding for finding in (self._file.finding, gain_finding) if finding}
         blocks, leads, insides = [], [], []
         for start, count in windows:
             first, last = self._with_margins(start, count, rate)
@@ -78,6 +77,7 @@ class Recording:
             blocks.append(block if gain == 1 else (block * np.float64(gain)).astype(np.float32))
             leads.append(start - first * rate // self.rate)
             insides.append(blocks[-1][start * self.rate // rate - first :][: -(-count * self.rate // rate)])
+        findings = self._file.decoder.findings | ({gain_finding} if gain_finding else set())
         if (kept := _channel_to_keep(insides)) is not None:
             findings.add(Finding.OPPOSITE_PHASE)
             blocks, insides = ([block[:, kept : kept + 1] for block in part] for part in (blocks, insides))
@@ -104,12 +104,12 @@ class Recording:
 
     def _with_margins(self, start: int, count: int, rate: int) -> tuple[int, int]:
         """The frames to decode for a window."""
-        if rate == self.rate and not self._file.is_mpeg:
+        if rate == self.rate:
             return start, start + count
         # Start on a sample that both rates share, so that the resampler is in phase with a whole decode.
         periods_per_second = math.gcd(rate, self.rate)
         native_period, period = self.rate // periods_per_second, rate // periods_per_second
-        margin = math.ceil(max(_MARGIN_SECONDS * self.rate, _MP3_MARGIN_SAMPLES) / native_period)
+        margin = math.ceil(max(_MARGIN_SECONDS * self.rate, _LEAST_MARGIN_FRAMES) / native_period)
         first = max(0, start // period - margin)
         last = (start + count) // period + 1 + margin
         return first * native_period, min(last * native_period, self.frames)
@@ -123,15 +123,14 @@ class Recording:
     @cached_property
     def _gain(self) -> tuple[float, Finding | None]:
         """What lets 16 bits hold the waveform. One for the whole recording, so that its calls stay comparable."""
-        is_float = self._file.subtype in ("FLOAT", "DOUBLE")
-        if not is_float and self._file.subtype not in ("PCM_24", "PCM_32"):
+        if (deep_samples := self._file.decoder.deep_samples) is None:
             return 1, None
         peak, fits_16_bits = 0.0, True
         for block in self._file.blocks():
             peak = max(peak, float(np.abs(block).max(initial=0, where=np.isfinite(block))))
             if peak < _FAINT:
                 fits_16_bits = fits_16_bits and np.array_equal(block * _FULL_SCALE, np.rint(block * _FULL_SCALE))
-            elif not is_float:
+            elif deep_samples == "integer":
                 break
         if peak > 1:
             is_16_bit_scale = 256 <= peak <= _FULL_SCALE

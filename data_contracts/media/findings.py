@@ -8,6 +8,7 @@ class Finding(Enum):
 
     HOLDS_MORE = "hold more sound than their header states, and all of it was read. Listen to their ends"
     HOLDS_LESS = "hold less sound than their header states, and what is there was read. They may have been cut short"
+    GAPS = "have gaps or damaged stretches, which were read as silence so that later calls keep their times"
     OPPOSITE_PHASE = "have channels that cancel each other when mixed, so one channel was kept"
     TOO_LOUD = "have samples beyond full scale, and were turned down so as not to clip"
     TOO_FAINT = "are too faint for 16 bits, and were turned up"

@@ -9,13 +9,14 @@ import numpy as np
 from PIL import Image, ImageFile, ImageSequence, UnidentifiedImageError
 
 from data_contracts.errors import MediaError
-from data_contracts.media.deep_images import DeepImage, read_deep
+from data_contracts.media.deep_images import DeepImage
 from data_contracts.media.image_metadata import holds_only_its_rows, without_metadata
 from data_contracts.support.files import sha256
 
 MAX_PIXELS = 50_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 _ORIENTATION, _SUBFILE_TYPE = 0x0112, 254
+_PNG_BIT_DEPTH = 24
 # For each EXIF orientation: whether to swap rows and columns, and then the step along each.
 _TURNS = {
     2: (False, 1, -1),
@@ -26,8 +27,12 @@ _TURNS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
-# Pillow's parsers raise all of these on a damaged file.
-_PILLOW_ERRORS = (OSError, ValueError, SyntaxError, TypeError, LookupError, EOFError, ArithmeticError, struct.error)
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# The libraries' parsers raise all of these on a damaged file.
+_DECODING_ERRORS = (
+    *(OSError, ValueError, SyntaxError, TypeError, LookupError, EOFError, ArithmeticError, RuntimeError),
+    struct.error,
+)
 
 
 def decode_image(data: bytes) -> Image.Image:
@@ -42,18 +47,13 @@ def read_image(data: bytes) -> Image.Image | DeepImage:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of damaged metadata
             try:
                 return _read(data)
-            except _PILLOW_ERRORS:
+            except _DECODING_ERRORS:
                 if (bare := without_metadata(data)) is None:
                     raise
                 return _read(bare)
     except UnidentifiedImageError as error:
-        if data.startswith((b"II*\0", b"MM\0*")):
-            raise MediaError(
-                "it is a TIFF that is damaged or of a kind that is not read, such as 64-bit or floating-point colour: "
-                "save it as 16-bit, or as 32-bit grey"
-            ) from error
         raise MediaError(f"it is not a picture in one of the formats {', '.join(_FORMATS)}") from error
-    except (*_PILLOW_ERRORS, Image.DecompressionBombError) as error:
+    except (*_DECODING_ERRORS, Image.DecompressionBombError) as error:
         raise MediaError(f"it cannot be decoded as a picture: {error}") from error
 
 
@@ -69,7 +69,7 @@ def storable_image(data: bytes, image: Image.Image) -> bytes:
     Metadata and previews go: they may hold the label, tell where the picture was taken, or show what was cropped.
     """
     is_jpeg = data.startswith(b"\xff\xd8")
-    with suppress(*_PILLOW_ERRORS), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with suppress(*_DECODING_ERRORS), warnings.catch_warnings(action="ignore", category=UserWarning):
         if bare := without_metadata(data):
             with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
                 is_plain = stored.mode in ("RGB", "L") and not stored.has_transparency_data
@@ -88,19 +88,36 @@ def image_fingerprint(image: Image.Image) -> str:
 
 
 def _read(data: bytes) -> Image.Image | DeepImage:
+    # A release holds only 8-bit JPEG and PNG, and so never needs the libraries for deep pictures.
+    if data.startswith(_TIFF_MARKS):
+        from data_contracts.media.deep_files import read_deep_tiff
+
+        if deep := read_deep_tiff(data, MAX_PIXELS):
+            return _upright(*deep)
     with Image.open(io.BytesIO(data), formats=_FORMATS) as stored:
         _skip_previews(stored)
         if stored.width * stored.height > MAX_PIXELS:
             raise MediaError(f"it has more than {MAX_PIXELS:,} pixels")
-        image = read_deep(stored, data) or stored
-        if not isinstance(image, DeepImage):
-            if image.has_transparency_data:
-                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-            image = image.convert("RGB")
-            image.info.clear()
+        if stored.format == "PNG" and data[_PNG_BIT_DEPTH] == 16:
+            from data_contracts.media.deep_files import read_deep_png
+
+            return _upright(read_deep_png(data), _orientation(stored))
+        image = _in_rgb(stored)
         # Pillow turns a TIFF as it loads it.
-        if stored.format == "TIFF" or (turn := _TURNS.get(_orientation(stored))) is None:
-            return image
+        return image if stored.format == "TIFF" else _upright(image, _orientation(stored))
+
+
+def _in_rgb(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    image = image.convert("RGB")
+    image.info.clear()
+    return image
+
+
+def _upright(image: Image.Image | DeepImage, orientation: int) -> Image.Image | DeepImage:
+    if (turn := _TURNS.get(orientation)) is None:
+        return image
     swaps, row_step, column_step = turn
     pixels = image.values if isinstance(image, DeepImage) else np.asarray(image)
     pixels = (pixels.swapaxes(0, 1) if swaps else pixels)[::row_step, ::column_step]
@@ -118,7 +135,7 @@ def _skip_previews(stored: ImageFile.ImageFile) -> None:
 
 def _orientation(stored: Image.Image) -> int:
     """Read alone, as `ImageOps.exif_transpose` writes all entries anew and fails on any of the wrong type."""
-    with suppress(*_PILLOW_ERRORS):
+    with suppress(*_DECODING_ERRORS):
         value = stored.getexif().get(_ORIENTATION, 1)
         return int(value[0] if isinstance(value, tuple | bytes) else value)
     return 1

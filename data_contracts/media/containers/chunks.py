@@ -58,11 +58,16 @@ _LAYOUTS = {
 }
 
 
+def is_chunked_sound(data: Content, base: int) -> bool:
+    """Return whether the container that starts at `base` is one of these. An AVI video begins as a WAV file does."""
+    return data[base : base + 4] in _LAYOUTS and data[base + 8 : base + 12] != b"AVI "
+
+
 def repair_chunks(data: Content, base: int) -> Repair | None:
-    """`base` is where the container starts. None if the header is right, or of another format."""
+    """Return a corrected header for the container that starts at `base`, or None if its header is right."""
     magic = data[base : base + 4]
-    layout = _LAYOUTS.get(magic)
-    if layout is None or (found := _find_samples(data, base, layout)) is None:
+    layout = _LAYOUTS[magic]
+    if (found := _find_samples(data, base, layout)) is None:
         return None
     start, size = found
     stated = int.from_bytes(data[size.position : size.position + size.width], layout.order)

@@ -27,11 +27,14 @@ class _Page:
     end: int
 
 
+def is_vorbis_or_opus(data: Content, base: int) -> bool:
+    first = next(_pages(data, base), None) if data[base : base + 4] == b"OggS" else None
+    return first is not None and data[first.body : first.end].startswith((b"\x01vorbis", b"OpusHead"))
+
+
 def repair_ogg(data: Content, base: int) -> Repair | None:
     pages = _pages(data, base)
-    if (first := next(pages, None)) is None:
-        return None
-    previous = last = first
+    previous = last = first = next(pages)
     samples_before = 0
     for page in pages:
         if page.flags & _FIRST and last is not first:

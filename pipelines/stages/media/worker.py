@@ -65,7 +65,8 @@ def library_versions() -> str:
     """All that could change a result. It is part of every cache key."""
     return (
         f"recipe {RECIPE_VERSION}, signatures {near_copies.VERSION}, numpy {np.__version__}, pillow {PIL.__version__}, "
-        f"libsndfile {soundfile.__libsndfile_version__}, soxr {soxr.__version__}, librosa {version('librosa')}"
+        f"libsndfile {soundfile.__libsndfile_version__}, soxr {soxr.__version__}, librosa {version('librosa')}, "
+        f"av {version('av')}, tifffile {version('tifffile')}, imagecodecs {version('imagecodecs')}"
     )
 
 

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.errors import MediaError
-from data_contracts.media import mp3 as mp3_frames
 from data_contracts.media.audio import (
     Sound,
     audio_fingerprint,
@@ -133,7 +132,8 @@ def test_padding_centres_and_never_shortens():
 def test_an_mp3_excerpt_equals_the_same_windows_of_a_whole_decode(mode, tmp_path):
     path = tmp_path / "recording.mp3"
     path.write_bytes(mp3(np.stack([call(side, 14, RATE, 440) for side in "LR"], axis=1), mode=mode))
-    whole = sf.read(path, dtype="float32")[0].mean(axis=1)
+    whole = decode_audio(path).samples
+    np.testing.assert_allclose(whole, sf.read(path, dtype="float32")[0].mean(axis=1), atol=1e-5)
     for rate, expected, tolerance in ((RATE, whole, 1e-7), (16_000, soxr.resample(whole, RATE, 16_000), 1e-5)):
         for (start, count), samples in zip(*excerpt(path, 5, rate), strict=True):
             np.testing.assert_allclose(samples, expected[start : start + count], atol=tolerance)
@@ -161,14 +161,12 @@ def test_frames_are_counted_past_tags_at_every_mpeg_version(rate):
 
 
 @given(st.data())
-def test_any_damage_to_an_mp3_gives_a_count_or_our_error(variable_mp3, data):
+def test_any_damage_to_an_mp3_gives_a_sound_or_our_error(variable_mp3, data):
     cut = data.draw(st.integers(0, 4000))
     damaged = (
         variable_mp3[:cut] + data.draw(st.binary(max_size=50)) + variable_mp3[cut + 9 : data.draw(st.integers(0, 9000))]
     )
     try:
-        frames = mp3_frames.count_frames(damaged)
-    except MediaError:
-        return
-    assert 0 < frames.count <= len(damaged) / 24
-    assert b"Xing" in mp3_frames.length_frame(frames)
+        assert 0 < decode_audio(damaged).seconds < 12
+    except MediaError as error:
+        assert str(error).startswith("it")

@@ -3,6 +3,7 @@ import struct
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 from data_contracts.errors import MediaError
@@ -39,16 +40,31 @@ def segment(marker, body):
         ("u4", 0, 4 * 10**9, SCENE),
         ("f4", 301, 11, SCENE),
         ("f4", 0, 1, SCENE),
+        ("f8", 301, 11, SCENE),
         ("u2", 0, 4095, COLOUR),
     ],
 )
 def test_a_deep_tiff_keeps_its_scene(kind, low, span, pattern, order, deflate):
     data = tiff((low + span * pattern).astype(kind), order, deflate)
-    if (kind, order) == ("u4", ">"):
-        with pytest.raises(MediaError, match="of a kind that is not read"):
-            decode_image(data)
-    else:
-        assert np.abs(shown(data) - np.atleast_3d(pattern)).max() < 0.005
+    assert np.abs(shown(data) - np.atleast_3d(pattern)).max() < 0.005
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "zstd"])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+@pytest.mark.parametrize("kind", ["u2", "f4", "f8"])
+def test_deep_colour_keeps_its_scene_in_any_layout(kind, planes, compression):
+    samples, file = (4095 * COLOUR).astype(kind), io.BytesIO()
+    samples = np.moveaxis(samples, -1, 0) if planes == "separate" else samples
+    tifffile.imwrite(file, samples, photometric="rgb", planarconfig=planes, compression=compression)
+    assert np.abs(shown(file.getvalue()) - COLOUR).max() < 0.005
+
+
+def test_transparent_and_no_data_pixels_are_black():
+    values = np.r_[1000 + 900 * SCENE, np.full_like(SCENE, 1950)].astype("u2")
+    file, plain = io.BytesIO(), png(values)
+    tifffile.imwrite(file, values, extratags=[(42113, "s", 0, "1950", True)])
+    for data in (file.getvalue(), plain[:33] + png_chunk(b"tRNS", struct.pack(">H", 1950)) + plain[33:]):
+        assert np.abs(shown(data)[..., 0] - np.r_[SCENE, 0 * SCENE]).max() < 0.005
 
 
 @pytest.mark.parametrize("pattern", [SCENE, COLOUR])
@@ -68,8 +84,8 @@ def test_pixels_without_a_value_are_black_and_leave_the_scale_alone(fill):
     ("data", "cause"),
     [
         (tiff(np.full((4, 4), np.nan, "f")), "none of its pixels"),
-        (tiff(SCENE), "64-bit"),
-        (tiff(COLOUR.astype("u2"), tags={284: 2}), "separate planes"),
+        (tiff(COLOUR.astype("f"), tags={262: 1}), "several bands"),
+        (tiff(SCENE)[:-60], "cannot be decoded"),
         (tiff(SCENE.astype("u1"), tags={254: 1}), "only a preview"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
