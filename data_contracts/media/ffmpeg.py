@@ -164,8 +164,7 @@ def _as_block(frame: av.AudioFrame) -> Block:
         return samples.astype(np.float32, copy=False)
     full_scale = 2 ** (8 * samples.itemsize - 1)
     silence = full_scale if samples.dtype.kind == "u" else 0
-    block: Block = np.subtract(samples, silence, dtype=np.float32) / np.float32(full_scale)
-    return block
+    return np.asarray((samples.astype(np.float32) - silence) / full_scale, np.float32)
 
 
 def _deep_samples(stream: av.AudioStream, frame: av.AudioFrame) -> Literal["integer", "float"] | None:

@@ -12,6 +12,7 @@ from data_contracts.releases.manifest import MANIFEST_FILE
 from data_contracts.releases.release import Release, from_manifest
 from data_contracts.support import settings
 from data_contracts.support.files import file_digest, sha256
+from data_contracts.support.folders import list_files
 
 _RELEASE_ID = re.compile(r"[0-9a-f]{64}")
 _DATASET_NAME = re.compile(r"\w+")
@@ -37,9 +38,7 @@ class Location:
             return sorted(hub.describe_files(self.name, self.commit))
         if (root := Path(self.name)).is_file():
             return [root.name]
-        paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-        # Hidden files are caches, or the `._` companions that macOS adds.
-        return sorted(path.as_posix() for path in paths if not any(part.startswith(".") for part in path.parts))
+        return sorted(path.relative_to(root).as_posix() for path in list_files(root, with_aliases=True))
 
     def fetch(self, file: str) -> Path:
         if self.commit:

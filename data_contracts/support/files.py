@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from data_contracts.errors import OpenFarmError
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _MAX_MEMBER_BYTES = 2 * 2**30
 _MAX_EXPANSION = 100
 _ALWAYS_ALLOWED_BYTES = 256 * 2**20
@@ -27,13 +28,16 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 
 def decode_text(data: bytes, where: object) -> tuple[str, str | None]:
     """The text, with one kind of line end, and a warning if its encoding is a guess."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]).best()
-    if match is None:
-        raise OpenFarmError(f"{where} is not text in a known encoding. Save the file as UTF-8.")
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1, compat_names=False)
+    try:
+        text = data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise OpenFarmError(f"{where} is not text in a known encoding. Save the file as UTF-8.") from None
+    is_guess = found["encoding"] == "cp1252" and not text.isascii()
     warning = f"{where} is not UTF-8, and was read as Windows-1252. Check its accents."
-    return str(match).replace("\r\n", "\n").replace("\r", "\n"), warning if match.encoding == "cp1252" else None
+    return text.replace("\r\n", "\n").replace("\r", "\n"), warning if is_guess else None
 
 
 def refuse_unsafe_zip(where: object, infos: list[zipfile.ZipInfo], packed_bytes: int) -> None:

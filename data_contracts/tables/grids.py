@@ -10,28 +10,29 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import decode_text, refuse_unsafe_zip
+from data_contracts.tables.delimited import separators_of, split_rows
 
 _MAX_CELLS = 20_000_000
-_CELLS_AT_ONCE = 50_000
-_SEPARATORS = ",;\t|"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x00\x1a"))
 
 Line = tuple[int, list[str]]
 """A row that is not blank, with its number as an editor shows it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     sheet: str | None
     lines: Iterator[Line]
     warning: str | None = None
     merged: Sequence[tuple[int, int, int]] = ()
     """The first line, last line and column index of each cell that is merged downwards."""
+    is_hidden: bool = False
+    may_have_row_names: bool = False
+    """Whether it is written as R writes a table, so that a cell too many in each row is no decimal comma."""
 
 
 def read_grids(data: bytes, where: str, verbatim: bool) -> list[Grid]:
@@ -44,7 +45,16 @@ def read_grids(data: bytes, where: str, verbatim: bool) -> list[Grid]:
         cells = [frame.columns, *frame.astype(object).fillna("").itertuples(index=False)]
         return [Grid(None, _lines(cells, to_text, first=0))]
     text, warning = decode_text(data, where)
-    return [Grid(None, _delimited(text, separator, where, to_text), warning) for separator in _SEPARATORS]
+    quotes_first_cell = text.rstrip().rpartition("\n")[2].startswith('"')
+    return [
+        Grid(
+            None,
+            _delimited(text, separator, where, to_text),
+            warning,
+            may_have_row_names=quotes_first_cell or separator == "\t",
+        )
+        for separator in separators_of(text)
+    ]
 
 
 def cell_text(cell: object) -> str:
@@ -65,31 +75,10 @@ def _lines(rows: Iterable[Iterable[object]], to_text: Callable[[object], str], f
 
 
 def _delimited(text: str, separator: str, where: str, to_text: Callable[[object], str]) -> Iterator[Line]:
-    import pandas
-
-    # pandas must be told the width, as a title may be narrower than the table and a faulty row wider.
-    unquoted = re.sub(rf'(?<![^\n{separator}]) *"[^"]*(""[^"]*)*"', "", text)
-    widths = [1 + line.count(separator) for line in unquoted.split("\n")]
-    _refuse_too_many_cells(where, len(widths), width := max(widths))
-    options: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    file, number = io.StringIO(text.replace("\0", "")), 1
-    unclosed = 'a quote (") opens and takes in later rows. Check its quotes: close or remove it.'
-    try:
-        chunks = pandas.read_csv(
-            file, sep=separator, names=range(width), chunksize=_CELLS_AT_ONCE // width + 1, **options
-        )
-        for row, own_width in zip((row for chunk in chunks for row in chunk.to_numpy()), cycle(widths)):
-            later_lines = [line for cell in row for line in cell.split("\n")[1:]]
-            # A stray quote that another one closes would silently swallow the rows between them.
-            swallowed = (line.count(separator) >= max(2, own_width - 1) for line in later_lines[:-1] or later_lines)
-            if to_text is cell_text and any(swallowed):
-                raise OpenFarmError(f"{where}, line {number}: {unclosed}")
-            yield from _lines([row if any(row[own_width:]) else row[:own_width]], to_text, number)
-            number += 1 + len(later_lines)
-    except pandas.errors.ParserError as error:
-        opened = re.search(r"inside string starting at row (\d+)", str(error))
-        fault = f"line {int(opened[1]) + 1}: {unclosed}" if opened else f"{str(error).strip()}. Check its quotes."
-        raise OpenFarmError(f"{where}, {fault}") from error
+    height = text.count("\n") + 1
+    for number, row in split_rows(text, separator, where, is_prose=to_text is not cell_text):
+        _refuse_too_many_cells(where, height, len(row))
+        yield from _lines([row], to_text, number)
 
 
 def _parquet(data: bytes, where: str) -> Any:
@@ -115,20 +104,22 @@ def _json_lines(data: bytes, where: str) -> Any:
 
 def _sheets(data: bytes, where: str) -> list[Grid]:
     import pandas
-    from python_calamine import CalamineError, SheetVisibleEnum
+    from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
-    def grid(name: str) -> Grid:
+    def grid(name: str, is_hidden: bool) -> Grid:
         rows = pandas.read_excel(workbook, name, header=None, dtype=object, na_filter=False).to_numpy()
         ranges = workbook.book.get_sheet_by_name(name).merged_cell_ranges or ()
         merged = [(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
-        return Grid(name, _lines(rows, cell_text, first=1), merged=merged)
+        return Grid(name, _lines(rows, cell_text, first=1), merged=merged, is_hidden=is_hidden)
 
     try:
         if data.startswith(b"PK"):
             _refuse_huge_workbook(data, where)
         with pandas.ExcelFile(io.BytesIO(data), engine="calamine") as workbook:
             return [
-                grid(sheet.name) for sheet in workbook.book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+                grid(sheet.name, sheet.visible != SheetVisibleEnum.Visible)
+                for sheet in workbook.book.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
             ]
     except (CalamineError, ValueError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise OpenFarmError(f"{where} cannot be read as a workbook ({error}). Save it again as xlsx or CSV.") from error

@@ -71,6 +71,8 @@ def _second_spellings(ids: set[str]) -> dict[str, str]:
             plain = re.sub("[^0-9]", "", dressed["whole"])
             if plain != text and plain in ids:
                 found[text] = f"{plain} in a number format"
+    garbled = {text.encode().decode("cp1252", "replace"): text for text in ids if not text.isascii()}
+    found |= {text: f"{garbled[text]} with its accents garbled" for text in garbled if text in ids}
     padded = {text.lstrip("0"): text for text in sorted(ids) if re.fullmatch("0+[1-9][0-9]*", text)}
     stripped = {text: f"{padded[text]} without its leading zeros" for text in padded if text in ids}
     # One such pair may be two animals, and gets a warning as ids that look alike.

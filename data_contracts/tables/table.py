@@ -36,6 +36,21 @@ class Table:
     rows: list[TableRow]
     sheet: str | None
     warning: str | None
+    other_sheets: tuple[str, ...] = ()
+    """The workbook's sheets that hold something, and were not read."""
+    sheets_alike: tuple[str, ...] = ()
+    """Those of the other sheets that have the same columns."""
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = [self.warning] if self.warning else []
+        if self.other_sheets:
+            alike = f" {list_some(self.sheets_alike)} has these columns too. Join them to use all."
+            warnings.append(
+                f"Only the sheet {self.sheet} of {self.where} is read, and not the {len(self.other_sheets)} other(s): "
+                f"{list_some(self.other_sheets)}.{alike if self.sheets_alike else ''}"
+            )
+        return warnings
 
     def place(self, row: TableRow) -> str:
         return f"{row.where or self.where}, line {row.number}" if row.number else row.where
@@ -94,20 +109,17 @@ def read_table(
     data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None, *, verbatim: bool = False
 ) -> Table:
     """The header is the first row that has the `required` names, or, with none, the first that is as wide as most."""
-    grids, warning = read_grids(data, where, verbatim), None
-    if sheet is not None and any(grid.sheet for grid in grids):
-        grids, warning = _only_sheet(sheet, grids, required, where)
-
-    candidates, errors = [], []
-    for grid in grids:
+    tops, errors = [], []
+    for grid in read_grids(data, where, verbatim):
         top: list[Line] = []
         try:
             for line in islice(grid.lines, _HEADER_WITHIN_ROWS):
                 top.append(line)
         except OpenFarmError as error:
             errors.append((grid, error))  # matters only if this turns out to be the right separator
-        if top:
-            candidates.append((*_find_header(top, required), grid, top))
+        tops.append((grid, top))
+    wanted = _wanted_grids([grid for grid, _ in tops], sheet, where)
+    candidates = [(*_find_header(top, required), grid, top) for grid, top in tops if top and grid in wanted]
     if not candidates:
         raise errors[0][1] if errors else OpenFarmError(f"{where} is empty. It needs a header row and rows below it.")
 
@@ -125,7 +137,11 @@ def read_table(
     for failed, failure in errors:
         if failed is grid:
             raise failure
-    return Table(where, header, _read_rows(header, top[index + 1 :], grid, where), grid.sheet, warning or grid.warning)
+    others = {other.sheet: lines for other, lines in tops if other.sheet and lines and other is not grid}
+    names = {normalize_header(name) for name in required or header if name}
+    alike = [name for name, lines in others.items() if _find_header(lines, list(names))[0][0] == len(names)]
+    rows = _read_rows(header, top[index + 1 :], grid, where)
+    return Table(where, header, rows, grid.sheet, grid.warning, tuple(others), tuple(alike))
 
 
 def require_columns(where: str, header: Sequence[str], required: Sequence[str]) -> None:
@@ -134,20 +150,14 @@ def require_columns(where: str, header: Sequence[str], required: Sequence[str]) 
         raise MissingColumn(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
 
 
-def _only_sheet(sheet: str, grids: list[Grid], required: Sequence[str], where: str) -> tuple[list[Grid], str | None]:
-    """With a warning, if other sheets look like more of the same table."""
+def _wanted_grids(grids: list[Grid], sheet: str | None, where: str) -> list[Grid]:
+    """Return the sheet that is named, or else all the grids that are not hidden."""
+    if sheet is None or not any(grid.sheet for grid in grids):
+        return [grid for grid in grids if not grid.is_hidden]
     named = [grid for grid in grids if normalize_header(grid.sheet or "") == normalize_header(sheet)]
     if not named:
         raise OpenFarmError(f"{where} has no sheet {sheet!r}. {suggest(sheet, [str(grid.sheet) for grid in grids])}")
-    wanted = set(map(normalize_header, required))
-    alike = [
-        grid.sheet
-        for grid in grids
-        if wanted and grid not in named
-        if any(wanted <= set(map(normalize_header, cells)) for _, cells in islice(grid.lines, _HEADER_WITHIN_ROWS))
-    ]
-    warning = f"Only the sheet {sheet} is read, though {list_some(alike)} has these columns too. Join them to use all."
-    return named, warning if alike else None
+    return [grid for grid in named if grid.sheet == sheet] or named
 
 
 def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
@@ -157,16 +167,32 @@ def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, i
     widths = [sum(map(bool, cells)) for _, cells in top]
     usual = sorted(widths)[len(widths) // 2]
     index = found.index(max(found)) if any(found) else next(i for i, width in enumerate(widths) if width >= usual)
+    # R and pandas number the rows, in a first column that has no name.
+    if not any(found) and index and widths[index - 1] == usual - 1 > 1 and _are_row_numbers(top[index:]):
+        index -= 1
     return (found[index], min(widths[index], usual)), index
 
 
+def _are_row_numbers(lines: Sequence[Line]) -> bool:
+    first_cells = [cells[0] for _, cells in lines]
+    return all(cell.isdecimal() for cell in first_cells) and len(set(first_cells)) == len(lines)
+
+
 def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> list[TableRow]:
+    has_one_more = all(len(cells) == len(header) + 1 for _, cells in first) and any(cells[-1] for _, cells in first)
+    row_names = int(grid.may_have_row_names and has_one_more and _are_row_numbers(first))
     rows = []
     for number, cells in chain(first, grid.lines):
+        cells = cells[row_names:]
         if any(cells[len(header) :]):
             raise OpenFarmError(
                 f"{where}, line {number}: there are more cells than the header has names. "
-                "Put quotes around any cell that holds the separator."
+                + (
+                    "Every row has one more: name that column, quote decimal commas, "
+                    "or in R save with row.names = FALSE."
+                    if has_one_more and not row_names and len(first) > 1
+                    else "Put quotes around any cell that holds the separator."
+                )
             )
         cells = cells[: len(header)] + [""] * (len(header) - len(cells))
         if cells != header:  # tables that were joined repeat it

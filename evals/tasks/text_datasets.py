@@ -54,8 +54,8 @@ class TextDataset:
         table = read_table_file(path, self.columns, verbatim=True, max_bytes=_MAX_BYTES)
         if not table.rows:
             raise OpenFarmError(f"{path} has no rows. Check that it is the right file.")
-        if table.warning:
-            say(f"warning: {table.warning}")
+        for warning in table.warnings:
+            say(f"warning: {warning}")
         columns = {
             name: table.column(name) for name in (*self.columns, *self.optional_columns) if table.positions(name)
         }

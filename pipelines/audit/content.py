@@ -25,6 +25,7 @@ Medium = Literal["audio", "image"]
 MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
 _MIN_DISTINCT_SHARE = 0.8
 _NO_FILE = "there is no file for them"
+_UNDECODABLE = "the files cannot be decoded or are too large, so only their bytes were compared"
 _FLAT = "they are silent or of one colour, which any two animals could have in common"
 
 
@@ -80,23 +81,27 @@ class _Signatures:
 def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content:
     content = Content(column, {split: [] for split in splits})
     examined: dict[str, tuple[str | None, str | None]] = {}  # A balanced split repeats the files of its raw one.
-    gaps: dict[str, list[Split]] = {}
+    gaps: dict[str, list[tuple[Split, int]]] = {}
     with tempfile.TemporaryFile() as file, progress_bar(column, sum(split.rows for split in splits)) as bar:
         signatures = _Signatures(file)
         for split in splits:
-            for data in split.media[column]() if column in split.media else [None] * split.rows:
+            for row, data in enumerate(split.media[column]() if column in split.media else [None] * split.rows):
                 if data and (digest := sha256(data)) not in examined:
                     examined[digest] = _examine(data, signatures)
                 fingerprint, gap = examined[digest] if data else (None, _NO_FILE)
                 content.fingerprints[split].append(fingerprint)
                 if gap:
-                    gaps.setdefault(gap, []).append(split)
+                    gaps.setdefault(gap, []).append((split, row))
                 bar.update()
         if signatures.spans:
             content.near_pairs = dict(pair for medium in signatures.spans for pair in signatures.pairs(medium).items())
     for gap, rows in gaps.items():
         what = "Copies" if gap in (_NO_FILE, _FLAT) else "Near copies"
-        report.skip(f"{what} of {column} in {describe_rows(rows_by_split(rows))}: {gap}.")
+        what = f"{what} of {column} in {describe_rows(rows_by_split(split for split, _ in rows))}: {gap}."
+        if gap in (_NO_FILE, _UNDECODABLE):
+            report.miss(f"{what} They are {list_some((split.describe(row) for split, row in rows), 3)}.")
+        else:
+            report.skip(what)
     return content
 
 
@@ -112,7 +117,7 @@ def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | No
         try:
             sound = _decode_sound(data)
         except MediaError:
-            return sha256(data), "the files cannot be decoded or are too large, so only their bytes were compared"
+            return sha256(data), _UNDECODABLE
         if np.ptp(sound.samples) * 2**15 <= 2 * FLAT_LEVELS:
             return None, _FLAT
         medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)

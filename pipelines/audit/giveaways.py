@@ -27,8 +27,7 @@ _MAX_NAME_LENGTH, _MAX_NAME_SPACES = 300, 3
 def check_row_order(splits: Sequence[Split], column: str, report: Report) -> None:
     rows, examples = {}, []
     too_few = []
-    # The files of a folder have no order.
-    for split in (split for split in _held_out(splits) if split.place(0)):
+    for split in (split for split in _held_out(splits) if split.has_order):
         unit = split.place(0).split()[0]
         ordered: Labelled = [
             (split.place(row).split()[-1], name) for row, name in enumerate(split.labels(column)) if name

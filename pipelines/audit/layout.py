@@ -1,14 +1,16 @@
 """Which files make which split, and which side a split is on."""
 
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
 
+from data_contracts.support.folders import matches_glob
 from pipelines.audit.report import Report
+from pipelines.origins.archives import is_zip
 from pipelines.sources.own_data.column_words import SIDE_WORDS, words_of
 
 # Of the column that says a row's split, in order of preference.
@@ -28,52 +30,54 @@ def names_a_split(column: str) -> bool:
     return bool(set(words_of(column)).intersection(SPLIT_WORDS))
 
 
-def find_splits(files: Sequence[str], card: str, report: Report) -> dict[str, list[str]]:
-    """The splits that the card's `data_files` lists, or else those that the file names show."""
-    try:
-        patterns = _card_patterns(card, report)
-    except (yaml.YAMLError, RecursionError, ValueError, TypeError, KeyError, AttributeError):
-        report.notes.append("The card's data_files cannot be read, so the splits come from the file names.")
-        patterns = {}
-    splits = {
-        split: [name for name in files if any(_matches(name.split("/"), glob) for glob in globs)]
-        for split, globs in patterns.items()
-    }
-    if not any(splits.values()):
-        splits = {}
+@dataclass(frozen=True)
+class Configuration:
+    """One dataset of those that a card lists, or else the whole folder."""
+
+    name: str | None
+    files: list[str]
+    splits: dict[str, set[str]] = field(default_factory=dict)
+    """The files of each split, if the card names the splits."""
+
+    def by_split(self, files: Sequence[str]) -> dict[str, list[str]]:
+        """Sort some of the files into the card's splits, or else into those that their paths show."""
+        if self.splits:
+            return {split: [name for name in files if name in names] for split, names in self.splits.items()}
+        found: dict[str, list[str]] = {}
         for name in files:
-            splits.setdefault(split_in_name(PurePosixPath(name)), []).append(name)
-    for split in [split for split, names in splits.items() if not names]:
-        report.skip(f"The split {split}: the card lists it, but no Parquet file matches.")
-        del splits[split]
-    if unlisted := sorted(set(files).difference(*splits.values())):
-        report.skip(
-            f"{len(unlisted):,} Parquet files that the card puts in none of these splits, such as {unlisted[0]}."
-        )
-    return splits
+            found.setdefault(split_in_name(PurePosixPath(name)), []).append(name)
+        return found
 
 
-def _card_patterns(card: str, report: Report) -> dict[str, list[tuple[str, ...]]]:
+def find_configurations(files: list[str], card: str, report: Report) -> list[Configuration]:
+    """Return the card's configurations, the default one first."""
     header = _FRONT_MATTER.match(card)
-    configs = (yaml.safe_load(header[1]) or {}).get("configs") if header else None
-    if not configs:
-        return {}
-    config = max(configs, key=lambda config: (bool(config.get("default")), config.get("config_name") == "default"))
-    if len(configs) > 1:
-        report.skip(f"The card has {len(configs)} configurations, and only {_text(config['config_name'])} was read.")
-    entries: Any = config.get("data_files") or []
-    if isinstance(entries, dict):
-        entries = [{"split": split, "path": path} for split, path in entries.items()]
-    if isinstance(entries, str) or not all(isinstance(entry, dict) for entry in entries):
-        return {}  # Patterns that name no splits
-    folder = _text(config.get("data_dir") or "")
-    return {
-        _text(entry["split"]): [
-            PurePosixPath(folder, path).parts
-            for path in ([entry["path"]] if isinstance(entry["path"], str) else entry["path"])
-        ]
-        for entry in entries
-    }
+    try:
+        listed = (yaml.safe_load(header[1]) or {}).get("configs") or [] if header else []
+        listed.sort(key=lambda entry: (not entry.get("default"), entry.get("config_name") != "default"))
+        configurations = [_configuration(entry, files) for entry in listed]
+    except (yaml.YAMLError, RecursionError, ValueError, TypeError, LookupError, AttributeError):
+        report.notes.append("The card's data_files cannot be read, so the splits come from the file names.")
+        configurations = []
+    return configurations if any(found.files for found in configurations) else [Configuration(None, files)]
+
+
+def _configuration(entry: Mapping[str, Any], files: list[str]) -> Configuration:
+    name, folder = _text(entry.get("config_name", "default")), _text(entry.get("data_dir") or "")
+
+    def matching(patterns: str | list[str]) -> list[str]:
+        globs = [PurePosixPath(folder, path).parts for path in ([patterns] if isinstance(patterns, str) else patterns)]
+        # A pattern may name a zip, whose files are listed as those of a folder.
+        globs += [(*glob[:-1], glob[-1].removesuffix(".zip"), "**") for glob in globs if is_zip(glob[-1])]
+        return [file for file in files if any(matches_glob(file.split("/"), glob) for glob in globs)]
+
+    listed = entry.get("data_files") or "**"
+    if isinstance(listed, dict):
+        listed = [{"split": split, "path": path} for split, path in listed.items()]
+    if isinstance(listed, str) or not all(isinstance(split, dict) for split in listed):
+        return Configuration(name, matching(listed))
+    splits = {_text(split["split"]): set(matching(split["path"])) for split in listed}
+    return Configuration(name, sorted(set().union(*splits.values())), splits)
 
 
 def _text(value: object) -> str:
@@ -82,20 +86,9 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _matches(parts: Sequence[str], glob: Sequence[str]) -> bool:
-    """As in a shell: `*` stays inside one folder, and `**` spans any number."""
-    reached = {0}
-    for pattern in glob:
-        if pattern == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], pattern)}
-    return len(parts) in reached
-
-
 def split_in_name(path: PurePosixPath) -> str:
     """The whole name but for its shard number, so `train_raw` is never taken for `train`."""
     stem = _SHARD_NUMBER.sub("", path.stem)
     folders = [folder.removeprefix("split=") for folder in reversed(path.parent.parts)]
-    otherwise = folders[0] if folders and stem.isdecimal() else stem
+    otherwise = folders[0] if folders and (stem.isdecimal() or stem in ("data", "metadata")) else stem
     return next((name for name in (stem, *folders) if side_of_split(name)), otherwise)

@@ -13,6 +13,7 @@ class Options:
     file_column: str | None = None
     media: Path | None = None
     pattern: str | None = None
+    configuration: str | None = None
 
     @property
     def columns(self) -> list[str]:

@@ -1,39 +1,41 @@
 """From what the user named to its splits: files for each split, one table with a split column, or folders of media."""
 
+from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError, list_some
-from data_contracts.releases.manifest import CARD_FILE
-from data_contracts.releases.references import Location
-from data_contracts.support.files import decode_text
-from pipelines.audit.files import read_folders
-from pipelines.audit.layout import find_splits, side_of_split, split_in_name
+from pipelines.audit.dataset_files import DatasetFiles
+from pipelines.audit.files import file_name_columns, read_folders, split_of_file
+from pipelines.audit.layout import Configuration, side_of_split
 from pipelines.audit.options import Options
-from pipelines.audit.parquet import read_split
+from pipelines.audit.parquet import SHARD_SUFFIXES, read_split
 from pipelines.audit.report import Report
-from pipelines.audit.splits import Split, unify_column_names
+from pipelines.audit.splits import Split, stack, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
-from pipelines.sources.own_data.media_files import medium_of
+from pipelines.sources.own_data.media_files import items_among
 
 
-def read_splits(location: Location, contract: Contract | None, options: Options, report: Report) -> list[Split]:
+def read_splits(
+    files: DatasetFiles, configuration: Configuration, contract: Contract | None, options: Options, report: Report
+) -> list[Split]:
     """The splits that have rows and a side: earlier sides first, and on each the largest first."""
-    path = Path(location.name)
-    if not location.commit and path.is_file():
-        is_parquet = path.suffix.lower() == ".parquet"
-        whole = (
-            read_split(path.name, "", [path]) if is_parquet else read_table_split(path.name, "", path, options, report)
-        )
+    location = files.location
+    if not location.commit and Path(location.name).is_file():
+        (name,) = location.files
+        if name.lower().endswith(SHARD_SUFFIXES):
+            whole = read_split(name, "", [files.path(name)])
+        else:
+            whole = read_table_split(name, "", files, name, options, report)
         splits = divide(whole, options.split_column, report)
-    elif parquet_files := [name for name in location.files if name.lower().endswith(".parquet")]:
-        splits = _read_parquet(location, parquet_files, contract, options, report)
-    elif location.commit:
+    elif shards := [name for name in configuration.files if _is_shard(name) and not files.is_in_zip(name)]:
+        splits = _read_shards(files, configuration.by_split(shards), contract, options, report)
+    elif location.commit and not any(map(_is_metadata, configuration.files)):
         raise OpenFarmError(
             f"{location.name} has no Parquet files. Try the Hub's conversion, {location.name}@refs/convert/parquet."
         )
     else:
-        splits = _read_folder(location, options, report)
+        splits = _read_folder(files, configuration, options, report)
     # Folds go by their names, with 2 before 10.
     splits.sort(key=lambda split: (split.rank, len(split.name) if split.is_fold else -split.rows, split.name))
     unify_column_names(splits)
@@ -41,54 +43,113 @@ def read_splits(location: Location, contract: Contract | None, options: Options,
     return [split for split in splits if split.rows]
 
 
-def _read_parquet(
-    location: Location, parquet_files: list[str], contract: Contract | None, options: Options, report: Report
+def _is_shard(name: str) -> bool:
+    """Return whether a file holds rows. `datasets` keeps the results of `map` beside them, as cache-*.arrow."""
+    is_cache = PurePosixPath(name).match("cache-*.arrow")
+    return name.lower().endswith(SHARD_SUFFIXES) and not (is_cache or _is_metadata(name))
+
+
+def _is_metadata(name: str) -> bool:
+    """Return whether `datasets` takes this file for the table of the sounds or pictures beside it."""
+    return PurePosixPath(name).name.lower() in ("metadata.csv", "metadata.jsonl", "metadata.parquet")
+
+
+def _read_shards(
+    files: DatasetFiles, shards: dict[str, list[str]], contract: Contract | None, options: Options, report: Report
 ) -> list[Split]:
-    card = decode_text(location.fetch(CARD_FILE).read_bytes(), CARD_FILE)[0] if CARD_FILE in location.files else ""
-    files = find_splits(parquet_files, card, report)
-    for name in [name for name in files if contract and name in contract.extra_splits]:
-        report.skip(f"The extra split {name}, which `python -m pipelines verify` covers.")
-        del files[name]
+    where = files.location.name
+    files.used.update(*shards.values())  # Those that are left out are reported here, by their split.
+    for name in list(shards):
+        if not shards[name]:
+            report.miss(f"The split {name}: the card lists it, but no Parquet file matches.")
+            del shards[name]
+        elif contract and name in contract.extra_splits:
+            report.skip(f"The extra split {name}, which `python -m pipelines verify` covers.")
+            del shards[name]
     if options.split_column:
-        shards = [shard for name, own in files.items() if f"{name}_raw" not in files for shard in own]
-        return divide(read_split(location.name, "", [*map(location.fetch, shards)]), options.split_column, report)
-    sides = {name: side for name in files if (side := side_of_split(name))}
-    for name in files:
+        paths = [files.path(shard) for name in shards if f"{name}_raw" not in shards for shard in shards[name]]
+        return divide(read_split(where, "", paths), options.split_column, report)
+    sides = {name: side for name in shards if (side := side_of_split(name))}
+    for name in shards:
         if name not in sides:
-            report.skip(f"The split {name}: its name does not say whether it is for training or for testing.")
+            report.miss(f"The split {name}: its name does not say whether it is for training or for testing.")
     splits = []
     if len(set(sides.values())) > 1:  # Else nothing is worth downloading.
-        splits = [read_split(name, side, [*map(location.fetch, files[name])]) for name, side in sides.items()]
+        splits = [read_split(name, side, [*map(files.path, shards[name])]) for name, side in sides.items()]
     if len({split.side for split in splits if split.rows}) < 2:
         raise OpenFarmError(
-            f"An audit needs rows in a training split and in a test split, and {location.name} has {list_some(files)}. "
+            f"An audit needs rows in a training split and in a test split, and {where} has {list_some(shards)}. "
             "Name the files like train.parquet and test.parquet, list them under data_files in the card, "
             "or name a column of splits or folds with --split-column."
         )
     return splits
 
 
-def _read_folder(location: Location, options: Options, report: Report) -> list[Split]:
-    """A table for each split if there are such, and else folders of sounds or pictures."""
-    tables = [name for name in location.files if name.lower().endswith(TABLE_SUFFIXES)]
+def _read_folder(files: DatasetFiles, configuration: Configuration, options: Options, report: Report) -> list[Split]:
+    """Read the tables of each split if there are such, and else the folders of sounds or pictures."""
+    where = files.location.name
+    tables = [name for name in configuration.files if name.lower().endswith(TABLE_SUFFIXES) or _is_metadata(name)]
     advice = f" If {list_some(tables, 3)} has a split or fold column, name that file instead." if tables else ""
     if options.split_column:
-        raise UsageError(f"--split-column needs a table, and {location.name} is a folder.{advice}")
-    named = [
-        (split, side, name) for name in tables if (side := side_of_split(split := split_in_name(PurePosixPath(name))))
-    ]
-    if len({side for _, side, _ in named}) > 1 and len({split for split, _, _ in named}) == len(named):
-        report.notes.append(f"Splits: {list_some(name for _, _, name in named)}.")
-        return [read_table_split(split, side, location.fetch(name), options, report) for split, side, name in named]
+        raise UsageError(f"--split-column needs a table, and {where} is a folder.{advice}")
+    metadata = [name for name in tables if _is_metadata(name)]
+    for candidates in (metadata, [name for name in tables if name not in metadata], tables):
+        if splits := _read_tables(files, configuration, candidates, options, report):
+            return splits
 
-    splits = read_folders(Path(location.name), [*filter(medium_of, location.files)], report)
+    splits = read_folders(files, configuration, items_among(configuration.files), report)
     if len({split.side for split in splits}) < 2:
         raise OpenFarmError(
-            f"{location.name} has no Parquet files, no tables such as train.csv and test.csv, and no sounds or "
+            f"{where} has no Parquet files, no tables such as train.csv and test.csv, and no sounds or "
             f"pictures in folders such as train/ and test/, or fold1/ and fold2/.{advice}"
         )
     if options.media or options.file_column:
-        raise UsageError(f"--file and --media are for a table, and {location.name} holds the files. Leave them out.")
-    if tables:
-        report.skip(f"What is in {list_some(tables, 3)}.")
+        raise UsageError(f"--file and --media are for a table, and {where} holds the files. Leave them out.")
     return splits
+
+
+def _read_tables(
+    files: DatasetFiles, configuration: Configuration, tables: list[str], options: Options, report: Report
+) -> list[Split]:
+    """Return the splits of these tables, or none if they do not give two sides."""
+    by_split = {split: names for split, names in configuration.by_split(tables).items() if side_of_split(split)}
+    # A metadata file above the splits' folders, or one that the card lists under several, describes them all.
+    uses = [name for names in by_split.values() for name in names]
+    shared = [name for name in tables if _is_metadata(name) and uses.count(name) != 1]
+    if not shared and len({side_of_split(split) for split, names in by_split.items() if names}) < 2:
+        return []
+    parts: dict[tuple[str, str], list[Split]] = defaultdict(list)
+    read = []
+    for split, names in by_split.items():
+        for name in (name for name in names if name not in shared):
+            side = str(side_of_split(split))
+            parts[split, side].append(_read_table(split, side, files, name, options, report))
+            read.append(name)
+    for name in shared:
+        whole = _read_table(name, "", files, name, options, report)
+        rows = defaultdict(list)
+        for column in file_name_columns(whole)[:1]:
+            for row, path in enumerate(whole.column(column)):
+                rows[split_of_file(str(path), configuration)].append(row)
+        for split_and_side, numbers in rows.items():
+            if split_and_side:
+                parts[split_and_side].append(whole.part(*split_and_side, numbers))
+        if rows.keys() - {None}:
+            read.append(name)
+            if None in rows:
+                report.miss(f"{len(rows[None]):,} row(s) of {name}, whose files are in no split's folder.")
+    if len({side for _, side in parts}) < 2:
+        return []
+    files.used.update(read)
+    report.notes.append(f"Splits: {list_some(read)}.")
+    return [stack(same) for same in parts.values()]
+
+
+def _read_table(split: str, side: str, files: DatasetFiles, name: str, options: Options, report: Report) -> Split:
+    """Read a table. The names in a metadata file count from its folder, and are made to count from the top."""
+    table, folder = read_table_split(split, side, files, name, options, report), PurePosixPath(name).parent
+    for column in file_name_columns(table) if _is_metadata(name) else ():
+        paths = [cell and (folder / str(cell).replace("\\", "/")).as_posix() for cell in table.column(column)]
+        if not set(paths).isdisjoint(files.names):
+            table.values[column] = paths
+    return table

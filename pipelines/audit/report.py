@@ -1,7 +1,7 @@
 """What an audit found, what it looked at, and what it could not."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from data_contracts.support.console import format_table, printable
@@ -34,6 +34,7 @@ class Finding:
     rows: dict[str, int]
     """Rows affected in each split."""
     pairs: list[Pair] = field(default_factory=list)
+    configuration: str | None = None
 
 
 @dataclass
@@ -49,6 +50,9 @@ class Report:
     notes: list[str] = field(default_factory=list)
     suggested_pattern: str | None = None
     """A `--pattern` that names the field of the file names that looks like an animal."""
+    complete: bool = True
+    """False if some of the dataset could not be read, so that a leak there would have gone unseen."""
+    configurations: list[str] = field(default_factory=list)
     format_version: int = 1
 
     def ran(self, kind: Kind) -> None:
@@ -58,6 +62,30 @@ class Report:
     def skip(self, what: str) -> None:
         if what not in self.not_checked:
             self.not_checked.append(what)
+
+    def miss(self, what: str) -> None:
+        """Record a part of the dataset that could not be read."""
+        self.skip(what)
+        self.complete = False
+
+    def add(self, part: "Report", name: str | None, *, is_named: bool) -> None:
+        """Take in the report of one configuration. If there are several, each sentence says which it is about."""
+        about = f"In {name}: " if is_named else ""
+        prefix = f"{name}/" if self.splits else ""
+        self.configurations += [name] if name else []
+        if is_named and not prefix:
+            self.notes.append(f"The splits that have no configuration in their names are those of {name}.")
+        self.splits |= {prefix + split: rows for split, rows in part.splits.items()}
+        for finding in part.findings:
+            rows = {prefix + split: count for split, count in finding.rows.items()}
+            self.findings.append(replace(finding, summary=about + finding.summary, rows=rows, configuration=name))
+        self.group_columns = list(dict.fromkeys(self.group_columns + part.group_columns))
+        self.label_columns = list(dict.fromkeys(self.label_columns + part.label_columns))
+        self.checked = list(dict.fromkeys(self.checked + part.checked))
+        self.not_checked += [about + text for text in part.not_checked]
+        self.notes += [about + text for text in part.notes]
+        self.suggested_pattern = self.suggested_pattern or part.suggested_pattern
+        self.complete &= part.complete
 
 
 def format_report(report: Report) -> str:
@@ -78,7 +106,9 @@ def format_report(report: Report) -> str:
         lines.append(f"{'Other problems' if leaks else 'Problems'} found: {', '.join(others)}.")
     if passed := [kind for kind in report.checked if kind not in found]:
         lines.append(f"Nothing found by the checks for {', '.join(passed)}.")
-    if report.not_checked:
+    if not report.complete:
+        lines.append('The audit is incomplete: it could not look at all of the dataset. See "Not checked".')
+    elif report.not_checked:
         lines.append('This says nothing about what is listed under "Not checked".')
     return "\n".join(lines)
 

@@ -4,21 +4,34 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_contracts.contract import Contract
-from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.releases.manifest import MANIFEST_FILE, parse_manifest
+from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, parse_manifest
 from data_contracts.releases.references import Location, resolve
+from data_contracts.support.files import decode_text
 from pipelines.audit.columns import choose_groups, choose_labels
 from pipelines.audit.content import read_contents
 from pipelines.audit.copies import check_copies
+from pipelines.audit.dataset_files import DatasetFiles
 from pipelines.audit.file_names import add_fields, likely_animals, point_out_animal
-from pipelines.audit.files import CLASS_FOLDER, attach_files, choose_file_column, lie_beside, names_stretches
+from pipelines.audit.files import (
+    CLASS_FOLDER,
+    attach_files,
+    choose_file_column,
+    file_name_columns,
+    lie_beside,
+    names_stretches,
+    recording_columns,
+)
 from pipelines.audit.groups import check_groups
 from pipelines.audit.labels import check_label
+from pipelines.audit.layout import Configuration, find_configurations
 from pipelines.audit.options import Options
 from pipelines.audit.reading import read_splits
 from pipelines.audit.report import LEAKS, Report
 from pipelines.audit.splits import Split
+from pipelines.audit.unread import report_unread
 from pipelines.sources.own_data.column_words import names_a_group, names_an_animal
+from pipelines.sources.own_data.media_files import medium_of, name_by_suffix
 from pipelines.sources.own_data.pattern import PathColumns
 
 
@@ -27,7 +40,44 @@ def audit(dataset: str, options: Options, *, sample: bool = False) -> Report:
     location = resolve(dataset, sample=sample)
     report = Report(location.name, location.commit)
     contract = _read_contract(location, report)
-    splits = read_splits(location, contract, options, report)
+    dataset_files = DatasetFiles(location)
+    dataset_files.open_zips()
+    card = decode_text(location.fetch(CARD_FILE).read_bytes(), CARD_FILE)[0] if CARD_FILE in location.files else ""
+    configurations = find_configurations(dataset_files.names, card, report)
+    chosen = _choose(configurations, options.configuration, report)
+    failures = []
+    for configuration in chosen:
+        try:
+            part = _audit_configuration(dataset_files, configuration, contract, options)
+        except OpenFarmError as error:
+            failures.append(error)
+            report.miss(f"The configuration {configuration.name}: {error}")
+        else:
+            report.add(part, configuration.name, is_named=len(chosen) > 1)
+    if len(failures) == len(chosen):
+        raise failures[0]
+    if not Path(location.name).is_file():
+        report_unread(dataset_files, configurations, chosen, report)
+    report.findings.sort(key=lambda finding: finding.kind not in LEAKS)
+    return report
+
+
+def _choose(configurations: list[Configuration], name: str | None, report: Report) -> list[Configuration]:
+    if name is None:
+        return configurations
+    names = [configuration.name or "default" for configuration in configurations]
+    if name not in names:
+        raise UsageError(f"--config {name}: {report.dataset} has no such configuration. {suggest(name, names)}")
+    if others := [other for other in names if other != name]:
+        report.skip(f"The {len(others):,} other configuration(s), which --config leaves out: {list_some(others)}.")
+    return [configurations[names.index(name)]]
+
+
+def _audit_configuration(
+    dataset_files: DatasetFiles, configuration: Configuration, contract: Contract | None, options: Options
+) -> Report:
+    report = Report(dataset_files.location.name)
+    splits = read_splits(dataset_files, configuration, contract, options, report)
     files = splits[0].file_column
     if not files and (not contract or options.file_column or options.pattern):
         files = choose_file_column(splits, options, report)
@@ -44,44 +94,69 @@ def audit(dataset: str, options: Options, *, sample: bool = False) -> Report:
         point_out_animal(splits, files, report)
     for column in groups:
         check_groups(splits, column, report)
-    _check_contents(location, splits, contract, files, options, report)
+    _check_contents(dataset_files, splits, contract, files, options, report)
     for chosen in labels:
         check_label(splits, chosen, [*fields.names, *folders], report)
 
     if nested := sorted({column for split in splits for column in split.nested_columns}):
         report.skip(f"What is inside the lists or records of {list_some(nested)}.")
     if not report.checked:
-        raise OpenFarmError("\n  ".join([f"No check could run on {location.name}. Not checked:", *report.not_checked]))
-    report.findings.sort(key=lambda finding: finding.kind not in LEAKS)
+        raise OpenFarmError("\n  ".join([f"No check could run on {report.dataset}. Not checked:", *report.not_checked]))
+    if set(report.checked).isdisjoint(LEAKS):
+        report.miss("Leaks of any kind: there were neither groups nor content to compare.")
     return report
 
 
 def _check_contents(
-    location: Location,
+    dataset_files: DatasetFiles,
     splits: Sequence[Split],
     contract: Contract | None,
     files: str | None,
     options: Options,
     report: Report,
 ) -> None:
+    location, holds_media = dataset_files.location, any(split.media for split in splits)
+    folder = Path(location.name).parent if Path(location.name).is_file() else Path(location.name)
+    is_beside = bool(files) and not location.commit and lie_beside(splits, str(files), folder)
     # A table's rows stand for the files that they name. Parquet splits hold their own content, unless told otherwise.
-    is_table = splits[0].places is not None or options.file_column
-    if files and (options.media or (is_table and not any(split.media for split in splits))):
+    is_table = splits[0].places is not None or options.file_column or is_beside
+    stands_for_files = files and (options.media or (is_table and not holds_media))
+    recordings = [] if contract else recording_columns(splits)
+    if files and stands_for_files:
         for split in splits:
             split.file_column = files
         if names_stretches(splits, files):
             report.skip(f"Copies and near copies: rows are stretches of the recordings in {files}, so each is a group.")
-            if files not in report.group_columns:
-                report.group_columns.append(files)
-                check_groups(splits, files, report)
+            _check_recordings(splits, [files, *recordings], report)
+            dataset_files.used.update(filter(medium_of, dataset_files.names))
             return
-        path = Path(location.name)
-        if options.media:
-            attach_files(splits, files, options.media, report, required=True)
-        elif not location.commit and (path.is_dir() or lie_beside(splits, files, path.parent)):
-            attach_files(splits, files, path if path.is_dir() else path.parent, report, required=False)
+        recordings = [column for column in recordings if column != files]
+        if options.media or (is_beside and Path(location.name).is_file()):
+            _attach_from(options.media or folder, splits, files, report, required=bool(options.media))
+            dataset_files.used.update(filter(medium_of, dataset_files.names))
+        elif not Path(location.name).is_file():
+            for column in dict.fromkeys([files, *file_name_columns(splits[0])]):
+                attach_files(splits, column, dataset_files, report, required=False)
+    _check_recordings(splits, recordings, report)
     for content in read_contents(splits, contract, report):
         check_copies(content, report)
+
+
+def _check_recordings(splits: Sequence[Split], columns: Sequence[str], report: Report) -> None:
+    for column in columns:
+        if column not in (*report.group_columns, *report.label_columns):
+            report.notes.append(f"Rows that share their {column} are from one recording, which counts as a group.")
+            report.group_columns.append(column)
+            check_groups(splits, column, report)
+
+
+def _attach_from(folder: Path, splits: Sequence[Split], column: str, report: Report, *, required: bool) -> None:
+    if not folder.is_dir():
+        raise UsageError(f"--media {folder} is not a folder. Name the one that holds the sounds or pictures.")
+    media = DatasetFiles(Location(str(folder)))
+    attach_files(splits, column, media, report, required=required)
+    if unnamed := [name for name in media.names if medium_of(name) and name not in media.used]:
+        report.skip(f"{len(unnamed):,} file(s) in {folder} that no row names: {name_by_suffix(unnamed)}.")
 
 
 def _read_contract(location: Location, report: Report) -> Contract | None:

@@ -32,6 +32,9 @@ class Split:
     """Names each row's file."""
     places: Sequence[str] | None = None
     """Where each row is in the table that the split was taken from, such as `line 7`. Empty for a folder's files."""
+    table: str = ""
+    has_order: bool = True
+    """The files of a folder have none."""
 
     @property
     def is_fold(self) -> bool:
@@ -76,6 +79,21 @@ class Split:
 
 def _files_at(files: Media, rows: set[int]) -> Iterator[bytes | None]:
     return compress(files(), (row in rows for row in range(max(rows) + 1)))
+
+
+def stack(parts: Sequence[Split]) -> Split:
+    """Join the tables of one split. The order of the rows is then no longer that of a file."""
+    if len(parts) == 1:
+        return parts[0]
+    unify_column_names(parts)
+    columns = dict.fromkeys(column for part in parts for column in part.values)
+    return replace(
+        parts[0],
+        rows=sum(part.rows for part in parts),
+        values={column: [value for part in parts for value in part.column(column)] for column in columns},
+        places=[f"{part.place(row)} of {part.table}" for part in parts for row in range(part.rows)],
+        has_order=False,
+    )
 
 
 def unify_column_names(splits: Sequence[Split]) -> None:

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from pathlib import Path
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, UsageError, list_some
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from data_contracts.tables.table import Table, normalize_header, read_table_file
+from data_contracts.tables.table import Table, normalize_header, read_table
 from pipelines.audit.columns import existing_column, plain_columns
+from pipelines.audit.dataset_files import DatasetFiles
 from pipelines.audit.layout import FOLD, SPLIT_WORDS, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
@@ -23,16 +23,20 @@ MAX_FOLDS = 500
 _BLANKS = NO_VALUE - {"none"}
 
 
-def read_table_split(name: str, side: str, path: Path, options: Options, report: Report) -> Split:
-    table = read_table_file(path)
+def read_table_split(name: str, side: str, files: DatasetFiles, file: str, options: Options, report: Report) -> Split:
+    where = files.location.name if files.names == [file] else f"{files.location.name}/{file}"
+    table = read_table(files.table(file), where)
     if not table.rows:
-        raise OpenFarmError(f"{path} has a header and no rows below it. Check that it is the right file.")
-    report.notes += filter(None, [table.warning, table.sheet and f"Read the sheet {table.sheet} of {path.name}."])
+        raise OpenFarmError(f"{where} has a header and no rows below it. Check that it is the right file.")
+    report.notes += filter(None, [table.warning, table.sheet and f"Read the sheet {table.sheet} of {file}."])
+    if table.other_sheets:
+        note = report.miss if table.sheets_alike else report.skip
+        note(f"The {len(table.other_sheets)} other sheet(s) of {file}: {list_some(table.other_sheets)}.")
     # A column that a flag names takes the flag's spelling.
     names = {normalize_header(column): column for column in (*table.header, *options.columns)}
     columns = dict.fromkeys(names[normalize_header(column)] for column in table.header if normalize_header(column))
     values = {column: _values(table, column, column in options.groups or names_a_group(column)) for column in columns}
-    return Split(name, side, len(table.rows), values, places=[f"line {row.number}" for row in table.rows])
+    return Split(name, side, len(table.rows), values, places=[f"line {row.number}" for row in table.rows], table=file)
 
 
 def _values(table: Table, column: str, is_group: bool) -> list[Value]:
@@ -79,7 +83,7 @@ def divide(whole: Split, given: str | None, report: Report) -> list[Split]:
         return splits + [whole.part(FOLD + name, FOLD + name, rows[name]) for name in others]
     if others:
         names = list_some(f"{shorten(name)} ({len(rows[name]):,})" for name in others)
-        report.skip(f"The rows whose {column} does not say whether they are for training or for testing: {names}.")
+        report.miss(f"The rows whose {column} does not say whether they are for training or for testing: {names}.")
     return splits
 
 

@@ -90,6 +90,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a dataset name from the lock file, owner/name[@revision], a table with a split or fold column, "
         "or a folder of Parquet splits or of train/ and test/",
     )
+    audit.add_argument("--config", metavar="NAME", help="one of the card's configurations (default: all of them)")
     audit.add_argument("--split-column", metavar="COLUMN", help="holds each row's split or fold")
     audit.add_argument("--file", metavar="COLUMN", help="names each row's sound or picture")
     audit.add_argument("--media", type=Path, metavar="DIR", help="the folder of those files")

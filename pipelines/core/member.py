@@ -12,6 +12,7 @@ from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest, refuse_unsafe_zip, sha256
+from data_contracts.support.folders import is_system_file
 from pipelines.core.cache import Cache
 from pipelines.core.zips import inflate, member_digests, zip_errors
 
@@ -65,11 +66,6 @@ class Member:
         is_untouched = self.file and self.stamp and self.stamp == _stamp(self.file)
         if not is_untouched and find_sha256() != self.sha256:
             raise OpenFarmError(f"{self.file} changed during the build. Build again, from the source step.")
-
-
-def is_system_file(name: str) -> bool:
-    """What file managers and spreadsheets leave beside the real files."""
-    return name.startswith((".", "~$", "__MACOSX"))
 
 
 def loose_members(paths: Iterable[tuple[str, Path]]) -> list[Member]:

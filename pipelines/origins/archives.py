@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from data_contracts.support.folders import is_system_file
 from pipelines.core.cache import Cache
-from pipelines.core.member import Member, is_system_file, loose_members, members_of
+from pipelines.core.member import Member, loose_members, members_of
 
 
 def is_zip(name: str | Path) -> bool:

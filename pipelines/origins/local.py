@@ -1,9 +1,8 @@
 """Finding a source among files that the user downloaded, zipped or unpacked."""
 
-import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Literal
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest
+from data_contracts.support.folders import list_files
 from pipelines.core.cache import Cache
-from pipelines.core.member import Member, content_digest, is_system_file, loose_members, members_of
+from pipelines.core.member import Member, content_digest, loose_members, members_of
 from pipelines.origins.archives import is_zip
 from pipelines.origins.http import SourceUnavailable
 from pipelines.origins.zenodo import PinnedFile
@@ -104,17 +104,6 @@ def _under_other_names(
     loose = [member for member in loose if member in ours]
     zips = {path: kept for path, inside in zips.items() if (kept := [member for member in inside if member in ours])}
     return (zips, []) if len(loose) < max(map(len, zips.values()), default=0) else ({}, loose)
-
-
-def list_files(folder: Path, skip: Collection[str] = ()) -> list[Path]:
-    """Files at any depth, shallowest first, without hidden ones or the subfolders of `folder` named in `skip`."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name for name in folders if not is_system_file(name) and not (name in skip and Path(parent) == folder)
-        ]
-        files += [Path(parent, name) for name in names if not is_system_file(name)]
-    return sorted(files, key=lambda path: (len(path.parts), str(path)))
 
 
 def _by_folder(members: list[Member]) -> list[list[Member]]:

@@ -13,8 +13,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from data_contracts.errors import describe_invalid
 from data_contracts.releases.manifest import Sha256
 from data_contracts.support.files import write_atomically
+from data_contracts.support.folders import is_system_file
 from data_contracts.support.progress import progress_bar
-from pipelines.core.member import Member, is_system_file
+from pipelines.core.member import Member
 from pipelines.origins.archives import is_zip
 from pipelines.origins.http import Checksum, SourceUnavailable, WrongContent, download, get_json, new_client
 from pipelines.origins.licenses import save_license

@@ -1,5 +1,6 @@
 """The source stage: get a source's files, and establish that they are the pinned ones."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,8 @@ from pipelines.origins.licenses import saved_license
 from pipelines.origins.local import NotThisSource, find_local, source_files
 from pipelines.origins.mendeley import MendeleyDataset
 from pipelines.origins.zenodo import ZenodoRecord
-from pipelines.sources.own_data.files import NotInRecord
+from pipelines.sources.own_data.files import LOCAL_TABLE, NotInRecord
+from pipelines.sources.own_data.media_files import name_by_suffix
 from pipelines.sources.samples import SAMPLES
 from pipelines.sources.source import OwnFiles, PublicFiles, Source
 
@@ -41,6 +43,21 @@ class SourceFiles:
     as_they_are: bool = False
     """A copy of a user's record. Nothing shows that it is that record, so the release does not say so."""
     warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class _Choice:
+    """Chooses among a record's files, and keeps a warning that names the others."""
+
+    choose: Callable[[Sequence[str]], list[str]]
+    warnings: tuple[str, ...] = ()
+
+    def __call__(self, listed: Sequence[str]) -> list[str]:
+        chosen = self.choose(listed)
+        left = set(listed) - set(chosen)
+        warning = f"{len(left):,} file(s) of the record are not under table or media, and are not read: "
+        self.warnings = (f"{warning}{name_by_suffix(left)}.",) if left else ()
+        return chosen
 
 
 def download_source(
@@ -75,7 +92,7 @@ def download_source(
         f"{record.page} gives its licence as {stated}, but the card of {source.name} will say {ours}. "
         "Check which holds before you publish."
     )
-    return replace(files, warnings=(warning,))
+    return replace(files, warnings=(*files.warnings, warning))
 
 
 def _download(
@@ -86,17 +103,19 @@ def _download(
     allow_unverified: bool,
     cache: Cache | None,
 ) -> SourceFiles:
-    chosen = source.origin if isinstance(source.origin, PublicFiles) else None
+    against = "Zenodo's listing"
     if isinstance(record, MendeleyDataset):
-        members = (
-            members_by_path(mendeley.download_chosen(record, site, folder, chosen.choose), source.wants, cache)
-            if chosen
-            else mendeley.download_dataset(record, site, folder, source.wants)
-        )
-        return SourceFiles(members, f"verified against the listing of Mendeley Data version {record.version}")
-    if chosen:
-        members = members_by_path(zenodo.download_chosen(record, site, folder, chosen.choose), source.wants, cache)
-        return SourceFiles(members, "verified against Zenodo's listing")
+        against = f"the listing of Mendeley Data version {record.version}"
+    if isinstance(source.origin, PublicFiles):
+        choice = _Choice(source.origin.choose)
+        if isinstance(record, MendeleyDataset):
+            paths = mendeley.download_chosen(record, site, folder, choice)
+        else:
+            paths = zenodo.download_chosen(record, site, folder, choice)
+        members = members_by_path(paths, source.wants, cache)
+        return SourceFiles(members, f"verified against {against}", warnings=choice.warnings)
+    if isinstance(record, MendeleyDataset):
+        return SourceFiles(mendeley.download_dataset(record, site, folder, source.wants), f"verified against {against}")
     members, verified = zenodo.download_record(
         record, site, folder, source.wants, allow_unverified=allow_unverified, cache=cache
     )
@@ -132,18 +151,19 @@ def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path, cache
     paths = {path.relative_to(folder).as_posix(): path for path in files}
     # A zip that was unpacked beside itself would count twice.
     paths = {name: path for name, path in paths.items() if not is_unpacked(path)}
+    choice = _Choice(origin.choose)
     try:
-        members = members_by_path({name: paths[name] for name in origin.choose(list(paths))}, source.wants, cache)
+        members = members_by_path({name: paths[name] for name in choice(list(paths))}, source.wants, cache)
         origin.read(members)
     except NotInRecord as error:
         raise SourceUnavailable(
             f"{folder} has no files of {source.name}. {error} Put the files of {origin.record.page} there."
         ) from error
-    return SourceFiles(members + _own_tables(origin), _AS_THEY_ARE, as_they_are=True)
+    return SourceFiles(members + _own_tables(origin), _AS_THEY_ARE, as_they_are=True, warnings=choice.warnings)
 
 
 def _own_tables(origin: PublicFiles) -> list[Member]:
-    return loose_members((f"own table {number}", path) for number, path in enumerate(origin.own_tables, 1))
+    return loose_members((f"{LOCAL_TABLE} {number}", path) for number, path in enumerate(origin.own_tables, 1))
 
 
 def _own_members(source: Source, members: list[Member]) -> list[Member]:

@@ -56,5 +56,8 @@ def _standardised_numbers(feature_sets: Sequence[FeatureSet], train: int) -> Any
     table = np.array([[features.numbers.get(name, np.nan) for name in names] for features in feature_sets])
     gaps = np.isnan(table)
     spread = np.nanstd(table[:train], axis=0)
-    scaled = (table - np.nanmean(table[:train], axis=0)) / np.where(spread > 1e-9, spread, np.inf)
+    # A smaller spread is rounding noise. A user's field may be in a unit that makes all its values tiny.
+    is_field = [name.startswith("field ") for name in names]
+    least = 1e-9 * np.where(is_field, np.minimum(1, np.nanmax(np.abs(table[:train]), axis=0)), 1)
+    scaled = (table - np.nanmean(table[:train], axis=0)) / np.where(spread > least, spread, np.inf)
     return np.hstack([np.where(gaps, 0, scaled), gaps[:, gaps[:train].any(axis=0)]])

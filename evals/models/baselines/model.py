@@ -20,7 +20,7 @@ from evals.runs.results import ModelInfo
 from evals.tasks.task import ALL, Example, Task
 
 # Raise it with any change to what a baseline answers, so that cached answers are not used.
-_RECIPE_VERSION = 3
+_RECIPE_VERSION = 4
 _PREDICTIONS = TypeAdapter(Predictions)
 
 

@@ -11,7 +11,7 @@ from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 
 # No leading zeros: 007 is an id.
-_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE](\+?[0-9]{1,2}|-[0-9]{1,3}))?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _PADDED_NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]{1,20})?(e[-+][0-9]{1,2})?")
 
@@ -43,7 +43,12 @@ def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, 
     numbers = [None if normalize(cell) in NO_VALUE else float(normalize(cell).replace(",", ".")) for cell in cells]
     if all(number is None or (number.is_integer() and abs(number) < 2**53) for number in numbers):
         return "int", [None if number is None else int(number) for number in numbers], []
-    return "float", [None if number is None else round(number, 9) for number in numbers], []
+    return "float", [None if number is None else _without_float_noise(number) for number in numbers], []
+
+
+def _without_float_noise(number: float) -> float:
+    """Round away the last digits, in which a workbook and its CSV export differ."""
+    return round(number, 9) if abs(number) >= 1e-3 else float(f"{number:.9g}")
 
 
 def number_in(cell: str) -> Decimal | None:

@@ -44,6 +44,16 @@ def names_a_group(column: str) -> bool:
     return _unit_of(column) in (*ANIMAL_WORDS, *PLACE_WORDS)
 
 
+def names_a_recording(column: str) -> bool:
+    """Return whether a name is like recording, video_id or source_file, and not like recording_date or source."""
+    words = set(words_of(column))
+    rest = words - ID_WORDS - {"file", "filename", "path", "filepath", "wav", "audio"}
+    origin = {"source", "original", "parent"}
+    return rest - origin in ({"recording"}, {"video"}) or (
+        bool(rest) and rest <= origin and not words.isdisjoint(FILE_WORDS)
+    )
+
+
 def names_an_id(column: str) -> bool:
     words = words_of(column)
     return (

@@ -12,7 +12,6 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_v
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
 from data_contracts.releases.manifest import MANIFEST_FILE
-from data_contracts.support.files import decode_text
 from data_contracts.support.stored import Frozen
 from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
@@ -152,6 +151,11 @@ class DatasetConfig(Recipe):
             raise ValueError("give a table, or a pattern that reads the columns from the files' paths")
         if self.zenodo and self.mendeley:
             raise ValueError("give zenodo or mendeley, not both")
+        if self.zenodo and re.search(r"sandbox\.zenodo|10\.5072/", self.zenodo, re.IGNORECASE):
+            raise ValueError(
+                "zenodo names a record of Zenodo's sandbox, whose numbers are not those of the real site. Publish it "
+                "on zenodo.org, or download its files and leave zenodo out"
+            )
         if self.zenodo and not _ZENODO.fullmatch(self.zenodo):
             raise ValueError("zenodo is a record's number, as in zenodo = 4008297")
         if self.mendeley and not _MENDELEY.fullmatch(self.mendeley):
@@ -183,9 +187,11 @@ def read_config(path: Path) -> DatasetConfig:
         raise OpenFarmError(f"There is no file {path}. `python -m pipelines init` drafts one.")
     if path.stat().st_size > _MAX_BYTES:
         raise OpenFarmError(f"{path} is over 1 MiB, so it is hardly a dataset's description. Check the path.")
-    text, _ = decode_text(path.read_bytes(), path)
     try:
+        text = path.read_text("utf-8-sig")
         fields = tomllib.loads(text.replace("\u00a0", " "))
+    except UnicodeDecodeError as error:
+        raise OpenFarmError(f"{path} is not UTF-8, as a TOML file must be. Save it again as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = next(hint for mistake, hint in _HINTS.items() if re.search(mistake, text))
         raise OpenFarmError(f"{path} is not valid TOML: {error}. {hint}") from error

@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.support.folders import is_system_file, list_files
 from data_contracts.tables.audacity import is_label_track
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, table_bytes
-from pipelines.core.member import is_system_file
-from pipelines.origins.local import list_files
 from pipelines.sources.own_data.cells import number_in, unify_spellings
 from pipelines.sources.own_data.column_words import (
     FILE_WORDS,
@@ -27,9 +26,9 @@ from pipelines.sources.own_data.column_words import (
 )
 from pipelines.sources.own_data.config import FILE, TAKEN_NAMES
 from pipelines.sources.own_data.contract import plain_name
-from pipelines.sources.own_data.files import TableFile
+from pipelines.sources.own_data.files import TableFile, local_tables
 from pipelines.sources.own_data.labels import MAX_CLASSES
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
 from pipelines.sources.own_data.pattern import split_names
 from pipelines.sources.own_data.raven import RavenColumns
 from pipelines.sources.own_data.table_rows import read_any_table
@@ -81,6 +80,7 @@ def _of_table(path: Path) -> _Guesses:
     if file and starts and ends and not RavenColumns.of(table):
         placing |= {"start": starts[0], "end": ends[0]}
     top = [f"table = {_quote(path.name)}", *([f"sheet = {_quote(table.sheet)}"] if table.sheet else [])]
+    top += [f"# {_comment(warning)}" for warning in table.warnings]
     if file:
         top.append(f"media = {_quote(_media_folder(path.parent, [cell for cell in cells[file] if cell]))}")
     return _Guesses(path.stem, cells, top, label, _groups(rest), placing)
@@ -103,7 +103,7 @@ def _of_marked_calls(paths: Sequence[Path], folder: Path, base: Path) -> _Guesse
     ending = ".selections.txt" if all(path.name.endswith(".selections.txt") for path in paths) else ".txt"
     glob = f"{'**/' * any(path.parent != folder for path in paths)}*{ending}"
     listed = [path.relative_to(base).as_posix() for path in paths]
-    is_exact = set(folder.glob(glob)) == set(paths) and not set("[*?") & set(inside)
+    is_exact = set(local_tables(folder, glob)) == set(paths) and not set("[*?") & set(inside)
     media = _media_folder(folder, files, [path.name for path in paths])
     top = [
         "# The calls marked in Raven or Audacity. Their files, times and channels need not be named.",
@@ -111,20 +111,25 @@ def _of_marked_calls(paths: Sequence[Path], folder: Path, base: Path) -> _Guesse
         f"media = {_quote((inside + media).removesuffix('/.'))}",
         '# pattern = "{animal}_{}.wav"  # if the names of the recordings tell the animal',
     ]
+    if len(paths) > len(tables):
+        top.append(
+            f"# The guesses are from the first {len(tables)} of the {len(paths):,} tables. A build reads them all."
+        )
+    marks = set(paths)
+    unread = (file for file in list_files(folder) if file not in marks and not medium_of(file.name))
+    top += _name_unread({file.relative_to(folder).as_posix() for file in unread})
     return _Guesses(folder.name, cells, top, label, groups or [FILE])
 
 
 def _of_paths(folder: Path, files: Sequence[Path], base: Path) -> _Guesses:
-    media = Counter(filter(None, (medium_of(file.name) for file in files)))
+    names = [file.relative_to(folder).as_posix() for file in files]
+    items = items_among(names)
+    media = Counter(map(medium_of, items))
     if not media:
         raise OpenFarmError(
             f"{folder} has no sounds or pictures ({' '.join(MEDIA_SUFFIXES)}). Unpack any zip, or give init a table."
         )
-    paths = [
-        file.relative_to(folder).as_posix()
-        for file in files
-        if medium_of(file.name) == max(media, key=media.__getitem__)
-    ]
+    paths = [name for name in items if medium_of(name) == max(media, key=media.__getitem__)]
     pattern, read = split_names(paths)
     cells: dict[str, list[str]] = {}
     for name in read.names:
@@ -149,6 +154,7 @@ def _of_paths(folder: Path, files: Sequence[Path], base: Path) -> _Guesses:
         ),
         *([f"# It does not fit {list_some(map(_quote, read.unmatched), limit=5)}"] if read.unmatched else []),
     ]
+    top += _name_unread(set(names) - set(paths))
     if tables := [file.name for file in files if file.suffix.lower() in (".csv", ".tsv", ".xlsx")]:
         top.append(f"# If the labels are in {list_some(map(_quote, tables), limit=3)}, give init that table instead.")
     return _Guesses(folder.name, cells, top, next(iter(classes), None), groups)
@@ -241,6 +247,15 @@ def _folders(base: Path) -> list[Path]:
 def _holds_most(media: MediaFolder, cells: Sequence[str], tables: Sequence[str]) -> bool:
     found = [media.matches(cell) for cell in cells[:50]] or [media.recordings_of(name) for name in tables[:50]]
     return sum(map(bool, found)) * 10 >= len(found) * 8
+
+
+def _name_unread(paths: set[str]) -> list[str]:
+    return [f"# {len(paths):,} other file(s) are not read: {_comment(name_by_suffix(paths))}"] if paths else []
+
+
+def _comment(text: str) -> str:
+    """Return the text on one line, without the characters that a TOML comment cannot hold."""
+    return _quote(text)[1:-1]
 
 
 def _quote(value: str | list[str]) -> str:

@@ -10,11 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.support import settings
+from data_contracts.support.folders import is_system_file, list_files, matches_glob
 from data_contracts.tables.table import refuse_large_table, table_bytes
-from pipelines.core.member import Member, is_system_file
+from pipelines.core.member import Member
 from pipelines.origins.archives import is_zip
 from pipelines.sources.own_data.config import DatasetConfig
 from pipelines.sources.own_data.media_files import MediaFolder, medium_of
+
+LOCAL_TABLE = "own table"
+"""How the name begins that a table beside the TOML file has among a record's files."""
 
 
 class NotInRecord(OpenFarmError):
@@ -47,6 +52,17 @@ class LocalFiles:
             raise OpenFarmError(f"The media folder {str(self.folder)!r} does not exist. {advice}")
         return MediaFolder(self.folder)
 
+    def other_files(self, media: MediaFolder) -> list[str]:
+        """Return the files of the media folder that are neither sounds, pictures, tables that are read, nor ours."""
+        tables = {Path(table.where).resolve() for table in self.tables()}
+        ours = (settings.home().resolve(), settings.lock_path().resolve())
+        others = {path: (self.folder / path).resolve() for path in media.paths if not medium_of(path)}
+        return [
+            path
+            for path, real in others.items()
+            if real not in tables and real.suffix != ".toml" and not any(map(real.is_relative_to, ours))
+        ]
+
 
 class RecordFiles:
     """`members` are named by their paths in the record."""
@@ -59,6 +75,7 @@ class RecordFiles:
         # Without the folders that hold them all, which differ between a zip and its unpacked copy.
         top = len(posixpath.commonprefix([member.name.split("/")[:-1] for member in inside]))
         self._top = "/".join(inside[0].name.split("/")[:top]) if inside else ""
+        self._inside = [member.name for member in members if _is_under(member.name, config.media)]
         self.media_members = [replace(member, name="/".join(member.name.split("/")[top:])) for member in inside]
 
     def tables(self) -> list[TableFile]:
@@ -79,7 +96,19 @@ class RecordFiles:
             folders = sorted({posixpath.dirname(path) or "." for path in self._members if medium_of(path)})
             there = f" They are in {list_some(folders)}." if folders else ""
             raise NotInRecord(f"media = {self._config.media!r} holds no sounds or pictures.{there}")
-        return MediaFolder(Path(self._top or "the record"), [member.name for member in self.media_members])
+        return MediaFolder(Path(self._top), [member.name for member in self.media_members])
+
+    def other_files(self, media: MediaFolder) -> list[str]:
+        """Return the files under `media` that are neither sounds, pictures nor tables that are read."""
+        return [
+            path
+            for path in self._inside
+            if not (
+                medium_of(path)
+                or path.startswith(LOCAL_TABLE)
+                or any(_is_table(path, name) for name in self._config.table)
+            )
+        ]
 
 
 def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -> list[str]:
@@ -108,8 +137,21 @@ def local_tables(base: Path, name: str) -> list[Path]:
         return [base / name]
     # In any letter case, or a .TXT would be left out unnoticed.
     any_case = re.sub(r"\[[^]]*\]|[A-Za-z](?=[^/]*$)", lambda at: at[0] if at[0][0] == "[" else _both(at[0]), name)
-    # Path.glob takes no absolute path, and would look into hidden folders.
-    found = (base / path for path in glob.glob(any_case, root_dir=base, recursive=True))  # noqa: PTH207
+    if "**" not in name:
+        # Path.glob takes no absolute path, and would look into hidden folders.
+        found = [base / path for path in glob.glob(any_case, root_dir=base)]  # noqa: PTH207
+    else:
+        # glob would go round and round in a link that leads back up.
+        top, _, below = any_case.partition("**")
+        top, slash, start = top.rpartition("/")
+        folders = [base / path for path in glob.glob(top + slash, root_dir=base)] if slash else [base]  # noqa: PTH207
+        wanted = f"{start}**{below}".split("/")
+        found = [
+            path
+            for folder in folders
+            for path in list_files(folder)
+            if matches_glob(path.relative_to(folder).parts, wanted)
+        ]
     return sorted(path for path in found if path.is_file() and not is_system_file(path.name))
 
 

@@ -45,7 +45,7 @@ class RavenColumns:
 
 def selection_spans(table: Table, raven: RavenColumns, files: Sequence[str]) -> list[Span | None]:
     """In a sequence of files, the times count from the start of the first, and the offset from the row's own."""
-    found = spans(table, raven.begin, raven.end, points=True)
+    found = spans(table, raven.begin, raven.end)
     if raven.offset is None:
         _refuse_unplaced_sequence(table, files, found)
         return found

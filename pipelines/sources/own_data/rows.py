@@ -1,6 +1,6 @@
 """All the rows of a dataset, each with its file: from its tables, from its paths, or from both."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -12,7 +12,7 @@ from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import MAX_ROWS, MissingColumn, Table, refuse_many_rows
 from pipelines.sources.own_data.config import FILE, DatasetConfig, is_same
 from pipelines.sources.own_data.files import LocalFiles, RecordFiles
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, medium_of
+from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
 from pipelines.sources.own_data.pattern import PathColumns, field_names, read_paths
 from pipelines.sources.own_data.row import Row
 from pipelines.sources.own_data.table_rows import read_rows
@@ -64,6 +64,11 @@ def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:
     else:
         _from_paths(found, config, files.media(), fields)
     refuse_many_rows(found.where, len(found.rows))
+    if found.media and (others := files.other_files(found.media)):
+        found.warnings.append(
+            f"{len(others):,} file(s) in {found.media.where} are not read, as their suffix is not that of a sound or "
+            f"picture that we know: {name_by_suffix(others)}."
+        )
     for row in found.rows:
         for at, name in enumerate(stored):
             if row.path and name in found.file_columns:
@@ -83,8 +88,8 @@ def medium_of_rows(found: Rows, labelled: Sequence[Row]) -> tuple[Medium, list[s
             f"{found.where} names files such as {list_some(examples.values())}. A dataset has sounds or pictures, "
             f"one of the two, in these formats: {' '.join(MEDIA_SUFFIXES)}."
         )
-    unused = sorted(path for path in set(found.media.paths) - used - set(found.unmatched) if medium_of(path) in kinds)
-    warning = f"{len(unused):,} file(s) in {found.media.where} are in no labelled row: {list_some(unused)}."
+    unused = [path for path in set(found.media.paths) - used - set(found.unmatched) if medium_of(path)]
+    warning = f"{len(unused):,} file(s) in {found.media.where} are in no labelled row: {name_by_suffix(unused)}."
     return kinds[0], [warning] if unused else []
 
 
@@ -100,6 +105,8 @@ def _from_paths(found: Rows, config: DatasetConfig, media: MediaFolder, fields: 
         )
     paths = sorted(filter(medium_of, media.paths))
     read = _read_paths(pattern, paths)
+    if len(items := items_among(read.rows)) < len(read.rows):
+        read = _read_paths(pattern, sorted([*items, *read.unmatched]))
     if not read.rows:
         raise OpenFarmError(
             f"No file in {media.where} matches the pattern {pattern!r}. "
@@ -154,8 +161,9 @@ def _find_files(found: Rows, config: DatasetConfig, media: MediaFolder) -> None:
     def candidates(names: tuple[str, ...] | None, table: str) -> list[str]:
         if names is None:
             return []
-        options = [media.matches(name) for name in names] or [media.recordings_of(table)]
-        return next((paths for paths in options if len(paths) == 1), options[0])
+        paths_first = sorted(names, key=lambda name: not _folder_in(name))
+        options = [media.matches(name, table) for name in paths_first] or [media.recordings_of(table)]
+        return next((paths for paths in options if len(paths) == 1), max(options, key=len))
 
     no_label = set(map(normalize, ("", *config.missing)))
     labels_in_paths = config.columns.label[0] in found.from_paths
@@ -177,6 +185,36 @@ def _find_files(found: Rows, config: DatasetConfig, media: MediaFolder) -> None:
     if problems:
         heading = f"{len(problems):,} file(s) named in {found.where} cannot be found in {media.where}:"
         raise OpenFarmError("\n".join([heading, *problems, "Add the files, or mend or remove these rows."]))
+    _refuse_borrowed_files(found, media)
+    found.warnings += _namesake_warnings(found.rows)
+
+
+def _refuse_borrowed_files(found: Rows, media: MediaFolder) -> None:
+    """Stop where a table has its files beside it but for one, which would be taken from beside another table."""
+    by_name_alone = {
+        (row.where, row.path) for row in found.rows if row.path and not any(map(_folder_in, row.file_names or ()))
+    }
+    tables_beside = {path: table for table, path in by_name_alone if media.is_beside(path, table)}
+    folders_with_files = {PurePath(table).parent for table in tables_beside.values()}
+    for table, path in sorted(by_name_alone):
+        if path in tables_beside and PurePath(table).parent in folders_with_files and not media.is_beside(path, table):
+            raise OpenFarmError(
+                f"{table} has no {PurePosixPath(path).name} beside it, and {path} is that of {tables_beside[path]}. "
+                "Add the missing file, or if both tables are of that one, put them in one folder."
+            )
+
+
+def _namesake_warnings(rows: Sequence[Row]) -> list[str]:
+    folders: dict[str, set[str]] = defaultdict(set)
+    for path, names in {(row.path, row.file_names) for row in rows if row.path}:
+        folders[path].update(filter(None, map(_folder_in, names or ())))
+    shared = sorted(f"{path} ({list_some(sorted(named))})" for path, named in folders.items() if len(named) > 1)
+    warning = f"Names in different folders are taken for one file: {list_some(shared, 3)}. Check that each is."
+    return [warning] if shared else []
+
+
+def _folder_in(cell: str) -> str:
+    return cell.replace("\\", "/").removeprefix("./").rpartition("/")[0].casefold()
 
 
 def _add_fields(found: Rows, pattern: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from data_contracts.contract import Column, Value
+from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from pipelines.sources.own_data.cells import typed, unify_spellings
 from pipelines.sources.own_data.config import DatasetConfig, is_same
@@ -45,6 +46,11 @@ def read_columns(found: Rows, config: DatasetConfig, toml: object) -> StoredColu
 
     for column in (*named.label, *named.groups):
         refuse_ditto_marks(table, column)
+    if all(row.is_point for row in found.rows):
+        raise OpenFarmError(
+            f"Every row of {found.where} starts and ends at the same time, so it marks a point and no stretch of "
+            "sound. Give each call a length, or check that the times were not rounded."
+        )
     # A point marks no sound, so its text is no class.
     label_cells = {
         column: ["" if row.is_point else cell for row, cell in zip(found.rows, cells(column), strict=True)]

@@ -59,7 +59,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
     required = [name for name in named.stored if name not in from_paths and not is_same(name, FILE)]
     placing = [name for name in (named.start, named.end, named.channel) if name]
     table = read_any_table(file, [*filter(None, [named.file]), *required, *placing], config.sheet)
-    warnings = [table.warning] if table.warning else []
+    warnings = table.warnings
     if not table.rows:
         return TableRows([], [], False, warnings)
 
@@ -113,7 +113,7 @@ def _times(
     if raven and (not named.start or is_same(named.end, raven.end)):
         return selection_spans(table, raven, files)
     if is_track:
-        return spans(table, *HEADER[:2], points=True)
+        return spans(table, *HEADER[:2])
     if not (named.start and named.end):
         return None
     for column in (named.start, named.end):

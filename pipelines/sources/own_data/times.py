@@ -25,22 +25,34 @@ _AS_HOURS = (
 _MAX_CHANNEL = 1024
 
 
-def spans(table: Table, start: str, end: str, *, points: bool = False) -> list[Span | None]:
+def spans(table: Table, start: str, end: str) -> list[Span | None]:
     """Each row's start and end in seconds; None, for the whole file, where both are blank."""
     found: list[Span | None] = []
     for row, *texts in zip(table.rows, table.column(start), table.column(end), strict=True):
         first, last = map(seconds, texts)
         if all(normalize(text) in NO_VALUE for text in texts):
             found.append(None)
-        elif 0 <= first <= last < math.inf and (points or first < last):
+        elif 0 <= first <= last < math.inf:
             found.append((round(first, 6), round(last, 6)))
         else:
-            advice = f"Give {start} and a later {end}, in seconds (12.5) or as h:mm:ss."
             raise OpenFarmError(
                 f"{table.place(row)}: {texts[0]!r} to {texts[1]!r} is no stretch of a recording. "
-                + (_AS_HOURS if any(map(is_whole_minutes, texts)) else advice)
+                + _likely_cause(texts, start, end)
             )
     return found
+
+
+def _likely_cause(texts: Sequence[str], start: str, end: str) -> str:
+    first, last = map(seconds, texts)
+    if any(map(is_whole_minutes, texts)):
+        return _AS_HOURS
+    if any(normalize(text) in NO_VALUE for text in texts):
+        return f"One of the two is missing. Fill it in, or if the row marks a point, make {end} equal to {start}."
+    if not (math.isfinite(first) and math.isfinite(last)):
+        return f"Give {start} and {end} from the start of the recording, in seconds (12.5) or as h:mm:ss."
+    if first < 0:
+        return "It starts before the recording does. Check for a time offset in the program that marked it."
+    return f"It ends before it starts. Check that {start} and {end} are not swapped, and that {end} is no duration."
 
 
 def seconds(text: str) -> float:

@@ -17,7 +17,7 @@ from data_contracts.media.features import sound_features
 from data_contracts.media.images import encode_jpeg
 from data_contracts.releases.lock import Pin, editing_pins
 from data_contracts.support.files import sha256
-from pipelines.audit.layout import find_splits
+from pipelines.audit.layout import find_configurations
 from pipelines.audit.report import Report
 from pipelines.cli import main
 
@@ -71,7 +71,7 @@ def audit(capsys):
         out, err = capsys.readouterr()
         assert out, err
         report = json.loads(out)
-        assert status == (1 if report["findings"] else 0)
+        assert status == (0 if report["complete"] and not report["findings"] else 1)
         return report
 
     return run
@@ -237,7 +237,7 @@ def test_withheld_test_labels_are_not_checked(withheld, splits, audit):
 def test_the_text_claims_only_the_checks_that_ran(capsys):
     day = datetime.datetime(2020, 1, 1)
     rows = [{"text": f"line {number}", "seen": day, "tags": [number]} for number in range(6)]
-    assert main(["audit", str(write({"train": rows[:3], "test": rows[3:], "extra": rows}))]) == 0
+    assert main(["audit", str(write({"train": rows[:3], "test": rows[3:], "extra": rows}))]) == 1
     text = capsys.readouterr().out
     assert "Nothing found by the checks for duplicate.\nThis says nothing about" in text
     assert all(word in text.partition("Not checked:")[2] for word in ("--label", "--group", "split extra", "tags"))
@@ -262,7 +262,8 @@ def test_values_cannot_steer_the_terminal_or_forge_a_line(splits, capsys):
     ],
 )
 def test_splits_from_file_names(name, split):
-    assert find_splits([name], "", Report("")) == {split: [name]}
+    (whole,) = find_configurations([name], "", Report(""))
+    assert whole.by_split([name]) == {split: [name]}
 
 
 def test_splits_from_the_card():
@@ -280,14 +281,16 @@ configs:
 """
     report = Report("")
     files = ["main/a.parquet", "main/b.parquet", "main/deep/er/a2.parquet", "other/train.parquet"]
-    assert find_splits(files, card, report) == {"train": [files[0], files[2]], "test": [files[1]]}
-    assert all(word in gap for word, gap in zip(("only main", "validation", files[3]), report.not_checked, strict=True))
+    main, other = find_configurations(files, card, report)
+    assert main.by_split(main.files) == {"train": [files[0], files[2]], "test": [files[1]], "validation": []}
+    assert (other.name, other.by_split(other.files)) == ("other", {"train": [files[3]]})
 
 
 @pytest.mark.parametrize("header", ["configs: [", "- a list", "configs: 3", "configs: [{data_files: [{split: a}]}]"])
 def test_a_broken_card_gives_way_to_the_file_names(header):
     report = Report("")
-    assert find_splits(["test.parquet"], f"---\n{header}\n---\n", report) == {"test": ["test.parquet"]}
+    (whole,) = find_configurations(["test.parquet"], f"---\n{header}\n---\n", report)
+    assert whole.by_split(whole.files) == {"test": ["test.parquet"]}
     assert "cannot be read" in report.notes[0]
 
 

@@ -20,7 +20,7 @@ def audit(*args):
     done = cli("audit", *args, "--json")
     assert done.out, done.err
     report = json.loads(done.out)
-    assert done.status == (1 if report["findings"] else 0)
+    assert done.status == (0 if report["complete"] and not report["findings"] else 1)
     return report
 
 
