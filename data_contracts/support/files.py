@@ -6,10 +6,12 @@ import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.support.console import say
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _MAX_MEMBER_BYTES = 2 * 2**30
@@ -60,7 +62,7 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     `durable=False` skips the flush to disk, for caches that check their own entries.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex[:16]}.partial")
     try:
         with partial.open("wb") as file:
             yield file
@@ -75,3 +77,19 @@ def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> None:
     with atomic_file(path, durable=durable) as file:
         file.write(data.encode() if isinstance(data, str) else data)
+
+
+def write_or_warn(path: Path, data: bytes, consequence: str) -> None:
+    """Write a file that the command can do without. If that fails, say what follows from it."""
+    try:
+        write_atomically(path, data, durable=False)
+    except OSError as error:
+        _warn_once(
+            f"{path.parent} cannot be written ({error.strerror}), so {consequence}. Check its permissions and the free "
+            "space. On Windows, a path must stay under 260 characters, so choose a shorter OPENFARM_HOME."
+        )
+
+
+@cache
+def _warn_once(warning: str) -> None:
+    say(f"warning: {warning}")

@@ -19,6 +19,10 @@ _HEADER_WITHIN_ROWS = 50
 class MissingColumn(OpenFarmError):
     """A table's header lacks a column that is needed."""
 
+    def __init__(self, fault: str, advice: str) -> None:
+        super().__init__(f"{fault} {advice}")
+        self.fault = fault
+
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
@@ -147,7 +151,7 @@ def read_table(
 def require_columns(where: str, header: Sequence[str], required: Sequence[str]) -> None:
     if missing := [name for name in required if normalize_header(name) not in map(normalize_header, header)]:
         advice = suggest(missing[0], filter(None, header))
-        raise MissingColumn(f"{where} has no column {list_some(map(repr, missing))} in its header. {advice}")
+        raise MissingColumn(f"{where} has no column {list_some(map(repr, missing), limit=4)} in its header.", advice)
 
 
 def _wanted_grids(grids: list[Grid], sheet: str | None, where: str) -> list[Grid]:

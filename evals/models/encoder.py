@@ -10,7 +10,8 @@ import numpy as np
 import soxr
 import torch
 import transformers
-from PIL.Image import Image
+from PIL.Image import Image, Resampling
+from PIL.Image import new as new_image
 
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.media.audio import Sound
@@ -65,7 +66,25 @@ class Encoder:
             limit = min(self._tokenizer.model_max_length, _MOST_TOKENS)
             batch = self._tokenizer(given, truncation=True, max_length=limit, return_tensors="pt")
             return _pooled(self._hidden_states("text", batch))
-        return _pooled(self._hidden_states("image", self._image_processor(given, return_tensors="pt")))
+        return _pooled(self._hidden_states("image", self._whole_picture(given)))
+
+    def _whole_picture(self, image: Image) -> Any:
+        """Stretch the picture to the model's input. Most processors would crop its centre, and lose the edges."""
+        if self._input_size is None:
+            return self._image_processor(image, return_tensors="pt")
+        stretched = image.resize(self._input_size, Resampling.BICUBIC)
+        batch = self._image_processor(stretched, do_resize=False, do_center_crop=False, return_tensors="pt")
+        if self._config.model_type == "vit_mae":  # It would shuffle the patches, and hide three quarters of them.
+            embeddings = self.towers["image"].embeddings
+            embeddings.config.mask_ratio = 0
+            batch["noise"] = torch.arange(embeddings.patch_embeddings.num_patches, dtype=torch.float32)[None]
+        return batch
+
+    @cached_property
+    def _input_size(self) -> tuple[int, int] | None:
+        """The width and height that the model takes, or None if its processor cuts any picture into patches."""
+        pixels = self._image_processor(new_image("RGB", (224, 224)), return_tensors="pt")["pixel_values"]
+        return (pixels.shape[3], pixels.shape[2]) if pixels.ndim == 4 else None
 
     def _embed_windows(self, sound: Sound) -> Iterator[Embedding]:
         """A clip that is longer than the model's input is cut into equal windows, and none of it is lost."""
@@ -115,7 +134,13 @@ class Encoder:
 
     @cached_property
     def _image_processor(self) -> Any:
-        return self._load(transformers.AutoImageProcessor, backend="pil")  # the same with or without torchvision
+        try:
+            return self._load(transformers.AutoImageProcessor, backend="pil")
+        except OpenFarmError as error:
+            if not isinstance(error.__cause__, ImportError):
+                raise
+        # Some processors exist only for torchvision. ViT's needs none, and takes their size, mean and deviation.
+        return self._load(transformers.ViTImageProcessorPil)
 
     @cached_property
     def _tokenizer(self) -> Any:

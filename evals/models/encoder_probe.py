@@ -16,7 +16,7 @@ from data_contracts.media.audio import Sound
 from data_contracts.media.images import image_fingerprint
 from data_contracts.support import settings
 from data_contracts.support.console import say
-from data_contracts.support.files import file_digest, sha256, write_atomically
+from data_contracts.support.files import file_digest, sha256, write_or_warn
 from data_contracts.support.progress import progress_bar
 from evals.models.probe import NO_FIELDS, Embedding, Probe
 from evals.runs.results import ModelInfo
@@ -25,7 +25,8 @@ from evals.tasks.input import Input
 from evals.tasks.task import Example, Task
 
 # Raise it with any change to how a row is embedded, so that cached embeddings are not used.
-_RECIPE_VERSION = 1
+_RECIPE_VERSION = 2
+_ROWS_EMBEDDED_TWICE = 2
 _MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
 
 
@@ -45,7 +46,7 @@ class EncoderProbe(Probe):
 
         self._name, self._encoder = reference, Encoder(folder, None) if is_local else Encoder(repo, revision)
         key = sha256(f"{_RECIPE_VERSION} {revision} {version('transformers')}")
-        self._cache = settings.home() / "cache" / "embeddings" / key
+        self._cache = settings.home() / "cache" / "embeddings" / key[:16]
         super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
         modality = _MODALITIES[next(iter(self._encoder.towers))]
         self.default_arguments = {"modality": modality, **NO_FIELDS}
@@ -56,16 +57,28 @@ class EncoderProbe(Probe):
         with progress_bar("Embedding", len(examples), "row") as bar:
             for example in examples:
                 given = self._part_of(task.inputs(example))
-                path = self._cache / f"{_content_hash(given)}.npz"
+                path = self._cache / f"{_content_hash(given)[:32]}.npz"
                 if (embedding := _read(path)) is None:
                     embedding, computed = self._encoder.embed(given), computed + 1
                     if not all(np.isfinite(vector).all() for vector in embedding.values()):
                         raise OpenFarmError(f"{self._name} gives NaN for row {example.id}. Try another encoder.")
+                    if computed <= _ROWS_EMBEDDED_TWICE:
+                        self._require_repeatable(given, embedding)
                     _write(path, embedding)
                 embeddings.append(embedding)
                 bar.update()
         say(f"{task.info.name}: {computed:,} row(s) embedded, {len(examples) - computed:,} from the cache")
         return embeddings
+
+    def _require_repeatable(self, given: Sound | Image | str, first: Embedding) -> None:
+        again = self._encoder.embed(given)
+        # A GPU may add numbers up in another order each time.
+        if any(np.abs(again[layer] - vector).max() > 1e-4 * np.abs(vector).max() for layer, vector in first.items()):
+            raise OpenFarmError(
+                f"{self._name} gives two embeddings for one row, so its score would change from run to run. It may "
+                "mask or crop at random. Turn that off in its configuration, or embed the rows yourself and use "
+                "--embeddings."
+            )
 
     def _part_of(self, given: Input) -> Sound | Image | str:
         towers = self._encoder.towers
@@ -118,5 +131,4 @@ def _read(path: Path) -> Embedding | None:
 def _write(path: Path, embedding: Embedding) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **{str(layer): vector for layer, vector in embedding.items()})
-    with suppress(OSError):
-        write_atomically(path, buffer.getvalue(), durable=False)
+    write_or_warn(path, buffer.getvalue(), "the embeddings are not kept for the next run")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
 from data_contracts.tables.table import read_table_file
 from evals.models.folds import GROUP, Predictions
@@ -22,6 +23,8 @@ class PredictionsFile(LabelModel):
         self._path, self._ids, self._labels = path, table.column("id"), table.column("prediction")
         self.why_missing = f"{path.name} has no prediction for this row."
         self.info = ModelInfo(kind="predictions", revision=file_digest(path), warnings=(UNKNOWN_TRAINING,))
+        for warning in table.warnings:
+            say(f"warning: {warning}")
 
     def prepare(self, rollouts: Sequence[Rollout]) -> None:
         if len({rollout.task for rollout in rollouts}) > 1:

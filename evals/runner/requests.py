@@ -41,6 +41,8 @@ def announce(plan: RunPlan, selection: Selection, requests: Requests) -> None:
     say(f"{requests.description}.")
     if plan.settings.max_tokens and plan.settings.base_url and not plan.rescored_from:
         say(f"Sending the token limit of {plan.settings.max_tokens:,} as max_tokens.")
+    if plan.settings.sampling.get("reasoning_effort") and "reasoning_effort" not in (plan.settings.sampling_args or {}):
+        say(f"{plan.settings.model} takes a temperature only without reasoning, so reasoning_effort is sent as none.")
     for info in plan.tasks:
         source = f"{info.dataset.id}@{info.dataset.revision}"
         say(f"{info.name}: {plan.rows[info.name]:,} rows of {info.split}, from {source}")

@@ -27,7 +27,7 @@ def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
     """The scored run, complete or not. None after a dry run."""
     with ExitStack() as stack:
         if options.resume:
-            run_folder.read_plan(options.resume)  # says so if it is no run, before anything is put there
+            _require_resumable(options.resume)
             stack.enter_context(run_folder.locked(options.resume))
             planned = plan_resumed(options, options.resume)
         else:
@@ -49,6 +49,19 @@ def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
             stack.enter_context(run_folder.locked(folder))
             _require_unused(folder)  # again, now that no other run can be about to use it
         return _execute(options, folder, planned, write_report)
+
+
+def _require_resumable(folder: Path) -> None:
+    """Check that the folder is a run, before anything is put there."""
+    try:
+        run_folder.read_plan(folder)
+    except OpenFarmError as error:
+        if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise
+        raise OpenFarmError(
+            f"{folder} is not a run, and holds nothing to resume. A run that was stopped while it was embedding or "
+            "fitting has not been saved yet: repeat its command. The embeddings that it had made are cached."
+        ) from error
 
 
 def _require_consent(remote: int) -> None:

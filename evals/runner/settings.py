@@ -1,5 +1,7 @@
 """From a user's options to a run's settings, and which of them a resumed run may change."""
 
+import os
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,15 @@ from evals.models.chat.endpoints import default_url
 from evals.runner.open_model import is_chat_name
 from evals.runner.options import RunOptions
 from evals.runner.sampling_args import sampling_settings
+from evals.runs.folder import PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 from evals.tasks.arguments import checked_url
 from evals.tasks.defaults import DEFAULT_MODEL, name_at
+
+_FLAGS_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"), "--predictions"),
+    **dict.fromkeys((".npz", ".npy"), "--embeddings"),
+}
 
 
 def new_settings(options: RunOptions) -> RunSettings:
@@ -22,6 +30,8 @@ def new_settings(options: RunOptions) -> RunSettings:
     file = options.predictions or options.embeddings
     model = options.model or (file.stem if file else DEFAULT_MODEL)
     is_chat = not file and options.own_model is None and is_chat_name(model)
+    if is_chat and options.model:
+        _refuse_path_as_chat_model(options)
     completed = completed_arguments(environment, env_args)
     warn_of_idle_judge(completed, env_args)
     base_url = checked_url(options.base_url or default_url()) if is_chat else None
@@ -40,6 +50,36 @@ def new_settings(options: RunOptions) -> RunSettings:
         predictions=_absolute(options.predictions),
         embeddings=_absolute(options.embeddings),
     )
+
+
+def _refuse_path_as_chat_model(options: RunOptions) -> None:
+    """Refuse a run, a file of results or an encoder. A local server may well name a chat model by its path."""
+    text = os.path.expanduser(str(options.model))  # noqa: PTH111 (it leaves a name such as ~owner/model alone)
+    if not os.path.exists(text):  # noqa: PTH110 (a name may be too long for a path)
+        return
+    path, name = Path(text), shlex.quote(text)
+    command = f"python -m evals.run {shlex.quote(str(options.environment))}"
+    folder = path.parent if path.name in (PLAN_FILE, RESULTS_FILE, SUMMARY_FILE) else path
+    if (folder / PLAN_FILE).is_file():
+        plan = read_plan(folder)
+        is_named = not (plan.settings.predictions or plan.settings.embeddings or plan.model_info.kind == "python")
+        again = f"{command} -m {shlex.quote(plan.settings.model) if is_named else 'MODEL'}"
+        raise UsageError(
+            f"{path} is a run, and not a model. To score its model on this dataset, run `{again}`. "
+            f"To see its scores, run `python -m evals.report {name}`."
+        )
+    if path.is_file() and (flag := _FLAGS_BY_SUFFIX.get(path.suffix.lower())):
+        raise UsageError(f"{path} is a file, and not a chat model. To score it, run `{command} {flag} {name}`.")
+    if (path / "config.json").is_file() and not (options.base_url or _has_chat_template(path)):
+        raise UsageError(
+            f"{path} is a model's folder. To score it as an encoder, run `{command} -m probe/{name}`. "
+            "If a server offers a chat model under this name, name the server with -b."
+        )
+
+
+def _has_chat_template(folder: Path) -> bool:
+    tokenizer = folder / "tokenizer_config.json"
+    return any(folder.glob("chat_template*")) or (tokenizer.is_file() and b"chat_template" in tokenizer.read_bytes())
 
 
 def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterable[Result]) -> RunSettings:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
 from data_contracts.support import settings
-from data_contracts.support.files import atomic_file, sha256, write_atomically
+from data_contracts.support.files import atomic_file, sha256, write_atomically, write_or_warn
 from data_contracts.support.stored import from_json
 from evals.runs.results import Result, RunPlan
 
@@ -43,8 +43,8 @@ def mark_releases_used(folder: Path, plan: RunPlan) -> None:
     """Leave word in the home that this run needs its releases, so that `clean` keeps them."""
     for release in {info.dataset.release for info in plan.tasks if info.dataset.release}:
         if any(settings.home().glob(f"releases/*/{release}")):
-            with suppress(OSError):  # a shared home may be read-only
-                write_atomically(settings.home() / "used" / release / sha256(os.fsencode(folder)), os.fsencode(folder))
+            note = settings.home() / "used" / release[:16] / sha256(os.fsencode(folder))[:16]
+            write_or_warn(note, os.fsencode(folder), "`clean` may remove the release that this run needs")
 
 
 def read_results(folder: Path) -> list[Result]:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
+from evals.tasks.defaults import needed_with_temperature
 from evals.tasks.rewards import Status
 from evals.tasks.task import TaskInfo
 
@@ -73,7 +74,8 @@ class RunSettings(Frozen):
 
     @property
     def sampling(self) -> dict[str, Any]:
-        return {"max_tokens": self.max_tokens, "temperature": self.temperature, **(self.sampling_args or {})}
+        needed = {} if self.temperature is None else needed_with_temperature(self.model)
+        return {"max_tokens": self.max_tokens, "temperature": self.temperature, **needed, **(self.sampling_args or {})}
 
 
 class ProbeChoice(Frozen):

@@ -32,7 +32,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
     for info in plan.tasks:
         own = [result for result in results if result.task == info.name]
         task = _with_shortcuts(_summarize_task(info, plan, own, baselines))
-        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan)})
+        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan, own)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
     by_baseline = defaultdict(list)

@@ -1,12 +1,14 @@
 """What a reader must know before trusting a score."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from data_contracts.errors import list_some
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
 from evals.models.model import UNKNOWN_TRAINING
-from evals.runs.results import RunPlan
+from evals.runs.results import Result, RunPlan
 from evals.scores.answers import codes
 from evals.scores.intervals import Interval
 from evals.scores.metric_names import METRIC_NAMES, shown_metrics
@@ -60,7 +62,7 @@ def _no_interval(groups: int, effective: float, unit: str, metrics: Sequence[str
     )
 
 
-def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str, ...]:
+def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan, results: Sequence[Result]) -> tuple[str, ...]:
     settings, warnings = plan.settings, list(plan.model_info.warnings)
     if (missing := task.rows * settings.rollouts - task.scored) > 0:
         least = (task.accuracy or 0) * task.scored / (missing + task.scored)
@@ -82,7 +84,25 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan) -> tuple[str
         )
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
         warnings.append(f"No scored row has the label {' or '.join(absent)}. Balanced accuracy averages the others.")
+    warnings += _about_rare_classes(info, task, results)
     return (*warnings, *_about_the_replies(task, settings.model), *_about_the_controls(task))
+
+
+def _about_rare_classes(info: TaskInfo, task: TaskSummary, results: Sequence[Result]) -> Iterator[str]:
+    """Name the classes that few groups have. Where all groups together are few, another warning says so."""
+    if info.kind not in ("classes", "ordinal") or task.groups < MIN_EFFECTIVE_GROUPS:
+        return
+    groups = Counter(label for label, _ in {(result.target, result.group_id) for result in results if result.scored})
+    rare = [
+        f"{label} on {count_groups(groups[label], info.group_unit)}"
+        for label in info.labels
+        if 0 < groups[label] < MIN_EFFECTIVE_GROUPS
+    ]
+    if rare:
+        yield (
+            f"A class's recall rests on few of the {count_groups(task.groups, info.group_unit)}: {list_some(rare)}. "
+            "It describes those alone, and balanced accuracy counts it in full."
+        )
 
 
 def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:

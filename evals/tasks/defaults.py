@@ -5,15 +5,22 @@ from urllib.parse import urlsplit
 PRIME_URL = "https://api.pinference.ai/api/v1"
 OPENAI_URL = "https://api.openai.com/v1"
 
-DEFAULT_MODEL = "openai/gpt-4.1-mini"
+DEFAULT_MODEL = "openai/gpt-6-luna"
 """The model under test, and the judge of SimpleQA."""
-EXPLANATION_JUDGE = "gpt-4o-mini"
+EXPLANATION_JUDGE = "gpt-6-luna"
 AUDIO_MODELS = "google/gemini-3-flash-preview, or at OpenAI gpt-audio-1.5"
-"""What to suggest for sound, which neither default takes."""
+"""What to suggest for sound, which no default takes."""
+# A resumed run may name these, and then needs them spelt as its endpoint does.
+_EARLIER_DEFAULTS = ("gpt-4.1-mini", "gpt-4o-mini")
 
 
 def is_default(model: str) -> bool:
-    return _bare(model) in (_bare(DEFAULT_MODEL), _bare(EXPLANATION_JUDGE))
+    return _bare(model) in (_bare(DEFAULT_MODEL), _bare(EXPLANATION_JUDGE), *_EARLIER_DEFAULTS)
+
+
+def needed_with_temperature(model: str) -> dict[str, str]:
+    """Return what a request must also hold for the model to accept a temperature."""
+    return {"reasoning_effort": "none"} if _bare(model) == _bare(DEFAULT_MODEL) else {}
 
 
 def name_at(url: str, model: str) -> str:

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import uuid
+from collections.abc import Collection
 from pathlib import Path
 
 from data_contracts.releases.lock import read_pins
@@ -19,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     if not shown:
         print(f"Nothing to remove in {home.root}.")
         return 0
-    sizes = {path: _megabytes(path) for path in shown}
+    sizes = {path: _megabytes(path, without=shown.keys() - {path}) for path in shown}
     print(format_table(["What", "MB", "Folder"], ([what, f"{sizes[path]:,.1f}", path] for path, what in shown.items())))
     if not (args.yes or confirm("Remove these?")):
         say("Nothing was removed. Pass --yes to remove these.")
@@ -41,7 +42,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _removable(home: Home, downloads: bool) -> dict[Path, str]:
-    folders = {home.cache.folder: "cached media", home.work: "work files"}
+    # Those inside the cache come first, as they are moved away before it is.
+    folders = {
+        home.cache.folder / "embeddings": "cached embeddings, which may take hours to compute again",
+        home.cache.folder / "baselines": "cached answers of the baselines",
+        home.cache.folder: "cached media",
+        home.work: "work files",
+    }
     if downloads:
         folders[home.downloads] = "downloaded sources"
     locks = (settings.lock_path(), settings.lock_path(sample=True))
@@ -55,7 +62,7 @@ def _removable(home: Home, downloads: bool) -> dict[Path, str]:
 
 def _is_needed_by_a_run(home: Home, release_id: str) -> bool:
     """To resume a run, or to make its report again, takes the very rows that it was asked about."""
-    noted = [Path(os.fsdecode(note.read_bytes()).strip("\r\n")) for note in home.used.glob(f"{release_id}/*")]
+    noted = [Path(os.fsdecode(note.read_bytes()).strip("\r\n")) for note in home.used.glob(f"{release_id[:16]}*/*")]
     for folder in {*noted, *home.root.glob("runs/*")}:
         if folder.resolve().is_relative_to(home.scores_of(release_id).resolve()):
             continue
@@ -81,5 +88,6 @@ def _show_in_dagster(home: Home) -> None:
             forget_removed(instance, home)
 
 
-def _megabytes(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+def _megabytes(folder: Path, without: Collection[Path]) -> float:
+    parts = (part for part in folder.iterdir() if part not in without)
+    return sum(path.stat().st_size for part in parts for path in (part, *part.rglob("*")) if path.is_file()) / 1e6

@@ -27,7 +27,7 @@ class Home:
 
     @property
     def used(self) -> Path:
-        """A folder for each release id. Each file in it holds the path of a run that read the release."""
+        """A folder for each release, named by the start of its id. Each file holds the path of a run that read it."""
         return self.root / "used"
 
     def scores_of(self, release_id: str) -> Path:

@@ -1,6 +1,7 @@
 """The checks that every release must pass.
 
-They read the finished files and share no logic with the splitter, so that a fault there cannot hide here.
+They read the finished files and call none of the splitter's code, so that a fault there cannot hide here. Near copies
+are the exception: the gates check where the pairs in the manifest lie, and do not search again.
 """
 
 import re

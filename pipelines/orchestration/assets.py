@@ -87,6 +87,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             read_pins(workspace.lock_path(synthetic=config.sample))  # damage should not wait for an hour's download
             source = current()
             if config.sample:
+                _tag_as_synthetic(context)
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
             elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
                 files = read_source_dir(
@@ -180,6 +181,8 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
         """The feature baseline on every fold, beside the controls that are denied the call itself."""
         with expected_failures(name):
             built = open_folder(upstream(context, workspace))
+            if built.synthetic:
+                _tag_as_synthetic(context)
             scored = score_release(built, workspace.home)
             log(context, f"scores\n{scored.printed}")
             return _result(versions.of_scores(scored.tasks), metadata.of_scores(built, scored), report=scored.report)
@@ -224,6 +227,10 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             yield _result(f"{done.repo}@{done.commit}", shown)
 
     return [source_files, records, media, splits, release, scores, published]
+
+
+def _tag_as_synthetic(context: Context) -> None:
+    context.instance.add_run_tags(context.run.run_id, {"data": "synthetic"})
 
 
 def _result(data_version: str, shown: dict[str, Any], **stored: Path) -> Result:

@@ -17,17 +17,26 @@ from pipelines.orchestration.scores import MODEL, Scored
 from pipelines.stages.records import Parsed
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import Released
-from pipelines.stages.release.markdown import table
+from pipelines.stages.release.markdown import escape, table
 from pipelines.stages.source import SourceFiles
 
 markdown = dg.MetadataValue.md
 _SYNTHETIC = "SYNTHETIC: generated to try the pipeline, and says nothing about animals"
-_METRICS = ("balanced_accuracy", "group_balanced_accuracy", "within_site")
+# At a laptop's width, Dagster shows this much of a value. It wraps text only at the width of the longest path.
+_VISIBLE_CHARACTERS = 32
+# It shows Markdown of this length in a dialog, which has room for a wide table.
+_DIALOG_LENGTH = 1000
+_MEANINGS = {
+    "constant": "always gives one answer.",
+    "conditions": "knows only a clip's length, level and sample rate, or a picture's size.",
+    "background": "hears only the quietest parts of a clip.",
+    "site": "knows only where a row was recorded.",
+}
 
 
 def of_source(name: str, files: SourceFiles) -> dict[str, Any]:
     return {
-        **({"data": _SYNTHETIC} if files.synthetic else {}),
+        **({"data": _sentences(_SYNTHETIC)} if files.synthetic else {}),
         **_warnings(name, files.warnings),
         "files": len(files.members),
         "check": in_ui_terms(files.check, name),
@@ -66,76 +75,97 @@ def of_release(draft: Draft, made: Released) -> dict[str, Any]:
         **_warnings(draft.contract.name, [*made.warnings, *draft.warnings]),
         "release": made.release_id,
         "pinned": made.is_pinned,
-        "changed_side": list_some(made.moved, limit=200) or "Nothing",
+        "changed_side": _sentences(list_some(made.moved, limit=200) or "Nothing"),
         **_split_tables(draft),
     }
 
 
 def of_scores(release: Release, scored: Scored) -> dict[str, Any]:
     shown: dict[str, Any] = {"data": _status(release)}
-    for name, task in scored.tasks.items():
-        prefix = f"{name} " if len(scored.tasks) > 1 else ""
-        ladder = [
-            dg.TableRecord({"held_out": rung, "balanced_accuracy": _percent(score, task["ladder_intervals"].get(rung))})
-            for rung, score in (task["ladder"] or {}).items()
-        ]
+    for number, (name, task) in enumerate(scored.tasks.items(), 1):
         chance = f"; chance is {task['chance']:.1%}" if task["chance"] else ""
-        entries = {
-            "score": f"{_score(task, 'balanced_accuracy')} balanced accuracy{chance}",
-            "shortcut": task["shortcut_sentence"],
-            **_warnings(release.contract.name, task["warnings"]),
-            "table": _scores_table(task),
-            "ladder": ladder and dg.MetadataValue.table(ladder),
+        # The baseline `features` is the model itself.
+        others = {other: scores for other, scores in task["baselines"].items() if other != "features"}
+        ladder = {
+            rung: _percent(score, task["ladder_intervals"].get(rung)) for rung, score in (task["ladder"] or {}).items()
         }
+        entries = {
+            "task": _sentences(name) if len(scored.tasks) > 1 else None,
+            "score": _sentences(f"{_score(task)} balanced accuracy{chance}"),
+            "shortcut": task["shortcut_sentence"] and _sentences(task["shortcut_sentence"]),
+            **_warnings(release.contract.name, task["warnings"]),
+            "table": _scores_table(
+                "model", {model: _score(scores) for model, scores in ({MODEL: task} | others).items()}
+            ),
+            "controls": _sentences(*(f'"{other}" {_MEANINGS[other]}' for other in others if other in _MEANINGS)),
+            "ladder": ladder and _scores_table("held_out", ladder),
+            "held_out": ladder and _explain_ladder(task),
+        }
+        prefix = f"task {number} " if number > 1 else ""
         shown |= {prefix + key: value for key, value in entries.items() if value}
-        shown[f"{prefix}balanced_accuracy"] = task["balanced_accuracy"]  # Dagster plots numbers from run to run
+        if not release.synthetic:  # Dagster plots every number from run to run.
+            shown[f"{prefix}balanced_accuracy"] = task["balanced_accuracy"]
     # Indented, it is a block of code whatever it holds.
-    return shown | {"printed": markdown(textwrap.indent(scored.printed, "    ")), "release": release.release_id}
+    return shown | {"printed": _in_dialog(textwrap.indent(scored.printed, "    ")), "release": release.release_id}
 
 
 def of_published(release: Release, repo: str, commit: str, outcome: str) -> dict[str, Any]:
     return {"data": _status(release), "repo": repo, "commit": commit, "release": release.release_id, "outcome": outcome}
 
 
-def _status(release: Release) -> str:
+def _status(release: Release) -> dg.MarkdownMetadataValue:
     assert release.manifest is not None
-    return _SYNTHETIC if release.synthetic else release.manifest.source.status
+    return _sentences(_SYNTHETIC if release.synthetic else release.manifest.source.status)
 
 
 def _of_any_draft(draft: Draft) -> dict[str, Any]:
     status = _SYNTHETIC if draft.source.synthetic else draft.source.status
-    return {"data": status, **_warnings(draft.contract.name, draft.warnings)}
+    return {"data": _sentences(status), **_warnings(draft.contract.name, draft.warnings)}
 
 
-def _warnings(name: str, warnings: Sequence[str]) -> dict[str, str]:
-    return {f"warning_{number}": in_ui_terms(warning, name) for number, warning in enumerate(warnings, 1)}
+def _warnings(name: str, warnings: Sequence[str]) -> dict[str, dg.MarkdownMetadataValue]:
+    return {f"warning_{number}": _sentences(in_ui_terms(text, name)) for number, text in enumerate(warnings, 1)}
+
+
+def _sentences(*paragraphs: str) -> dg.MarkdownMetadataValue:
+    """Break text into lines that are short enough to be read without scrolling sideways."""
+    wrapped = (textwrap.wrap(text, _VISIBLE_CHARACTERS, break_on_hyphens=False) for text in paragraphs)
+    return markdown("\n\n".join("  \n".join(map(escape, lines)) for lines in wrapped))
+
+
+def _in_dialog(text: str) -> dg.MarkdownMetadataValue:
+    return markdown(text.ljust(_DIALOG_LENGTH, "\n"))
 
 
 def _split_tables(draft: Draft) -> dict[str, Any]:
     return {
-        "splits": markdown(overview.splits_table(draft)),
-        "folds": markdown(overview.folds_table(draft)),
-        "groups": markdown(overview.groups_table(draft)),
-        "dropped": markdown(overview.drops_table(draft)),
+        "splits": _in_dialog(overview.splits_table(draft)),
+        "folds": _in_dialog(overview.folds_table(draft)),
+        "groups": _in_dialog(overview.groups_table(draft)),
+        "dropped": _in_dialog(overview.drops_table(draft)),
         "near_copy_pairs": len(draft.near_copies.pairs),
         "recipe": draft.recipe,
     }
 
 
-def _scores_table(task: Mapping[str, Any]) -> dg.TableMetadataValue:
-    metrics = [metric for metric in _METRICS if task.get(metric) is not None]
-    # The baseline `features` is the model itself.
-    rows = {MODEL: task} | {name: scores for name, scores in task["baselines"].items() if name != "features"}
-    return dg.MetadataValue.table(
-        [
-            dg.TableRecord({"model": name, **{metric: _score(scores, metric) for metric in metrics}})
-            for name, scores in rows.items()
-        ]
-    )
+def _scores_table(heading: str, scores: Mapping[str, str]) -> dg.TableMetadataValue:
+    records = [dg.TableRecord({heading: name, "balanced_accuracy": score}) for name, score in scores.items()]
+    return dg.MetadataValue.table(records)
 
 
-def _score(scores: Mapping[str, Any], metric: str) -> str:
-    return "undefined" if scores[metric] is None else _percent(scores[metric], scores["intervals"].get(metric))
+def _explain_ladder(task: Mapping[str, Any]) -> dg.MarkdownMetadataValue:
+    meanings = {
+        "rows": "tests on random rows, so the same animals are in training.",
+        "animal": f"holds out each {task['animal_unit']}.",
+        "group": f"holds out each {task['group_unit']}. This is the score.",
+        "site": f"holds out each {task['site_unit']}.",
+    }
+    return _sentences(*(f'"{rung}" {meanings[rung]}' for rung in task["ladder"]))
+
+
+def _score(scores: Mapping[str, Any]) -> str:
+    score = scores["balanced_accuracy"]
+    return "undefined" if score is None else _percent(score, scores["intervals"].get("balanced_accuracy"))
 
 
 def _percent(score: float, interval: Sequence[float] | None) -> str:

@@ -4,12 +4,17 @@ Each field has a default of its own, as Dagster would otherwise ask for all the 
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Self
 
 import dagster as dg
+from filelock import FileLock, Timeout
 from pydantic import Field
 
 from data_contracts.support import settings
+from data_contracts.support.console import say
 from pipelines.core.home import Home
 from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
 
@@ -20,12 +25,40 @@ class Workspace(dg.ConfigurableResource):  # type: ignore[type-arg]
     )
     lock_file: str = Field(default_factory=lambda: str(settings.lock_path()), description="Where releases are pinned")
 
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        """Make the runs of one dataset take turns.
+
+        Dagster records the latest version of an asset's inputs as those that it was made from. That is true only while
+        no other run materializes them.
+        """
+        with ExitStack() as stack:
+            for name in _datasets_of_run(context):
+                assert context.instance is not None
+                guard = FileLock(Path(context.instance.storage_directory(), f"{name}.guard"))
+                try:
+                    stack.enter_context(guard.acquire(blocking=False))
+                except Timeout:
+                    message = f"{name}: waiting for another run of this dataset to end"
+                    say(message)
+                    context.instance.report_engine_event(message, context.run)
+                    stack.enter_context(guard)
+            yield self
+
     @property
     def home(self) -> Home:
         return Home(Path(self.home_folder).expanduser().absolute())
 
     def lock_path(self, *, synthetic: bool) -> Path:
         return self.home.root / settings.SAMPLE_LOCK if synthetic else Path(self.lock_file).expanduser().absolute()
+
+
+def _datasets_of_run(context: dg.InitResourceContext) -> list[str]:
+    """Return their names in order, so that two runs cannot each wait for the other."""
+    if not (context.instance and context.run and context.run.execution_plan_snapshot_id):
+        return []
+    plan = context.instance.get_execution_plan_snapshot(context.run.execution_plan_snapshot_id)
+    return sorted({step.rpartition("__")[0] for step in plan.step_keys_to_execute})
 
 
 class Repositories(dg.ConfigurableResource):  # type: ignore[type-arg]

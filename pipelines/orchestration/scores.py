@@ -40,7 +40,7 @@ def score_release(release: Release, home: Home) -> Scored:
 
 
 def _run_evals(release: Release, home: Home, folder: Path) -> str:
-    arguments: dict[str, object] = {"test_split": "all"}
+    arguments: dict[str, object] = {"task": "all", "test_split": "all"}
     if release.contract.medium == "audio":
         arguments["include_tabular_data"] = False  # so that the score is the sound's alone
     done = subprocess.run(

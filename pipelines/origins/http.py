@@ -143,7 +143,9 @@ def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[]
         furthest = max(furthest, progress())
         if pause is None:
             pause = _FIRST_PAUSE_SECONDS * 2 ** (failures - 1)
-        if failures >= limit or pause > _LONGEST_PAUSE_SECONDS:
+        if pause > _LONGEST_PAUSE_SECONDS:
+            raise SourceUnavailable(f"Gave up on {url} after {cause}: it asks for a wait of {pause:,.0f} s. {_BY_HAND}")
+        if failures >= limit:
             raise SourceUnavailable(f"Gave up on {url} after {cause}. {_BY_HAND}")
         if pause >= 5:
             say(f"{url} gave {cause}. Waiting {pause:.0f} s.")

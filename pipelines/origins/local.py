@@ -51,7 +51,9 @@ def find_local(
         try:
             zips, loose = _under_other_names([path for path in files if path not in chosen], members, wants, own, cache)
         except NotThisSource as error:
-            raise SourceUnavailable(f"{folder} has no files of {name} that can be used. {error} {advice}") from error
+            raise SourceUnavailable(
+                f"{folder} has no files of {name}. {advice} What is there is not it: {error}"
+            ) from error
         found |= zips
         members += [*(member for inside in zips.values() for member in inside), *loose]
     if not members:

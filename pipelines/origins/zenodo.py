@@ -85,6 +85,11 @@ def list_record(client: httpx2.Client, site: str, record: ZenodoRecord) -> Listi
         listing = Listing.model_validate(get_json(client, url))
     except ValidationError as error:
         raise SourceUnavailable(f"{url} is not a Zenodo record ({describe_invalid(error)}). {advice}") from error
+    if listing.id != record.id and not record.files:
+        raise OpenFarmError(
+            f"{record.id} stands for all versions of a Zenodo record, so its files could change. Name one version: "
+            f"for the latest, write zenodo = {listing.id}."
+        )
     if listing.id != record.id:
         raise SourceUnavailable(f"{url} answered with record {listing.id}, which is another version. {advice}")
     if listing.metadata.access_right != "open":

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.releases.manifest import Drop
+from data_contracts.tables.table import MissingColumn
 from pipelines.core.cache import Cache
 from pipelines.core.member import Member, loose_members
 from pipelines.core.record import Record
@@ -81,8 +82,7 @@ def download_source(
         with FileLock(folder / ".guard"):
             files = _download(source, record, site, folder, allow_unverified, cache)
     except (SourceUnavailable, WrongContent) as error:
-        sample = " To try the build on synthetic files, pass --sample." if source.name in SAMPLES else ""
-        raise type(error)(f"{error}{sample} The record's page is {record.page}") from error
+        raise type(error)(f"{error} {_other_ways(source, record)}") from error
     if isinstance(origin, PublicFiles):
         files = replace(files, members=files.members + _own_tables(origin))
     stated, ours = saved_license(folder), source.contract.credit.license
@@ -93,6 +93,11 @@ def download_source(
         "Check which holds before you publish."
     )
     return replace(files, warnings=(*files.warnings, warning))
+
+
+def _other_ways(source: Source, record: ZenodoRecord | MendeleyDataset) -> str:
+    sample = "To try the build on synthetic files, pass --sample. " if source.name in SAMPLES else ""
+    return f"{sample}The record's page is {record.page}"
 
 
 def _download(
@@ -131,7 +136,12 @@ def read_source_dir(
     if isinstance(source.origin, PublicFiles):
         return _copy_of_record(source, source.origin, source_dir, cache)
     pins = source.origin.files if isinstance(source.origin, ZenodoRecord) else ()
-    members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source), cache)
+    try:
+        members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source), cache)
+    except SourceUnavailable as error:
+        if isinstance(source.origin, OwnFiles):
+            raise
+        raise SourceUnavailable(f"{error} {_other_ways(source, source.origin)}") from error
     if match == "no checksum":
         check = "no checksum is known, so the expected counts are checked"
         return SourceFiles(members, check, rests_on_counts=True, allow_unverified=allow_unverified)
@@ -170,6 +180,8 @@ def _own_members(source: Source, members: list[Member]) -> list[Member]:
     """Of a folder that may hold other datasets too, what lies with the files that this source's parser can use."""
     try:
         entries = list(source.parse(members))
+    except MissingColumn as error:
+        raise NotThisSource(error.fault) from error
     except OpenFarmError as error:
         raise NotThisSource(str(error)) from error
     records = [entry for entry in entries if isinstance(entry, Record)]

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from data_contracts.errors import UsageError, suggest
 from data_contracts.support import settings
 from data_contracts.support.console import say
-from data_contracts.support.files import sha256, write_atomically
+from data_contracts.support.files import sha256, write_or_warn
 from evals.models.baselines import classifiers, features
 from evals.models.baselines.features import FeatureSet
 from evals.models.folds import Fit, Fold, Predictions, cross_predict
@@ -69,12 +69,12 @@ def baseline_predictions(name: str, task: Task, env_args: Mapping[str, Any], *, 
     key = sha256(
         json.dumps([versions, name, task.info.name, task.info.dataset.identity, arguments, rows], sort_keys=True)
     )
-    with_ladder, plain = (settings.home() / "cache" / "baselines" / f"{key}{end}.json" for end in ("-ladder", ""))
+    with_ladder, plain = (settings.home() / "cache" / "baselines" / f"{key[:32]}{end}.json" for end in ("-ladder", ""))
     for path in [with_ladder] if ladder else [with_ladder, plain]:
         with suppress(OSError, ValidationError):
             return _PREDICTIONS.validate_json(path.read_bytes())
     say(f"Fitting {name} on {task.info.name}")
     predictions = cross_predict((BASELINES | CONTROLS)[name].learner, task, task.uncapped_examples(), ladder=ladder)
-    with suppress(OSError):
-        write_atomically(with_ladder if ladder else plain, _PREDICTIONS.dump_json(predictions), durable=False)
+    path = with_ladder if ladder else plain
+    write_or_warn(path, _PREDICTIONS.dump_json(predictions), "the baselines will be fitted again by every run")
     return predictions

@@ -34,7 +34,8 @@ def _locally(workers: int) -> Iterator[Executor]:
     except BrokenExecutor as error:
         raise OpenFarmError(
             "A worker process was killed, perhaps for lack of memory. Finished files are cached: "
-            "build again, with fewer --workers if it recurs."
+            "build again, with fewer --workers if it recurs. If a script of yours started the build, put that call "
+            'under `if __name__ == "__main__":`, since each worker imports the script.'
         ) from error
     finally:
         executor.shutdown(cancel_futures=True)

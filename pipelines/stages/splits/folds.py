@@ -46,6 +46,11 @@ def solve_training_folds(
     warnings = []
     if moved := sorted(group for group, unit in unit_of.items() if len(earlier[unit]) > 1):
         warnings.append(f"Rows of {list_some(moved)} changed fold, as a shared group or copy now joins two folds.")
+    if (made := len(set(folds.values())) + 1) < count:
+        warnings.append(
+            f"There are {made} folds, not {count}: the test side is one, and the training side has only "
+            f"{len(members)} group(s) that can be held out from each other."
+        )
     if max(folds.values()) >= count:
         warnings.append(f"There are more than {count} folds, as groups keep those of the release that is extended.")
     return {group: folds[unit] for group, unit in unit_of.items()}, warnings

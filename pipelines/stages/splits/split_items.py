@@ -131,11 +131,30 @@ def _require_every_class(
         if not (train and test):
             groups = list_some(sorted(train | test))
             problems[label] = f"{label!r} occurs only in {groups}" if groups else f"no usable row is labelled {label!r}"
+    if problems and (advice := _advice_on_test_groups(by_side, source, problems)):
+        raise OpenFarmError(" ".join([advice, *causes]))
     if problems:
         raise OpenFarmError(
             f"{source.name} cannot be split so that every class is on both sides and no {unit} is: "
             f"{'; '.join(problems.values())}. " + " ".join([*causes, _advice_on_classes(source, problems)])
         )
+
+
+def _advice_on_test_groups(by_side: Mapping[str, Sequence[Item]], source: Source, classes: Collection[str]) -> str:
+    """Blame the test side that the user chose, if other groups have the class and so another choice would do."""
+    if not isinstance(source.origin, OwnFiles | PublicFiles) or source.recipe.test_share:
+        return ""
+    task = source.contract.main_task
+    for label in classes:
+        for side, fault, remedy in (("train", "no group", "Add"), ("test", "every group", "Take out")):
+            # The first of an item's groups may be its recording, which test_groups cannot name.
+            groups = {item.groups[-1] for item in by_side[side] if task.class_of(item.values) == label}
+            if len(groups) > 1:
+                return (
+                    f"test_groups of {source.name} names {fault} that has {label!r}, but every class must be on both "
+                    f"sides. {remedy} one of {list_some(sorted(groups))}."
+                )
+    return ""
 
 
 def _advice_on_classes(source: Source, classes: Collection[str]) -> str:

@@ -7,6 +7,8 @@ from data_contracts.errors import MediaError, OpenFarmError, UsageError
 from data_contracts.media.audio import Sound, pad
 from data_contracts.media.images import decode_image
 from data_contracts.media.mfcc import band_power, cepstrum
+from evals.models.baselines.classifiers import logistic_regression
+from evals.models.baselines.features import FeatureSet
 from evals.models.baselines.model import BaselineModel
 from evals.scores.baseline_answers import fit_baselines
 from evals.tasks.input import Input
@@ -119,3 +121,8 @@ def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_n
     assert baselines_of(Tones(given=unreadable), model="model-b") == first
     assert baselines_of(Tones(given=unreadable), env_args={"modality": "vision"}) is None
     assert "could not be fitted: it cannot be decoded" in capsys.readouterr().err
+
+
+def test_a_field_of_tiny_numbers_is_learnt_from():
+    rows = [FeatureSet({"field watts": 2.5e-10 * (1 + number % 2)}) for number in range(8)]
+    assert logistic_regression(rows, ["calm", "upset"] * 4, rows[:2]) == ["calm", "upset"]

@@ -10,6 +10,7 @@ from huggingface_hub import constants
 from data_contracts import OpenFarmError
 from data_contracts.media.audio import Sound
 from pipelines.sources.samples.synthesis import call, picture
+from tests.pipelines.building import edit
 from tests.support import programs
 
 tf = pytest.importorskip("transformers")
@@ -49,6 +50,10 @@ def tiny(kind):
         case "resnet":
             config = tf.ResNetConfig(embedding_size=4, hidden_sizes=[4, 8], depths=[1, 1])
             return config, tf.ConvNextImageProcessorPil(size={"shortest_edge": 32})
+        case "mae":
+            return tf.ViTMAEConfig(image_size=32, patch_size=8, **SMALL), tf.ViTImageProcessorPil(size=32)
+        case "dinov3":
+            return tf.DINOv3ViTConfig(**SMALL), tf.ViTImageProcessorPil(size=32)
         case "clip":
             return tf.CLIPConfig(text_config=SMALL, vision_config=SMALL), tf.CLIPImageProcessorPil()
     return tf.BertConfig(**SMALL), tf.BertTokenizer(vocab={word: number for number, word in enumerate(WORDS)})
@@ -59,6 +64,8 @@ def saved(kind, folder, seed=0):
     torch.manual_seed(seed)
     tf.AutoModel.from_config(config).save_pretrained(folder)
     processor.save_pretrained(folder)
+    if kind == "dinov3":  # Its own processor cannot be made without torchvision.
+        edit(folder / "preprocessor_config.json", '"ViTImageProcessor"', '"DINOv3ViTImageProcessorFast"')
     return folder
 
 
@@ -90,6 +97,32 @@ def test_a_shortened_whisper_is_the_library_s_on_a_clip_that_needs_no_padding(wo
     features = tf.WhisperFeatureExtractor()(sound.samples, sampling_rate=16000, return_tensors="pt")
     whole = tf.WhisperModel.from_pretrained(workspace).encoder(**features).last_hidden_state[0].mean(dim=0)
     assert encoder.embed(sound)[2] == pytest.approx(whole.detach().numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["resnet", "clip", "mae", "dinov3"])
+def test_a_mark_at_any_edge_changes_the_embedding_and_nothing_else_does(kind, workspace):
+    encoder = Encoder(saved(kind, workspace), None)
+    for width, height in ((300, 600), (600, 300)):
+        plain = picture(0, (width, height))
+        first = encoder.embed(plain)
+        assert same(first, encoder.embed(plain))
+        for box in ((0, 0, width, 6), (0, 0, 6, height), (0, height - 6, width, height), (width - 6, 0, width, height)):
+            marked = plain.copy()
+            marked.paste("white", box)
+            assert not same(first, encoder.embed(marked))
+
+
+def test_an_encoder_that_does_not_repeat_itself_is_refused(sample_releases, run, workspace, monkeypatch):
+    monkeypatch.setattr(torch.nn.Module, "eval", torch.nn.Module.train)  # so that its dropout stays on
+    done = run(sample_releases["dog_pain"], "-m", f"probe/{saved('bert', workspace / 'bert')}")
+    assert done.status == 1 and "two embeddings for one row" in done.err and not list(workspace.rglob("*.npz"))
+
+
+def test_embeddings_that_cannot_be_kept_are_warned_of(sample_releases, run, workspace):
+    (workspace / "home/cache").mkdir(parents=True)
+    (workspace / "home/cache/embeddings").touch()
+    done = run(sample_releases["dog_pain"], "-m", f"probe/{saved('bert', workspace / 'bert')}")
+    assert done.status == 0 and done.err.count("the embeddings are not kept") == 1
 
 
 def test_a_model_with_two_parts_takes_pictures_first(workspace):

@@ -214,3 +214,49 @@ def test_wrong_embeddings_are_named(meows, run, arrays, message):
     np.savez("e.npz", **arrays)
     done = run(meows, "--embeddings", "e.npz")
     assert done.status == 1 and message in done.err and "e.npz" in done.err
+
+
+def test_the_windows_of_a_file_in_birdnet_s_table_are_averaged(meows, run):
+    rows, random = rows_of(meows), np.random.default_rng(0)
+    means = pandas.get_dummies(rows["context"]).to_numpy() + random.normal(size=(len(rows), 3)).round(2)
+    np.savez("means.npz", ids=rows["id"].tolist(), embeddings=means)
+    windows = [
+        (f"clips/{path}", start, start + 3, ",".join(map(str, mean + offset)))
+        for start, offset in ((0, -8), (3, 8))
+        for path, mean, offset in zip(rows["source_path"], means, offset * np.arange(len(rows)), strict=True)
+    ]
+    pandas.DataFrame(windows, columns=["file_path", "start", "end", "embedding"]).to_csv("birdnet.csv", index=False)
+    assert run(meows, "--embeddings", "birdnet.csv").results == run(meows, "--embeddings", "means.npz").results
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_bare_array_and_a_huge_number_get_a_plain_refusal(meows, run):
+    ids = rows_of(meows)["id"].tolist()
+    np.save("bare.npy", np.ones((len(ids), 2)))
+    np.savez("huge.npz", ids=ids, embeddings=np.full((len(ids), 2), 1e300))
+    assert "has no ids" in run(meows, "--embeddings", "bare.npy").err
+    assert "over 3e38" in run(meows, "--embeddings", "huge.npz").err
+
+
+def test_a_path_is_not_taken_for_a_chat_model(meows, run, chat, workspace, monkeypatch, capsys):
+    earlier = run(meows, "-m", "baseline/majority").folder
+    (workspace / "answers.csv").touch()
+    (workspace / "encoder").mkdir()
+    (workspace / "encoder/config.json").touch()
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.base_url)
+    meant = {earlier: "-m baseline/majority", "answers.csv": "--predictions answers.csv", "encoder": "-m probe/encoder"}
+    for path, flags in meant.items():
+        assert main([str(meows), "-m", str(path)]) == 2 and f"{meows} {flags}`" in capsys.readouterr().err
+    assert not chat.requests and run(meows, "-m", "encoder", "-n", 1).status == 0
+
+
+def test_resuming_a_run_that_was_never_saved_says_to_repeat_it(run):
+    assert "repeat its command" in run("--resume", "killed").err
+
+
+def test_a_home_that_cannot_be_written_is_warned_of(meows, run, workspace):
+    (workspace / f"home/releases/catmeows/{meows.name}").mkdir(parents=True)
+    for name in ("cache", "used"):
+        (workspace / "home" / name).touch()
+    done = run(meows, "-m", "baseline/majority")
+    assert done.status == 0 and "will be fitted again" in done.err and "`clean` may remove the release" in done.err

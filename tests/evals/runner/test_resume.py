@@ -35,7 +35,7 @@ def test_a_run_grows_by_asking_only_for_what_is_new(quiz, run, chat):
 @pytest.mark.parametrize(
     ("flags", "args", "message"),
     [
-        (["-m", "other"], {}, "model from 'openai/gpt-4.1-mini' to 'other'"),
+        (["-m", "other"], {}, "model from 'openai/gpt-6-luna' to 'other'"),
         (["-T", 1], {}, "temperature from None to 1.0"),
         (["-t", 9], {}, "max_tokens"),
         ([MEDSTS], {}, "the environment"),

@@ -79,8 +79,8 @@ def test_a_dry_run_sends_and_writes_nothing(run, chat, samples):
     done = run(HORSE, "--sample", "--dry-run", "-r", 2, judge_mode="external", judge_base_url=NOWHERE)
     assert (done.status, chat.requests, done.folder.exists()) == (0, [], False)
     assert "[JPEG image" in done.out
-    assert "37 requests to openai/gpt-4.1-mini" in done.out
-    assert "up to 36 to the judge gpt-4o-mini" in done.out
+    assert "37 requests to openai/gpt-6-luna" in done.out
+    assert "up to 36 to the judge gpt-6-luna" in done.out
 
 
 @pytest.mark.parametrize(

@@ -239,7 +239,7 @@ def test_the_text_claims_only_the_checks_that_ran(capsys):
     rows = [{"text": f"line {number}", "seen": day, "tags": [number]} for number in range(6)]
     assert main(["audit", str(write({"train": rows[:3], "test": rows[3:], "extra": rows}))]) == 1
     text = capsys.readouterr().out
-    assert "Nothing found by the checks for duplicate.\nThis says nothing about" in text
+    assert "Nothing found by the checks for duplicate.\nThe audit is incomplete" in text
     assert all(word in text.partition("Not checked:")[2] for word in ("--label", "--group", "split extra", "tags"))
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -83,3 +84,12 @@ def test_clean_keeps_each_release_of_a_run_on_several(workspace, unpinned):
 def test_the_run_of_the_scores_asset_goes_with_its_release(workspace, unpinned):
     run = save_run(workspace, f"home/scores/{RELEASE[:16]}/version")
     assert cli("clean", "--yes").status == 0 and not unpinned.exists() and not run.exists()
+
+
+def test_embeddings_are_listed_under_their_own_name(workspace):
+    for name, size in (("embeddings/model/row.npz", 3_000_000), ("ab/entry", 1_000_000)):
+        (workspace / "home/cache" / name).parent.mkdir(parents=True)
+        (workspace / "home/cache" / name).write_bytes(bytes(size))
+    done = cli("clean", "--yes")
+    assert re.search(r"cached embeddings.* 3\.0 .*\ncached media +1\.0 ", done.out) and "Freed 4.0 MB" in done.out
+    assert not (workspace / "home/cache").exists()

@@ -2,11 +2,13 @@ import re
 import runpy
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dagster as dg
 import pytest
 import yaml
+from filelock import FileLock
 
 from pipelines.core.recipe import Recipe
 from pipelines.leakage.gates import GATES
@@ -14,7 +16,7 @@ from pipelines.orchestration.graph import BUILD
 from pipelines.sources import SOURCES
 from tests.pipelines.building import append, build, edit, goat_dataset, refused
 from tests.pipelines.orchestration.ui import Ui
-from tests.support import NOWHERE, ROOT
+from tests.support import NOWHERE, ROOT, run_module, wait_for
 
 
 def definitions():
@@ -132,3 +134,30 @@ def test_the_page_on_dagster_has_a_valid_configuration_and_every_key():
             dg.validate_run_config(
                 defs.resolve_job_def("build_catmeows"), {"ops": {"catmeows__media": {"config": wrong}}}
             )
+
+
+def test_every_label_is_scored(ui, toml, workspace):
+    edit(toml, 'label = "valence"', 'label = ["valence", "age"]')
+    edit(toml, 'prompt = ["age"]', "")
+    ui.reload()
+    ui.materialize(*BUILD, "scores")
+    page = ui.page("scores")
+    assert (page["task"], page["task 2 task"]) == ("goat_calls", "goat_calls_age")
+    assert "chance is 50.0%" in page["score"] and "chance is 33.3%" in page["task 2 score"]
+
+
+def test_a_sample_s_score_is_not_plotted_and_its_run_is_tagged():
+    with Ui("dog_pain") as ui:
+        result = ui.materialize(*BUILD, "scores", source={"sample": True})
+        assert not [value for value in ui.page("scores").values() if isinstance(value, int | float)]
+        assert ui.instance.get_run_by_id(result.run_id).tags["data"] == "synthetic"
+
+
+def test_the_runs_of_one_dataset_take_turns(shared_ui):
+    with ThreadPoolExecutor() as threads:
+        with FileLock(Path(shared_ui.instance.storage_directory(), "goat_calls.guard")):
+            waiting = threads.submit(run_module, "pipelines", "build", "goat_calls", "--workers", 1)
+            (run,) = wait_for(shared_ui.instance.get_runs)
+            wait_for(lambda: waiting.done() or "waiting for" in str(shared_ui.instance.all_logs(run.run_id)))
+            assert not shared_ui.having("FRESH")
+        assert waiting.result().returncode == 0 and shared_ui.having("FRESH") == list(BUILD)

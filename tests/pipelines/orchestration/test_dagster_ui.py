@@ -13,6 +13,12 @@ from tests.browser import CHROMIUM, open_page
 from tests.pipelines.building import cli, goat_dataset
 from tests.support import ROOT, free_port, started, wait_for
 
+TEXT_RIGHT_EDGE = """element => {
+    const range = document.createRange();
+    range.selectNodeContents(element);
+    return range.getBoundingClientRect().right;
+}"""
+
 
 def is_listening(port):
     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -47,6 +53,7 @@ def test_the_manual_s_steps_build_catmeows_alone_and_show_its_scores(real_data, 
 
         wait_for(lambda: is_listening(port))
         page.set_default_timeout(120_000)
+        page.set_viewport_size({"width": 1280, "height": 900})
         page.goto(site)
         page.get_by_role("button", name="Skip").click()  # the invitation to join the community
         page.get_by_role("link", name=jobs).first.click()
@@ -59,6 +66,11 @@ def test_the_manual_s_steps_build_catmeows_alone_and_show_its_scores(real_data, 
         for cell in ("baseline/features", "conditions", "background", "animal"):
             expect(page.get_by_role("cell", name=cell, exact=True)).to_be_visible()
         expect(page.get_by_text("report.html").last).to_be_visible()
+        # No line of a sentence reaches beyond the table's visible part.
+        edge = page.get_by_role("button", name="Plots").bounding_box()
+        for words in ("balanced accuracy; chance is", "possible shortcut", "quietest parts", "each owner"):
+            right = page.get_by_text(words).evaluate(TEXT_RIGHT_EDGE)
+            assert 0 < right <= edge["x"] + edge["width"], words
 
         nodes = ask("{assetNodes {groupName assetKey {path} staleStatus}}")["assetNodes"]
         assert {node["groupName"] for node in nodes} == {*SOURCES, "goat_calls"}

@@ -1,6 +1,7 @@
 """What a user does and sees in `dagster dev`, without its servers. Statuses come from the code that answers the UI."""
 
 import asyncio
+import re
 
 import dagster as dg
 from dagster._core.definitions.asset_health.asset_materialization_health import AssetMaterializationHealthState
@@ -11,6 +12,13 @@ from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.graph import BUILD, STAGES
 from pipelines.orchestration.resources import default_resources
 from pipelines.sources.registry import load_datasets
+
+
+def as_read(entry):
+    """Markdown without its escapes and the breaks between its lines."""
+    if isinstance(entry, dg.MarkdownMetadataValue):
+        return re.sub(r"\\(.)", r"\1", entry.value.replace("  \n", " ")).rstrip()
+    return entry.value
 
 
 class Ui:
@@ -62,7 +70,7 @@ class Ui:
 
     def page(self, stage):
         shown = self.instance.get_latest_materialization_event(self.key(stage)).asset_materialization.metadata
-        return {label: entry.value for label, entry in shown.items()}
+        return {label: as_read(entry) for label, entry in shown.items()}
 
     def having(self, status):
         """The stages that are FRESH, STALE ("Unsynced") or MISSING."""

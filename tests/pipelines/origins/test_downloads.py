@@ -90,8 +90,8 @@ def test_giving_up_names_status_and_url_and_keeps_nothing(zenodo, tmp_path, stat
 
 def test_no_network_and_an_hour_long_wait_are_told_at_once(zenodo, tmp_path, pauses):
     zenodo.intercept = fail_first(99, "", Response(b"", 429, {"Retry-After": "3600"}))
-    for site in (NOWHERE, zenodo.url):
-        with pytest.raises(http.SourceUnavailable):
+    for site, cause in ((NOWHERE, "Gave up"), (zenodo.url, "a wait of 3,600 s")):
+        with pytest.raises(http.SourceUnavailable, match=cause):
             fetch(site, tmp_path)
     assert sum(pauses) < 1
 

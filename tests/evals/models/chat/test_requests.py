@@ -1,14 +1,16 @@
 """What a request carries: media, a schema, sampling arguments, and the names of default models."""
 
+import inspect
 import json
 
 import pytest
+from openai.types.shared import chat_model
 from openai.types.shared_params import ResponseFormatJSONSchema
 from pydantic import TypeAdapter
 
 from evals.environments import load_tasks
 from evals.run import main
-from evals.tasks.defaults import OPENAI_URL, PRIME_URL, name_at
+from evals.tasks.defaults import DEFAULT_MODEL, EXPLANATION_JUDGE, OPENAI_URL, PRIME_URL, name_at
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import completion, failure, media_of, text_of
 
@@ -78,9 +80,30 @@ def test_the_default_model_is_not_sent_audio(run, chat, samples, monkeypatch, ca
 def test_a_default_has_the_name_that_its_endpoint_knows(samples):
     """Only looks them up. Nothing is sent."""
     for environment in (DOG, HORSE):
-        assert load_tasks(environment, {"judge_mode": "external"}, sample=True)[0].judge.model == "openai/gpt-4o-mini"
-    assert load_tasks(SIMPLEQA, {"judge_base_url": OPENAI_URL}, sample=True)[0].judge.model == "gpt-4.1-mini"
+        assert load_tasks(environment, {"judge_mode": "external"}, sample=True)[0].judge.model == "openai/gpt-6-luna"
+    assert load_tasks(SIMPLEQA, {"judge_base_url": OPENAI_URL}, sample=True)[0].judge.model == "gpt-6-luna"
     assert (name_at(PRIME_URL, "mine"), name_at("http://127.0.0.1:9", "gpt-4o-mini")) == ("mine", "gpt-4o-mini")
+
+
+def test_no_default_has_a_shutdown_date():
+    source = inspect.getsource(chat_model)
+    listed, _, deprecated = source.partition('"""')
+    assert "gpt-4o-mini" in deprecated
+    for model in (DEFAULT_MODEL, EXPLANATION_JUDGE):
+        assert (name := f'"{name_at(OPENAI_URL, model)}"') in listed and name not in deprecated
+
+
+def test_the_default_model_gets_a_temperature_only_without_reasoning(quiz, chat):
+    for flags, effort in (([], None), (["-T", 0], "none"), (["-T", 0, "-m", "mine"], None)):
+        quiz("-n", 1, *flags)
+        assert chat.bodies[-1].get("reasoning_effort") == effort
+
+
+def test_a_resumed_run_keeps_the_earlier_default_model_and_judge(quiz, run, chat, judge):
+    first = quiz("-n", 1, "-m", "openai/gpt-4.1-mini", judge_model="gpt-4o-mini")
+    assert run("--resume", first.folder, "-n", 2).status == 0
+    assert (chat.bodies[-1]["model"], judge.bodies[-1]["model"]) == ("openai/gpt-4.1-mini", "gpt-4o-mini")
+    assert name_at(PRIME_URL, "gpt-4o-mini") == "openai/gpt-4o-mini"
 
 
 def test_a_constrained_reply_is_scored_and_judged(run, chat, judge, samples):

@@ -13,6 +13,7 @@ from pipelines.stages.source import download_source, read_source_dir
 from tests.pipelines.building import build, edit, goat_dataset
 from tests.pipelines.origins.test_downloads import fail_first, zipped
 from tests.pipelines.sources.own_data.datasets import describe, read, table, write
+from tests.servers.loopback import Response
 from tests.servers.repositories import FakeMendeley, FakeZenodo, send_file
 from tests.support import NOWHERE
 
@@ -144,3 +145,16 @@ def test_a_record_builds_to_the_rows_of_its_local_copy_and_loading_asks_for_noth
         far = build("far.toml")
     assert far.contract.tasks == local.contract.tasks and far.manifest.source.verified
     assert [row.values for row in far.rows("test_raw")] == [row.values for row in local.rows("test_raw")]
+
+
+def test_the_doi_of_all_versions_is_answered_with_the_number_to_write():
+    with FakeZenodo(8, CLIPS) as zenodo, pytest.raises(OpenFarmError, match="write zenodo = 8"):
+        zenodo.intercept = fail_first(1, "/api/records/7", Response(b"", 302, {"Location": "/api/records/8"}))
+        read(describe(f'zenodo = "10.5281/zenodo.7"\n{PATTERN}', BY_PIG), zenodo.url)
+
+
+def test_the_files_of_a_record_that_are_not_read_are_named():
+    with FakeZenodo(7, {"all.zip": zipped(CLIPS | {"calm/c.xyz": b"c"}), "d.xyz": b"d"}) as zenodo:
+        source = own_source(describe(f"zenodo = 7\n{PATTERN}", BY_PIG))
+        files = download_source(source, Path("downloads").absolute(), zenodo.url, zenodo.url, False)
+    assert "d.xyz" in files.warnings[0] and "calm/c.xyz" in " ".join(parse_source(source, files).draft.warnings)
