@@ -56,8 +56,7 @@ def checked_embeddings(vectors: ArrayLike, ids: Sequence[str], origin: object) -
         )
     if faulty := [name for name, vector in zip(ids, table, strict=True) if not np.isfinite(vector).all()]:
         raise OpenFarmError(
-            f"The embeddings of {origin} hold NaN or infinity, or a number over 3e38, for {list_some(faulty)}. "
-            "Mend them."
+            f"The embeddings of {origin} hold a number over 3e38, NaN or infinity for {list_some(faulty)}. Mend them."
         )
     return table
 

@@ -76,7 +76,7 @@ class Encoder:
         batch = self._image_processor(stretched, do_resize=False, do_center_crop=False, return_tensors="pt")
         if self._config.model_type == "vit_mae":  # It would shuffle the patches, and hide three quarters of them.
             embeddings = self.towers["image"].embeddings
-            embeddings.config.mask_ratio = 0
+            embeddings.config.mask_ratio = 0.0
             batch["noise"] = torch.arange(embeddings.patch_embeddings.num_patches, dtype=torch.float32)[None]
         return batch
 

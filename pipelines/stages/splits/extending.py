@@ -1,10 +1,10 @@
 """What a build keeps of the release that it extends."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from data_contracts.contract import Contract
+from data_contracts.contract import Contract, Value
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import Drop, KnownRow
 from data_contracts.releases.references import open_release
@@ -70,15 +70,19 @@ class Extended:
             if match.kind == kind and match.earlier.id in self.test_ids
         }
 
-    def absent(self, items: Sequence[Item]) -> list[KnownRow]:
-        """The earlier rows that these items, of the two sides, lack."""
+    def absent(self, items: Sequence[Item], recipe: Mapping[str, Value]) -> list[KnownRow]:
+        """Return the earlier rows that these items, of the two sides, lack. `recipe` is how their media was made."""
         if self.history is None:
             return []
-        contract = self.history.latest.contract
-        return sorted(
-            absent_rows(self.history.rows, _known_rows(items, contract), contract.medium),
-            key=lambda row: (row.id, row.content),
-        )
+        latest = self.history.latest
+        rows = absent_rows(self.history.rows, _known_rows(items, latest.contract), latest.contract.medium)
+        # The same cut of the same file is still there, though another decoder rounds its samples differently.
+        if latest.manifest and all(
+            latest.manifest.recipe.get(key) == recipe[key] for key in recipe if key != "version"
+        ):
+            present = {item.id for item in items}
+            rows = [row for row in rows if not (row.id in present and row.release == latest.release_id)]
+        return sorted(rows, key=lambda row: (row.id, row.content))
 
     def warnings(self, draft: Draft) -> list[str]:
         warnings = list(self.history.warnings) if self.history else []

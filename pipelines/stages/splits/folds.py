@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from data_contracts.errors import list_some
 from data_contracts.releases.manifest import KnownRow
 from pipelines.core.draft import Item
+from pipelines.core.recipe import Recipe
 from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.sources.source import Source
 from pipelines.stages.splits.fold_solver import choose_folds
@@ -46,7 +47,8 @@ def solve_training_folds(
     warnings = []
     if moved := sorted(group for group, unit in unit_of.items() if len(earlier[unit]) > 1):
         warnings.append(f"Rows of {list_some(moved)} changed fold, as a shared group or copy now joins two folds.")
-    if (made := len(set(folds.values())) + 1) < count:
+    was_asked_for = count != Recipe().folds
+    if was_asked_for and (made := len(set(folds.values())) + 1) < count:
         warnings.append(
             f"There are {made} folds, not {count}: the test side is one, and the training side has only "
             f"{len(members)} group(s) that can be held out from each other."

@@ -92,7 +92,7 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
         sides=earlier.sides | {name: side for group, side in sides.items() for name in grouping.members[group]},
         folds=earlier.folds | {name: fold for group, fold in folds.items() for name in grouping.members[group]},
         merged={group: names for group, names in grouping.members.items() if len(names) > 1 and group in sides},
-        absent=earlier.absent(by_side["train"] + by_side["test"]),
+        absent=earlier.absent(by_side["train"] + by_side["test"], draft.recipe),
         near_copies=near_copies,
     )
     return replace(draft, warnings=[*causes, *earlier.warnings(draft), *warnings, *split_warnings(draft)])

@@ -113,7 +113,7 @@ def test_a_mark_at_any_edge_changes_the_embedding_and_nothing_else_does(kind, wo
 
 
 def test_an_encoder_that_does_not_repeat_itself_is_refused(sample_releases, run, workspace, monkeypatch):
-    monkeypatch.setattr(torch.nn.Module, "eval", torch.nn.Module.train)  # so that its dropout stays on
+    monkeypatch.setattr(tf.PreTrainedModel, "eval", torch.nn.Module.train)  # so that its dropout stays on
     done = run(sample_releases["dog_pain"], "-m", f"probe/{saved('bert', workspace / 'bert')}")
     assert done.status == 1 and "two embeddings for one row" in done.err and not list(workspace.rglob("*.npz"))
 

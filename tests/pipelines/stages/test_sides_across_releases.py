@@ -2,11 +2,16 @@
 
 import random
 import shutil
+from functools import partial
 
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from tests.pipelines.building import cli
+from data_contracts.media import sound_file
+from data_contracts.media.audio import decode_audio
+from data_contracts.media.libsndfile import LibsndfileDecoder
+from pipelines.sources.samples.laying_hen import mp3
+from tests.pipelines.building import build, cli, edit, goat_dataset
 from tests.pipelines.stages.herd import REPO, Herd, column, publish
 
 GOATS = "ABCDEF"
@@ -241,3 +246,23 @@ def test_no_edits_bring_what_was_trained_on_to_the_test_side_of_an_accepted_rele
         publish(release)
         trained, accepted = trained | column(release, "train_raw"), accepted + 1
     assert accepted or herd.kind == "spans"
+
+
+def test_extend_knows_every_row_of_mp3_files_that_libsndfile_decoded(workspace, monkeypatch):
+    toml = goat_dataset(workspace)
+    for path in (workspace / "clips").iterdir():
+        path.with_suffix(".mp3").write_bytes(mp3(decode_audio(path).samples, 8000))
+        path.unlink()
+    edit(workspace / "calls.csv", ".wav", ".mp3")
+    with monkeypatch.context() as earlier_version:
+        earlier_version.setattr(sound_file, "open_with_libsndfile", partial(LibsndfileDecoder, repair=None))
+        old = build(toml, "--set", "test_share=0.5")
+    shutil.rmtree(workspace / "home/cache")
+    edit(workspace / "calls.csv", ",G", ",Goat ")
+    edit(workspace / "calls.csv", "Hof Süd", "Farm")
+    new = build(toml, "--extend", old.location)
+    assert new.release_id != old.release_id and not new.manifest.absent
+    for split in ("train_raw", "test_raw"):
+        was, now = ({row.id: row.values for row in release.rows(split)} for release in (old, new))
+        assert {id: was[id]["fold_id"] for id in was} == {id: now[id]["fold_id"] for id in now}
+        assert any(was[id]["content_sha256"] != now[id]["content_sha256"] for id in was)

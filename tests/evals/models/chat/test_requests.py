@@ -168,7 +168,10 @@ def test_sampling_arguments_go_to_the_model_and_stay_with_the_run(quiz, run, cha
     done = quiz("-n", 1, "-t", 99, "-T", 1, "-S", given)
     assert run("--resume", done.folder, "-n", 2).status == run("--resume", done.folder, "-S", given).status == 0
     sent = [{name: body[name] for name in body.keys() - {"model", "messages"}} for body in chat.bodies + judge.bodies]
-    assert sent == [{"top_p": 0.5, "max_tokens": 7, "temperature": 1, "top_k": 3}] * 2 + [{}] * 2
+    assert (
+        sent
+        == [{"top_p": 0.5, "max_tokens": 7, "temperature": 1, "top_k": 3, "reasoning_effort": "none"}] * 2 + [{}] * 2
+    )
     for change in (["--sampling-args", '{"top_p": 1}'], ["--constrain"]):
         assert "Resuming would change" in run("--resume", done.folder, *change).err
     quiz("-n", 1, "-t", 99, "-S", '{"max_completion_tokens": 7}')
