@@ -18,7 +18,7 @@ from pathlib import Path
 from data_contracts.releases.release import open_folder
 from data_contracts.support.console import run_command
 from pipelines import cli
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
 
@@ -58,7 +58,7 @@ def write_named_files(folder: Path, rows: int) -> str:
 
 def read(toml: Path) -> int:
     """Up to the records. Decoding, which costs the same for each file, comes after."""
-    source = own_source(toml)
+    source = user_source(toml)
     return len(parse_source(source, download_source(source, toml.parent, "", "", allow_unverified=False)).records)
 
 

@@ -7,7 +7,7 @@ from data_contracts.contract import Contract
 from data_contracts.errors import UsageError, suggest
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split
-from pipelines.sources.own_data.column_words import LABEL_WORDS, names_a_group, words_of
+from pipelines.intake.column_words import LABEL_WORDS, names_a_group, words_of
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from data_contracts.support.progress import progress_bar
 from pipelines.audit.layout import names_a_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
+from pipelines.intake.column_words import names_an_id
 from pipelines.leakage.flat import FLAT_LEVELS, is_flat_picture
 from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
-from pipelines.sources.own_data.column_words import names_an_id
 
 Medium = Literal["audio", "image"]
 

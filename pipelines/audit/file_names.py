@@ -11,7 +11,7 @@ from pipelines.audit.layout import names_a_split, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.sources.own_data.pattern import PathColumns, read_paths, split_names
+from pipelines.intake.pattern import PathColumns, read_paths, split_names
 
 _MIN_ANIMALS = 3
 _NUMBERED = re.compile(r"(\D*)\d+\W*")

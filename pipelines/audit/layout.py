@@ -10,8 +10,8 @@ import yaml
 
 from data_contracts.support.folders import matches_glob
 from pipelines.audit.report import Report
+from pipelines.intake.column_words import SIDE_WORDS, words_of
 from pipelines.origins.archives import is_zip
-from pipelines.sources.own_data.column_words import SIDE_WORDS, words_of
 
 # Of the column that says a row's split, in order of preference.
 SPLIT_WORDS = ("split", "partition", "subset", "fold", "folds", "kfold", "cv", "set")

@@ -13,7 +13,7 @@ from pipelines.audit.parquet import SHARD_SUFFIXES, read_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, stack, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
-from pipelines.sources.own_data.media_files import items_among
+from pipelines.intake.media_files import items_among
 
 
 def read_splits(

@@ -30,9 +30,9 @@ from pipelines.audit.reading import read_splits
 from pipelines.audit.report import LEAKS, Report
 from pipelines.audit.splits import Split
 from pipelines.audit.unread import report_unread
-from pipelines.sources.own_data.column_words import names_a_group, names_an_animal
-from pipelines.sources.own_data.media_files import medium_of, name_by_suffix
-from pipelines.sources.own_data.pattern import PathColumns
+from pipelines.intake.column_words import names_a_group, names_an_animal
+from pipelines.intake.media_files import medium_of, name_by_suffix
+from pipelines.intake.pattern import PathColumns
 
 
 def audit(dataset: str, options: Options, *, sample: bool = False) -> Report:

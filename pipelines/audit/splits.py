@@ -9,7 +9,7 @@ from itertools import compress
 from data_contracts.contract import Value
 from data_contracts.tables.table import normalize_header
 from pipelines.audit.layout import FOLD
-from pipelines.sources.own_data.column_words import SIDE_WORDS
+from pipelines.intake.column_words import SIDE_WORDS
 
 Media = Callable[[], Iterator[bytes | None]]
 """Yields each row's file."""

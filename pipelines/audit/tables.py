@@ -14,8 +14,8 @@ from pipelines.audit.layout import FOLD, SPLIT_WORDS, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.sources.own_data.cells import typed, unify_spellings
-from pipelines.sources.own_data.column_words import named_by, names_a_group
+from pipelines.intake.cells import typed, unify_spellings
+from pipelines.intake.column_words import named_by, names_a_group
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")
 MAX_FOLDS = 500

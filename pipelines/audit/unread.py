@@ -10,7 +10,7 @@ from pipelines.audit.layout import Configuration
 from pipelines.audit.parquet import SHARD_SUFFIXES
 from pipelines.audit.report import Report
 from pipelines.audit.tables import TABLE_SUFFIXES
-from pipelines.sources.own_data.media_files import name_by_suffix, without_originals
+from pipelines.intake.media_files import name_by_suffix, without_originals
 
 _DESCRIPTIONS = (CARD_FILE, MANIFEST_FILE, "dataset_dict.json", "dataset_info.json", "state.json", "cache-*.arrow")
 _DOCUMENT_SUFFIXES = ("", ".md", ".txt", ".pdf", ".html", ".json", ".xml", ".yaml", ".toml", ".log", ".py", ".ipynb")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import write_atomically
-from pipelines.sources.own_data.drafting import draft_config
+from pipelines.intake.drafting import draft_config
 
 
 def run(args: argparse.Namespace) -> int:

@@ -24,8 +24,8 @@ from pipelines.orchestration.outputs import find_input, load_input, made_in_this
 from pipelines.orchestration.own_files import CheckedSource, check_source, require_unchanged
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
 from pipelines.orchestration.scores import score_release
-from pipelines.sources.own_data.own_source import own_source
-from pipelines.sources.source import OwnFiles, Source
+from pipelines.sources.source import Source, UserFiles
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
 from pipelines.stages.records import Parsed, parse_source
@@ -59,7 +59,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
     SplitsConfig: Any = recipe_config(loaded.recipe.split_settings(), ExtendConfig)
 
     def current() -> Source:
-        source = own_source(toml) if toml and not is_fresh else loaded
+        source = user_source(toml) if toml and not is_fresh else loaded
         if source.name != name:
             raise OpenFarmError(f"{toml} now describes {source.name}. Choose Reload definitions.")
         return source
@@ -89,7 +89,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             if config.sample:
                 _tag_as_synthetic(context)
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
-            elif repositories.source_dir and not isinstance(source.origin, OwnFiles):
+            elif repositories.source_dir and not isinstance(source.origin, UserFiles):
                 files = read_source_dir(
                     source, Path(repositories.source_dir).expanduser().absolute(), allow, home.cache
                 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from data_contracts.errors import OpenFarmError
 from pipelines.orchestration import versions
-from pipelines.sources.source import OwnFiles, Source
+from pipelines.sources.source import Source, UserFiles
 from pipelines.stages.source import SourceFiles
 
 
@@ -19,7 +19,7 @@ def check_source(source: Source, files: SourceFiles) -> CheckedSource:
 
 
 def require_unchanged(source: Source, checked: CheckedSource) -> None:
-    if not isinstance(source.origin, OwnFiles):
+    if not isinstance(source.origin, UserFiles):
         return
     has_same_files = source.origin.paths.keys() == {member.name for member in checked.files.members}
     if not has_same_files or versions.of_source(source, checked.files) != checked.version:

@@ -16,8 +16,8 @@ from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, Item
 from pipelines.core.member import Member, content_digest
 from pipelines.core.record import Record
-from pipelines.sources.own_data.config import read_config
-from pipelines.sources.source import OwnFiles, Source
+from pipelines.intake.config import read_config
+from pipelines.sources.source import Source, UserFiles
 from pipelines.stages.records import Parsed
 from pipelines.stages.source import SourceFiles
 
@@ -25,8 +25,14 @@ PUBLISHED_CODE_VERSION = "1"  # a repository holds the release's bytes, whicheve
 
 _ROOT = Path(__file__).parents[2]
 _CODE = {
-    "source": ("pipelines/stages/source", "pipelines/origins", "pipelines/sources"),
-    "records": ("pipelines/stages/records", "pipelines/sources", "data_contracts/catalog", "data_contracts/tables"),
+    "source": ("pipelines/stages/source", "pipelines/origins", "pipelines/intake", "pipelines/sources"),
+    "records": (
+        "pipelines/stages/records",
+        "pipelines/intake",
+        "pipelines/sources",
+        "data_contracts/catalog",
+        "data_contracts/tables",
+    ),
     "media": ("pipelines/stages/media", "pipelines/leakage/near_copies", "data_contracts/media"),
     "splits": ("pipelines/stages/splits", "pipelines/leakage/near_copies"),
     "release": ("pipelines/stages/release", "pipelines/leakage", "data_contracts/releases"),
@@ -59,7 +65,7 @@ def installation_version() -> str:
 
 def of_source(source: Source, files: SourceFiles) -> str:
     content: list[object] = [content_digest(files.members), files.verified, files.synthetic]
-    if isinstance(source.origin, OwnFiles):  # a user's table is not among the files
+    if isinstance(source.origin, UserFiles):  # a user's table is not among the files
         rows = list(source.parse(files.members))
         content += [
             _of_rows(Record | Drop, rows, _RECORD_PLACES),

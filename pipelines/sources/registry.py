@@ -8,10 +8,10 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.support.console import describe_failure
 from data_contracts.support.settings import path_from_env
+from pipelines.intake.config import read_config
 from pipelines.sources import SOURCES
-from pipelines.sources.own_data.config import read_config
-from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.source import Source
+from pipelines.sources.user_dataset import user_source
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def load_datasets(references: Iterable[str], *, built_in_only: bool = False) -> 
             errors |= dict.fromkeys(map(str, paths), f"{shared} Give each a name of its own.")
             continue
         try:
-            own[paths[0]] = Dataset(own_source(paths[0]), paths[0].absolute())
+            own[paths[0]] = Dataset(user_source(paths[0]), paths[0].absolute())
         except (OpenFarmError, OSError) as error:
             errors[str(paths[0])] = describe_failure(error)
     loaded = (own.get(entry) if isinstance(entry, Path) else Dataset(SOURCES[entry]) for entry in found)

@@ -14,7 +14,7 @@ from pipelines.origins.zenodo import ZenodoRecord
 
 
 @dataclass(frozen=True)
-class OwnFiles:
+class UserFiles:
     """The user's media, by its path inside their folder."""
 
     paths: Mapping[str, Path]
@@ -31,14 +31,14 @@ class PublicFiles:
     """Which of the record's files to download."""
     read: Callable[[Sequence[Member]], "Source"]
     """The whole source. Until then its contract lacks what only the files can tell, such as the classes."""
-    own_tables: tuple[Path, ...] = ()
+    local_tables: tuple[Path, ...] = ()
     """Tables beside the TOML file. They count among the source's files, so that an edit makes later stages stale."""
 
 
 @dataclass(frozen=True)
 class Source:
     contract: Contract
-    origin: ZenodoRecord | MendeleyDataset | OwnFiles | PublicFiles
+    origin: ZenodoRecord | MendeleyDataset | UserFiles | PublicFiles
     parse: Callable[[Sequence[Member]], Iterable[Record | Drop]]
     recipe: Recipe
     wants: Callable[[str], bool] = lambda name: True

@@ -9,7 +9,7 @@ from data_contracts.releases.manifest import Drop, Provenance
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, refuse_if_many_failed
 from pipelines.core.record import Record
-from pipelines.sources.source import OwnFiles, PublicFiles, Source
+from pipelines.sources.source import PublicFiles, Source, UserFiles
 from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
 
 
@@ -24,7 +24,7 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
     warnings: list[str] = []
     if isinstance(source.origin, PublicFiles):
         source = source.origin.read(files.members)
-        warnings += source.origin.warnings if isinstance(source.origin, OwnFiles) else ()
+        warnings += source.origin.warnings if isinstance(source.origin, UserFiles) else ()
     entries = list(source.parse(sorted(files.members, key=lambda member: (member.name, member.sha256))))
     records = [entry for entry in entries if isinstance(entry, Record)]
     dropped = [entry for entry in entries if isinstance(entry, Drop)]
@@ -59,7 +59,7 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
 
 
 def _pins(source: Source, files: SourceFiles) -> dict[str, str]:
-    if files.synthetic or files.as_they_are or isinstance(source.origin, OwnFiles):
+    if files.synthetic or files.as_they_are or isinstance(source.origin, UserFiles):
         return {}
     return (source.origin.record if isinstance(source.origin, PublicFiles) else source.origin).pins
 

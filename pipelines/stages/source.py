@@ -13,6 +13,8 @@ from data_contracts.tables.table import MissingColumn
 from pipelines.core.cache import Cache
 from pipelines.core.member import Member, loose_members
 from pipelines.core.record import Record
+from pipelines.intake.files import LOCAL_TABLE, NotInRecord
+from pipelines.intake.media_files import name_by_suffix
 from pipelines.origins import mendeley, zenodo
 from pipelines.origins.archives import is_unpacked, members_by_path
 from pipelines.origins.http import SourceUnavailable, WrongContent
@@ -20,10 +22,8 @@ from pipelines.origins.licenses import saved_license
 from pipelines.origins.local import NotThisSource, find_local, source_files
 from pipelines.origins.mendeley import MendeleyDataset
 from pipelines.origins.zenodo import ZenodoRecord
-from pipelines.sources.own_data.files import LOCAL_TABLE, NotInRecord
-from pipelines.sources.own_data.media_files import name_by_suffix
 from pipelines.sources.samples import SAMPLES
-from pipelines.sources.source import OwnFiles, PublicFiles, Source
+from pipelines.sources.source import PublicFiles, Source, UserFiles
 
 _AS_THEY_ARE = "your own, taken as they are"
 ZENODO_URL = "https://zenodo.org"
@@ -70,7 +70,7 @@ def download_source(
     cache: Cache | None = None,
 ) -> SourceFiles:
     origin = source.origin
-    if isinstance(origin, OwnFiles):
+    if isinstance(origin, UserFiles):
         return SourceFiles(loose_members(origin.paths.items()), _AS_THEY_ARE, warnings=origin.warnings)
     record = origin.record if isinstance(origin, PublicFiles) else origin
     folder = downloads / source.name
@@ -139,7 +139,7 @@ def read_source_dir(
     try:
         members, match = find_local(source_dir, source.name, pins, source.wants, partial(_own_members, source), cache)
     except SourceUnavailable as error:
-        if isinstance(source.origin, OwnFiles):
+        if isinstance(source.origin, UserFiles):
             raise
         raise SourceUnavailable(f"{error} {_other_ways(source, source.origin)}") from error
     if match == "no checksum":
@@ -173,7 +173,7 @@ def _copy_of_record(source: Source, origin: PublicFiles, source_dir: Path, cache
 
 
 def _own_tables(origin: PublicFiles) -> list[Member]:
-    return loose_members((f"{LOCAL_TABLE} {number}", path) for number, path in enumerate(origin.own_tables, 1))
+    return loose_members((f"{LOCAL_TABLE} {number}", path) for number, path in enumerate(origin.local_tables, 1))
 
 
 def _own_members(source: Source, members: list[Member]) -> list[Member]:

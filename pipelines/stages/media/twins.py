@@ -9,7 +9,7 @@ from data_contracts.errors import list_some
 from data_contracts.support.files import sha256
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.sources.own_data.contract import RECORDING
+from pipelines.intake.contract import RECORDING
 from pipelines.stages.media.dispatch import Dispatcher, Result
 from pipelines.stages.media.worker import MediaInput, library_versions
 

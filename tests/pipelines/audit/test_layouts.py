@@ -10,7 +10,7 @@ import pytest
 from pipelines.sources.samples.synthesis import call, wav
 from tests.media_files import ffmpeg_file, sound_file
 from tests.pipelines.building import cli
-from tests.pipelines.sources.own_data.datasets import write
+from tests.pipelines.intake.datasets import write
 
 SIDES = {"train": range(12), "test": range(12, 18)}
 

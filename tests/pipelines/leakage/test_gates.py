@@ -17,7 +17,7 @@ from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.draft_lines import draft_lines, read_draft
 from pipelines.orchestration.outputs import stored_path
 from pipelines.orchestration.resources import default_resources
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.release import make_release as stage
 from pipelines.stages.release import shards
 from tests.pipelines.building import build, cli, goat_dataset
@@ -30,7 +30,7 @@ def goats(tmp_path_factory):
     toml = goat_dataset(folder, goats=12, calls=6, top="test_share = 0.33")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENFARM_HOME", str(folder / "home"))
-        assets = dataset_assets(own_source(toml))
+        assets = dataset_assets(user_source(toml))
         result = dg.materialize(assets[:4], resources=default_resources(workers=1))
     (splits,) = result.asset_materializations_for_node("goat_calls__splits")
     return toml, folder / "home", stored_path(splits).read_bytes()
@@ -156,7 +156,7 @@ def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace
             dg.AssetMaterialization(["goat_calls", "splits"], metadata={"path": workspace / "home/draft"})
         )
         result = dg.materialize(
-            dataset_assets(own_source(toml)),
+            dataset_assets(user_source(toml)),
             selection="goat_calls/release",
             instance=instance,
             resources=default_resources(),

@@ -8,13 +8,13 @@ from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.graph import BUILD
 from pipelines.orchestration.messages import in_ui_terms
 from pipelines.orchestration.resources import default_resources
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.user_dataset import user_source
 from tests.pipelines.building import cli, edit
 from tests.pipelines.orchestration.ui import Ui
 
 
 def without_scores(toml):
-    return [asset for asset in dataset_assets(own_source(toml)) if asset.key.path[1] != "scores"]
+    return [asset for asset in dataset_assets(user_source(toml)) if asset.key.path[1] != "scores"]
 
 
 def test_the_published_asset_publishes_once_a_namespace_is_configured(toml, workspace, hub, monkeypatch):

@@ -9,8 +9,8 @@ import soundfile
 from data_contracts.releases.release import open_folder
 from data_contracts.support import settings
 from pipelines.core.home import Home
-from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.samples.synthesis import call, picture
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.media.prepare_media import prepare_media
 from pipelines.stages.published.publish_release import publish_release
 from pipelines.stages.records import parse_source
@@ -75,7 +75,7 @@ class Herd:
         self.entries.append(replace(entry, **changes))
 
     def build(self, extend=None, test_share=0.3):
-        home, source = Home(settings.home()), own_source(self._write())
+        home, source = Home(settings.home()), user_source(self._write())
         recipe = source.recipe.changed(
             {"test_share": test_share, "folds": 2, "spectrogram_width": 256, "spectrogram_height": 224}
         )

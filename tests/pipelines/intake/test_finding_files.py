@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.sources.own_data.media_files import MediaFolder
+from pipelines.intake.media_files import MediaFolder
 from tests.pipelines.building import cli
-from tests.pipelines.sources.own_data.datasets import describe, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, read, table, warnings_of, write
 
 RAVEN = "Selection,Begin Time (s),End Time (s),label,goat"
 COLUMNS = 'label = "label"\ngroups = "goat"'

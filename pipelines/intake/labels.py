@@ -8,8 +8,8 @@ from itertools import accumulate, combinations, pairwise
 
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.sources.own_data.cells import number_in, unify_spellings
-from pipelines.sources.own_data.config import DatasetConfig, is_same
+from pipelines.intake.cells import number_in, unify_spellings
+from pipelines.intake.config import DatasetConfig, is_same
 
 MAX_CLASSES = 100
 _MAX_BANDS = 3

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.sources.own_data.labels import bands_of
+from pipelines.intake.labels import bands_of
 from tests.pipelines.building import build, values
-from tests.pipelines.sources.own_data.datasets import describe, of_table, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, of_table, read, table, warnings_of, write
 
 PAIN = 'label = "pain"\ngroups = "cat"'
 ORDERED = f'{PAIN}\nordinal = ["pain"]'

@@ -8,8 +8,8 @@ from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.rewritten import dates_and_times, rewritten_ids
 from data_contracts.tables.spelling import look_alikes, normalize
 from data_contracts.tables.table import Table
-from pipelines.sources.own_data.column_words import named_by, names_a_group
-from pipelines.sources.own_data.row import Row
+from pipelines.intake.column_words import named_by, names_a_group
+from pipelines.intake.row import Row
 
 Groups = Mapping[str, Sequence[Value]]
 """The values of each group column, the animal's first."""

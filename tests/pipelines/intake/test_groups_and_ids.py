@@ -5,10 +5,10 @@ import pytest
 import xlsxwriter
 
 from data_contracts.errors import OpenFarmError
-from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.samples.synthesis import wav
+from pipelines.sources.user_dataset import user_source
 from tests.pipelines.building import append, build, edit, values
-from tests.pipelines.sources.own_data.datasets import describe, of_table, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, of_table, read, table, warnings_of, write
 
 GOATS = [(mood, f"G{goat}", f"F{goat // 2}") for goat in range(8) for mood in ("calm", "upset")]
 BY_FARM = 'label = "mood"\ngroups = ["goat", "farm"]'
@@ -48,7 +48,7 @@ def ids(cells, column="goat"):
 )
 def test_an_id_that_a_spreadsheet_rewrote_stops_the_build_and_is_shown(others, rewritten):
     with pytest.raises(OpenFarmError, match=r"t\.csv, line .*spreadsheet") as refusal:
-        own_source(ids([*others, rewritten]))
+        user_source(ids([*others, rewritten]))
     assert rewritten in str(refusal.value)
 
 
@@ -96,7 +96,7 @@ def test_test_groups_make_the_test_side():
 )
 def test_test_groups_that_would_leak_or_are_unclear_are_refused(wanted, message):
     with pytest.raises(OpenFarmError, match=rf"set\.toml.*{message}"):
-        own_source(goats(f"test_groups = {wanted}", rows=[*GOATS, ("calm", 9, 9)]))
+        user_source(goats(f"test_groups = {wanted}", rows=[*GOATS, ("calm", 9, 9)]))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_test_groups_that_would_leak_or_are_unclear_are_refused(wanted, message)
 )
 def test_a_site_is_shown_only_if_it_is_under_prompt_too(columns, identity, shown):
     goats()
-    contract = own_source(describe('table = "t.csv"', f'label = "mood"\nsite = "Farm"\n{columns}')).contract
+    contract = user_source(describe('table = "t.csv"', f'label = "mood"\nsite = "Farm"\n{columns}')).contract
     (site,) = [column for column in contract.columns if column.name == contract.site]
     assert site.identity == identity and [column.name for column in contract.shown_columns(contract.main_task)] == shown
 
@@ -173,7 +173,7 @@ def test_minutes_that_a_spreadsheet_took_for_hours_are_named(workspace):
 )
 def test_a_wrong_licence_or_record_is_found_when_the_file_is_read(top, message):
     with pytest.raises(OpenFarmError, match=rf"set\.toml.*{message}"):
-        own_source(goats(top))
+        user_source(goats(top))
 
 
 def test_namesakes_at_two_sites_stay_one_animal_with_a_warning():

@@ -11,8 +11,8 @@ from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 from pipelines.core.member import Member
-from pipelines.sources.own_data.cells import number_in
-from pipelines.sources.own_data.row import Row
+from pipelines.intake.cells import number_in
+from pipelines.intake.row import Row
 
 Span = tuple[float, float]
 

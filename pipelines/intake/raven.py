@@ -10,8 +10,8 @@ from typing import Self
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table
-from pipelines.sources.own_data.row import Row
-from pipelines.sources.own_data.times import Span, seconds, spans
+from pipelines.intake.row import Row
+from pipelines.intake.times import Span, seconds, spans
 
 
 @dataclass(frozen=True)

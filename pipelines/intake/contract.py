@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
-from pipelines.sources.own_data.config import Columns, DatasetConfig, is_same
-from pipelines.sources.own_data.labels import Label
+from pipelines.intake.config import Columns, DatasetConfig, is_same
+from pipelines.intake.labels import Label
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}

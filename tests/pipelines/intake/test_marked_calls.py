@@ -12,7 +12,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
 from pipelines.sources.samples.synthesis import wav
 from tests.pipelines.building import build, cli, edit
-from tests.pipelines.sources.own_data.datasets import describe, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, read, table, warnings_of, write
 
 RATE = 4000
 RAVEN = "Selection,View,Channel,Begin Time (s),End Time (s),Low Freq (Hz),Annotation"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
 
@@ -20,12 +20,12 @@ def describe(top, columns):
 
 
 def read(toml, site=""):
-    source = own_source(toml)
+    source = user_source(toml)
     return parse_source(source, download_source(source, Path("downloads").absolute(), site, site, False))
 
 
 def warnings_of(toml):
-    return " ".join(own_source(toml).origin.warnings)
+    return " ".join(user_source(toml).origin.warnings)
 
 
 def table(header, rows, separator=","):

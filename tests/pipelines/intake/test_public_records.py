@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError
+from pipelines.intake.config import read_config
 from pipelines.origins import http
-from pipelines.sources.own_data.config import read_config
-from pipelines.sources.own_data.own_source import own_source
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source, read_source_dir
 from tests.pipelines.building import build, edit, goat_dataset
+from tests.pipelines.intake.datasets import describe, read, table, write
 from tests.pipelines.origins.test_downloads import fail_first, zipped
-from tests.pipelines.sources.own_data.datasets import describe, read, table, write
 from tests.servers.loopback import Response
 from tests.servers.repositories import FakeMendeley, FakeZenodo, send_file
 from tests.support import NOWHERE
@@ -89,16 +89,16 @@ def test_the_users_own_table_may_label_a_records_clips_and_a_wrong_name_is_refus
             read(toml, zenodo.url)
         write({"k.csv": KEY})
         assert "k.csv is not among the record's downloads" in read(toml, zenodo.url).draft.warnings[0]
-        before = download_source(own_source(toml), Path("downloads"), zenodo.url, "", False)
+        before = download_source(user_source(toml), Path("downloads"), zenodo.url, "", False)
         edit(Path("k.csv"), ",a\n", ",c\n")
-        assert download_source(own_source(toml), Path("downloads"), zenodo.url, "", False) != before
+        assert download_source(user_source(toml), Path("downloads"), zenodo.url, "", False) != before
         edit(toml, "all.zip", "al.zip")
         with pytest.raises(OpenFarmError, match=r"'al\.zip' is not among all\.zip"):
             read(toml, zenodo.url)
 
 
 def test_a_copy_in_the_source_dir_gives_the_same_rows_and_claims_no_record():
-    source = own_source(describe(f'zenodo = 7\nmedia = "all.zip"\n{PATTERN}', BY_PIG))
+    source = user_source(describe(f'zenodo = 7\nmedia = "all.zip"\n{PATTERN}', BY_PIG))
     write({"copy/other.zip": zipped(CLIPS)})
     with pytest.raises(http.SourceUnavailable, match="has no files of calls"):
         read_source_dir(source, Path("copy"), False)
@@ -111,7 +111,7 @@ def test_a_copy_in_the_source_dir_gives_the_same_rows_and_claims_no_record():
 
 @pytest.mark.parametrize(("stated", "warns"), [("cc-zero", False), ("cc-by-nc-4.0", True), (None, False)])
 def test_another_licence_on_the_record_is_warned_of_in_every_build(stated, warns, workspace):
-    source = own_source(describe(f'zenodo = 7\nlicense = "cc0-1.0"\n{PATTERN}', BY_PIG))
+    source = user_source(describe(f'zenodo = 7\nlicense = "cc0-1.0"\n{PATTERN}', BY_PIG))
     with FakeZenodo(7, {"all.zip": zipped(CLIPS)}) as zenodo:
         zenodo.license = stated
         for site in (zenodo.url, NOWHERE):
@@ -141,7 +141,7 @@ def test_a_record_builds_to_the_rows_of_its_local_copy_and_loading_asks_for_noth
     write({"far.toml": f"zenodo = 7\n{toml.read_text()}"})
     with FakeZenodo(7, files) as zenodo:
         monkeypatch.setenv("OPENFARM_ZENODO_URL", zenodo.url)
-        assert own_source(Path("far.toml")).name == "goat_calls" and not zenodo.requests
+        assert user_source(Path("far.toml")).name == "goat_calls" and not zenodo.requests
         far = build("far.toml")
     assert far.contract.tasks == local.contract.tasks and far.manifest.source.verified
     assert [row.values for row in far.rows("test_raw")] == [row.values for row in local.rows("test_raw")]
@@ -155,6 +155,6 @@ def test_the_doi_of_all_versions_is_answered_with_the_number_to_write():
 
 def test_the_files_of_a_record_that_are_not_read_are_named():
     with FakeZenodo(7, {"all.zip": zipped(CLIPS | {"calm/c.xyz": b"c"}), "d.xyz": b"d"}) as zenodo:
-        source = own_source(describe(f"zenodo = 7\n{PATTERN}", BY_PIG))
+        source = user_source(describe(f"zenodo = 7\n{PATTERN}", BY_PIG))
         files = download_source(source, Path("downloads").absolute(), zenodo.url, zenodo.url, False)
     assert "d.xyz" in files.warnings[0] and "calm/c.xyz" in " ".join(parse_source(source, files).draft.warnings)

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
 from data_contracts.tables import table as tables
-from pipelines.sources.own_data.own_source import own_source
 from pipelines.sources.samples.synthesis import call, image_file, picture, wav, write_workbook
+from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
 from tests.pipelines.building import append, build, card, cli, edit, goat_dataset, refused, values
@@ -30,7 +30,7 @@ def calls(toml):
 
 def parsed(toml):
     """All that a release is made from."""
-    source = own_source(toml)
+    source = user_source(toml)
     return parse_source(source, download_source(source, None, "", "", allow_unverified=False))
 
 
@@ -105,7 +105,7 @@ def test_cells_merged_downwards_hold_their_value_in_every_row_and_other_sheets_a
         workbook.add_worksheet("2024").write_row(0, 0, header)
     edit(toml, '"calls.csv"', '"calls.xlsx"\nsheet = "2023"')
     assert parsed(toml) == clean
-    (warning,) = own_source(toml).origin.warnings
+    (warning,) = user_source(toml).origin.warnings
     assert "2024 has these columns too" in warning
 
 
@@ -122,9 +122,9 @@ def test_cells_merged_downwards_hold_their_value_in_every_row_and_other_sheets_a
     ],
 )
 def test_what_could_leak_or_be_lost_unseen_is_pointed_out(toml, calls, old, new, count, words):
-    assert own_source(toml).origin.warnings == ()
+    assert user_source(toml).origin.warnings == ()
     edit(calls, old, new, count)
-    assert words in " ".join(own_source(toml).origin.warnings)
+    assert words in " ".join(user_source(toml).origin.warnings)
 
 
 def test_the_card_admits_animals_whose_farm_is_unknown_and_names_the_test_side(toml, calls):
@@ -170,7 +170,7 @@ def test_an_ambiguous_table_gets_a_message_that_names_the_cause(toml, calls, old
 def test_a_wrong_description_names_the_file_and_the_remedy(toml, old, new, message):
     edit(toml, old, new)
     with pytest.raises(OpenFarmError, match=rf"goats\.toml.*{message}"):
-        own_source(toml)
+        user_source(toml)
 
 
 def test_all_missing_and_ambiguous_files_are_listed_at_once(toml, calls, workspace):
@@ -261,7 +261,7 @@ def test_init_drafts_a_file_that_builds_and_never_overwrites_one(toml, calls):
 def test_init_drafts_no_name_that_is_taken(calls, name):
     table = calls.rename(calls.with_stem(name))
     assert cli("init", table).status == 0
-    assert own_source(table.with_suffix(".toml")).name == f"my_{name}"
+    assert user_source(table.with_suffix(".toml")).name == f"my_{name}"
 
 
 def test_tables_past_the_limits_are_refused(calls, workspace, monkeypatch):

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track, resembles_label_track
 from data_contracts.tables.table import Table, TableRow, read_table, require_columns
-from pipelines.sources.own_data.cells import refuse_ambiguous_commas
-from pipelines.sources.own_data.config import FILE, Columns, DatasetConfig, is_same
-from pipelines.sources.own_data.files import TableFile
-from pipelines.sources.own_data.media_files import medium_of
-from pipelines.sources.own_data.raven import RavenColumns, one_row_for_each_selection, selection_spans
-from pipelines.sources.own_data.row import Row
-from pipelines.sources.own_data.times import Span, channel_in, is_whole_minutes, spans
+from pipelines.intake.cells import refuse_ambiguous_commas
+from pipelines.intake.config import FILE, Columns, DatasetConfig, is_same
+from pipelines.intake.files import TableFile
+from pipelines.intake.media_files import medium_of
+from pipelines.intake.raven import RavenColumns, one_row_for_each_selection, selection_spans
+from pipelines.intake.row import Row
+from pipelines.intake.times import Span, channel_in, is_whole_minutes, spans
 
 _TOTAL = re.compile(
     r"((\S+ )?(sub)?totals?( calls| rows| ?[(:].*)?|sums?|mean|average|median|count|summe|gesamt|totale|totaal)\W*",

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from data_contracts.contract import Column, Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.sources.own_data.cells import typed, unify_spellings
-from pipelines.sources.own_data.config import DatasetConfig, is_same
-from pipelines.sources.own_data.contract import stored_names
-from pipelines.sources.own_data.labels import Label, read_labels
-from pipelines.sources.own_data.rows import Rows
-from pipelines.sources.own_data.warnings import refuse_ditto_marks, refuse_rewritten_ids
+from pipelines.intake.cells import typed, unify_spellings
+from pipelines.intake.config import DatasetConfig, is_same
+from pipelines.intake.contract import stored_names
+from pipelines.intake.labels import Label, read_labels
+from pipelines.intake.rows import Rows
+from pipelines.intake.warnings import refuse_ditto_marks, refuse_rewritten_ids
 
 _FREE_TEXT_WORDS = 5
 _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")

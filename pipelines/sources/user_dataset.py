@@ -12,27 +12,27 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.sources.own_data.config import DatasetConfig, is_same, read_config
-from pipelines.sources.own_data.contract import (
+from pipelines.intake.config import DatasetConfig, is_same, read_config
+from pipelines.intake.contract import (
     RECORDING,
     contract_before_download,
     own_contract,
     own_tasks,
     stored_names,
 )
-from pipelines.sources.own_data.files import LocalFiles, RecordFiles, choose_downloads, local_tables
-from pipelines.sources.own_data.labels import bands_of
-from pipelines.sources.own_data.overlaps import overlap_warnings
-from pipelines.sources.own_data.row import Row
-from pipelines.sources.own_data.rows import Rows, gather_rows, medium_of_rows
-from pipelines.sources.own_data.sides import chosen_sides
-from pipelines.sources.own_data.stored_columns import read_columns
-from pipelines.sources.own_data.times import Span, hours_warnings, refuse_minutes_as_hours
-from pipelines.sources.own_data.warnings import group_warnings, site_warnings, span_warnings, unplaced_animals
-from pipelines.sources.source import OwnFiles, PublicFiles, Source
+from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
+from pipelines.intake.labels import bands_of
+from pipelines.intake.overlaps import overlap_warnings
+from pipelines.intake.row import Row
+from pipelines.intake.rows import Rows, gather_rows, medium_of_rows
+from pipelines.intake.sides import chosen_sides
+from pipelines.intake.stored_columns import read_columns
+from pipelines.intake.times import Span, hours_warnings, refuse_minutes_as_hours
+from pipelines.intake.warnings import group_warnings, site_warnings, span_warnings, unplaced_animals
+from pipelines.sources.source import PublicFiles, Source, UserFiles
 
 
-def own_source(toml: Path) -> Source:
+def user_source(toml: Path) -> Source:
     """Makes no request: a public record is downloaded by the source stage, and read by the records stage."""
     config, base = read_config(toml), toml.absolute().parent
     if config.record is None:
@@ -43,8 +43,8 @@ def own_source(toml: Path) -> Source:
         source = _read(config, toml, files)
         return replace(source, parse=lambda _: source.parse(files.media_members))
 
-    own_tables = tuple(path for name in config.table for path in local_tables(base, name))
-    origin = PublicFiles(config.record, partial(choose_downloads, base, config), read, own_tables)
+    beside_toml = tuple(path for name in config.table for path in local_tables(base, name))
+    origin = PublicFiles(config.record, partial(choose_downloads, base, config), read, beside_toml)
     contract, extend = contract_before_download(config), config.release_to_extend(base)
     return Source(contract, origin, lambda members: read(members).parse(()), config.recipe, extend=extend)
 
@@ -95,7 +95,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     paths = {row.path: files.folder / row.path for row in labelled if row.path} if isinstance(files, LocalFiles) else {}
     return Source(
         contract=own_contract(config, medium, columns, own_tasks(config, stored.labels, bands), limits),
-        origin=OwnFiles(paths, tuple(warnings)),
+        origin=UserFiles(paths, tuple(warnings)),
         parse=partial(_attach_media, found, labelled, entries),
         recipe=config.recipe,
         links=links,

@@ -14,9 +14,9 @@ from data_contracts.support import settings
 from data_contracts.support.folders import is_system_file, list_files, matches_glob
 from data_contracts.tables.table import refuse_large_table, table_bytes
 from pipelines.core.member import Member
+from pipelines.intake.config import DatasetConfig
+from pipelines.intake.media_files import MediaFolder, medium_of
 from pipelines.origins.archives import is_zip
-from pipelines.sources.own_data.config import DatasetConfig
-from pipelines.sources.own_data.media_files import MediaFolder, medium_of
 
 LOCAL_TABLE = "own table"
 """How the name begins that a table beside the TOML file has among a record's files."""

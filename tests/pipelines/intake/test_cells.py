@@ -3,7 +3,7 @@
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from tests.pipelines.sources.own_data.datasets import describe, of_table, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, of_table, read, table, warnings_of, write
 
 COLUMNS = 'label = "label"\ngroups = "goat"'
 

@@ -1,8 +1,8 @@
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.sources.own_data.column_words import names_a_group, names_an_animal
-from pipelines.sources.own_data.pattern import read_paths, split_names
+from pipelines.intake.column_words import names_a_group, names_an_animal
+from pipelines.intake.pattern import read_paths, split_names
 
 
 @pytest.mark.parametrize(

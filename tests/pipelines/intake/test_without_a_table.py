@@ -8,7 +8,7 @@ from pipelines.sources import SOURCES
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import read_source_dir
 from tests.pipelines.building import cli, edit
-from tests.pipelines.sources.own_data.datasets import describe, read, table, warnings_of, write
+from tests.pipelines.intake.datasets import describe, read, table, warnings_of, write
 
 PIGS = [f"pigs/{mood}/pig{pig}-{take}.wav" for mood in ("calm", "upset") for pig in (1, 2) for take in (1, 2)]
 BY_PIG = 'label = "mood"\ngroups = "pig"'

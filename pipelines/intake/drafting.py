@@ -13,8 +13,8 @@ from data_contracts.support.folders import is_system_file, list_files
 from data_contracts.tables.audacity import is_label_track
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, table_bytes
-from pipelines.sources.own_data.cells import number_in, unify_spellings
-from pipelines.sources.own_data.column_words import (
+from pipelines.intake.cells import number_in, unify_spellings
+from pipelines.intake.column_words import (
     FILE_WORDS,
     LABEL_WORDS,
     SIDE_WORDS,
@@ -24,14 +24,14 @@ from pipelines.sources.own_data.column_words import (
     names_an_animal,
     words_of,
 )
-from pipelines.sources.own_data.config import FILE, TAKEN_NAMES
-from pipelines.sources.own_data.contract import plain_name
-from pipelines.sources.own_data.files import TableFile, local_tables
-from pipelines.sources.own_data.labels import MAX_CLASSES
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
-from pipelines.sources.own_data.pattern import split_names
-from pipelines.sources.own_data.raven import RavenColumns
-from pipelines.sources.own_data.table_rows import read_any_table
+from pipelines.intake.config import FILE, TAKEN_NAMES
+from pipelines.intake.contract import plain_name
+from pipelines.intake.files import TableFile, local_tables
+from pipelines.intake.labels import MAX_CLASSES
+from pipelines.intake.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
+from pipelines.intake.pattern import split_names
+from pipelines.intake.raven import RavenColumns
+from pipelines.intake.table_rows import read_any_table
 
 Cells = Mapping[str, Sequence[str]]
 

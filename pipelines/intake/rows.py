@@ -10,12 +10,12 @@ from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import MAX_ROWS, MissingColumn, Table, refuse_many_rows
-from pipelines.sources.own_data.config import FILE, DatasetConfig, is_same
-from pipelines.sources.own_data.files import LocalFiles, RecordFiles
-from pipelines.sources.own_data.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
-from pipelines.sources.own_data.pattern import PathColumns, field_names, read_paths
-from pipelines.sources.own_data.row import Row
-from pipelines.sources.own_data.table_rows import read_rows
+from pipelines.intake.config import FILE, DatasetConfig, is_same
+from pipelines.intake.files import LocalFiles, RecordFiles
+from pipelines.intake.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
+from pipelines.intake.pattern import PathColumns, field_names, read_paths
+from pipelines.intake.row import Row
+from pipelines.intake.table_rows import read_rows
 
 _NOT_JOINED = (
     "Tables are stacked, not joined, so each needs every column. A column can also come from the files' paths, as "

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from data_contracts.errors import list_some
-from pipelines.sources.own_data.labels import Label
-from pipelines.sources.own_data.row import Row
-from pipelines.sources.own_data.rows import Rows
+from pipelines.intake.labels import Label
+from pipelines.intake.row import Row
+from pipelines.intake.rows import Rows
 
 # On each side, so that a pile of selections does not take quadratic time.
 _NEIGHBOURS = 8

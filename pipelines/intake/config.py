@@ -15,10 +15,10 @@ from data_contracts.releases.manifest import MANIFEST_FILE
 from data_contracts.support.stored import Frozen
 from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
+from pipelines.intake.pattern import field_names
 from pipelines.origins.licenses import HUB_LICENSES, hub_name, hyphenated
 from pipelines.origins.mendeley import MendeleyDataset
 from pipelines.origins.zenodo import ZenodoRecord
-from pipelines.sources.own_data.pattern import field_names
 
 TAKEN_NAMES = (*CONTRACTS, "all", "biosses", "mednli", "simpleqa")
 _MAX_BYTES = 2**20
