@@ -40,7 +40,7 @@ def evaluate(
         sample=sample,
         num_examples=num_examples,
         model=model if isinstance(model, str) else name or type(model).__name__,
-        own_model=None if isinstance(model, str) else model,
+        model_object=None if isinstance(model, str) else model,
         base_url=base_url,
         api_key_var=api_key_var,
         sampling_args=dict(sampling_args or {}),

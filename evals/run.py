@@ -11,7 +11,7 @@ from typing import Any
 
 from data_contracts.support.console import format_table, printable, run_command
 from evals.environments import ANY_DATASET, ENVIRONMENTS, Environment, find_environment
-from evals.tasks.defaults import DEFAULT_MODEL
+from evals.tasks.hosted_models import DEFAULT_MODEL
 
 _EPILOG = """\
 examples:

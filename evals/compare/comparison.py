@@ -13,11 +13,10 @@ from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
 from evals.runner.saved_runs import find_run, flat_settings, read_run, reload_tasks, resolved_plan, run_names
 from evals.runs.results import Result, RunPlan
-from evals.scores.answers import answers_of
+from evals.scores.answers import answers_of, scored_results
 from evals.scores.intervals import Jackknife
-from evals.scores.metric_names import check_metric, fallback_note, undefined_metric
-from evals.scores.metrics import headline_metric
-from evals.scores.paired import Difference, differences, scored_results
+from evals.scores.metric_choice import check_metric, fallback_note, undefined_metric
+from evals.scores.paired import Difference, differences
 from evals.scores.sentences import count_groups, counted, lead_sentence, standing
 from evals.scores.warnings import too_few_groups
 from evals.tasks.task import TaskInfo
@@ -140,7 +139,7 @@ def _compare_task(
     answers = [answers_of(info, results) for results in shared]
     metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
-    headline = metric if metric in metrics else headline_metric(info.kind)
+    headline = metric if metric in metrics else info.label_kind.headline
     notes = list(_other_verdict(first.name, second.name, headline, metrics))
     if metric and metric != headline:
         notes.append(fallback_note(metric, info.name, headline))

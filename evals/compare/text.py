@@ -2,7 +2,7 @@
 
 from data_contracts.support.console import format_table
 from evals.compare.comparison import Comparison
-from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import SYNTHETIC, brief, estimate_text, with_unit
 
 _LONGEST_HEAD = 40
@@ -15,7 +15,7 @@ def format_comparison(comparison: Comparison) -> str:
     for task in comparison.tasks.values():
         rows = [
             [
-                METRIC_NAMES[name],
+                METRICS[name].name,
                 with_unit(name, metric.first),
                 with_unit(name, metric.second),
                 estimate_text(name, metric.lead, signed=True),

@@ -10,8 +10,7 @@ from data_contracts.errors import UsageError, suggest
 if TYPE_CHECKING:
     from evals.tasks.arguments import Arguments
     from evals.tasks.datasets import DatasetOpener
-    from evals.tasks.rewards import ScoredTask
-    from evals.tasks.task import TaskInfo
+    from evals.tasks.task import Task, TaskInfo
 
 ANY_DATASET = "openfarm-dataset"
 
@@ -27,7 +26,7 @@ class Environment:
         arguments: type[Arguments] = import_module(f"{__name__}.{self.module}").Args
         return arguments
 
-    def load(self, env_args: Mapping[str, Any], opener: "DatasetOpener") -> "list[ScoredTask]":
+    def load(self, env_args: Mapping[str, Any], opener: "DatasetOpener") -> "list[Task]":
         return list(import_module(f"{__name__}.{self.module}").load(self.arguments.check(env_args), opener))
 
 
@@ -59,7 +58,7 @@ def get_environment(name: str) -> Environment:
 
 def load_tasks(
     environment: str, env_args: Mapping[str, Any], *, sample: bool = False, recorded: "Sequence[TaskInfo]" = ()
-) -> "list[ScoredTask]":
+) -> "list[Task]":
     """Check the arguments and open the data, or exactly the data that a run `recorded`. This asks no model."""
     from evals.tasks.datasets import DatasetOpener
 

@@ -4,18 +4,16 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from data_contracts.contract import Value
 from evals.tasks.arguments import Location, one_of
 from evals.tasks.datasets import DatasetOpener
 from evals.tasks.labelling import (
     MAX_PAD_SECONDS,
-    AudioDefaults,
+    Clipping,
     LabellingArgs,
     LabellingTask,
     Modality,
     Strategy,
 )
-from evals.tasks.task import Example
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",
@@ -40,7 +38,7 @@ ALIASES = {
     "ungulate_valence_classification": "ungulate_valence",
 }
 _PAD_SECONDS = 3.592
-_AUDIO = {"soundwel": AudioDefaults(_PAD_SECONDS), "laying_hen": AudioDefaults(_PAD_SECONDS, 15.0, "even_windows")}
+_CLIPPING = {"soundwel": Clipping(_PAD_SECONDS), "laying_hen": Clipping(_PAD_SECONDS, 15.0, "even_windows")}
 _HEN_TEXT_WARNING = "The hens' fields describe the file and not the sound, so a text prompt has nothing to go on."
 
 
@@ -80,17 +78,12 @@ class Args(LabellingArgs):
         return self
 
 
-class BioacousticsTask(LabellingTask):
-    def extra_info(self, example: Example) -> dict[str, Value]:
-        return super().extra_info(example) | {"openfarm_bioacoustic_task": self.info.name}
-
-
-def load(args: Args, opener: DatasetOpener) -> list[BioacousticsTask]:
+def load(args: Args, opener: DatasetOpener) -> list[LabellingTask]:
     tasks = []
     for name in [args.task] if isinstance(args.task, str) else args.task:
         default = DATASET_OF[name]
         release, dataset = opener.release(name, default, args.dataset_id or args.dataset_name, args.dataset_revision)
         if default == "laying_hen" and args.modality == "text" and _HEN_TEXT_WARNING not in dataset.warnings:
             dataset = dataset.model_copy(update={"warnings": (*dataset.warnings, _HEN_TEXT_WARNING)})
-        tasks.append(BioacousticsTask(name, release, dataset, args, _AUDIO.get(default, AudioDefaults())))
+        tasks.append(LabellingTask(name, release, dataset, args, _CLIPPING.get(default, Clipping())))
     return tasks

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from evals.tasks.arguments import Location
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.labelling import AudioDefaults, LabellingArgs, LabellingTask
+from evals.tasks.labelling import Clipping, LabellingArgs, LabellingTask
 
 
 class Args(LabellingArgs):
@@ -21,4 +21,4 @@ def load(args: Args, opener: DatasetOpener) -> list[LabellingTask]:
     known = [task.name for task in release.contract.tasks]
     asked = [args.task] if isinstance(args.task, str) else args.task
     names = known if asked == ["all"] else dict.fromkeys(asked or known[:1])
-    return [LabellingTask(name, release, dataset, args, AudioDefaults()) for name in names]
+    return [LabellingTask(name, release, dataset, args, Clipping()) for name in names]

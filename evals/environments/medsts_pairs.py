@@ -93,19 +93,13 @@ def _example(row: TextRow, source: str, score: float, group: str) -> Example:
 
 def _linked_sentences(rows: Iterable[TextRow]) -> dict[str, str]:
     """For each sentence, the first in sort order of all that a chain of pairs joins it to."""
-    partners = defaultdict(set)
-    for row in rows:
-        first, second = _normalized(row.cells["sentence1"]), _normalized(row.cells["sentence2"])
-        partners[first].add(second)
-        partners[second].add(first)
-    group_of: dict[str, str] = {}
-    for start in sorted(partners):
-        waiting = [start]
-        while waiting:
-            if (sentence := waiting.pop()) not in group_of:
-                group_of[sentence] = start
-                waiting += partners[sentence]
-    return group_of
+    from scipy.cluster.hierarchy import DisjointSet  # Listing the arguments should not load SciPy.
+
+    pairs = [(_normalized(row.cells["sentence1"]), _normalized(row.cells["sentence2"])) for row in rows]
+    linked = DisjointSet(sentence for pair in pairs for sentence in pair)
+    for pair in pairs:
+        linked.merge(*pair)
+    return {sentence: min(sentences) for sentences in linked.subsets() for sentence in sentences}
 
 
 def _normalized(sentence: str) -> str:

@@ -1,1 +1,1 @@
-"""What can be scored: chat endpoints, baselines, probes, files of results and a user's own object."""
+"""Models that give labels: baselines, controls, probes, files of results and a user's object."""

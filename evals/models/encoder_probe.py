@@ -15,17 +15,16 @@ from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.media.audio import Sound
 from data_contracts.media.images import image_fingerprint
 from data_contracts.support import settings
+from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest, sha256, write_or_warn
 from data_contracts.support.progress import progress_bar
 from evals.models.probe import NO_FIELDS, Embedding, Probe
 from evals.runs.results import ModelInfo
-from evals.tasks.attachments import sound_of, without_padding
 from evals.tasks.input import Input
+from evals.tasks.media import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
-# Raise it with any change to how a row is embedded, so that cached embeddings are not used.
-_RECIPE_VERSION = 2
 _ROWS_EMBEDDED_TWICE = 2
 _MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
 
@@ -45,7 +44,7 @@ class EncoderProbe(Probe):
         from evals.models.encoder import Encoder
 
         self._name, self._encoder = reference, Encoder(folder, None) if is_local else Encoder(repo, revision)
-        key = sha256(f"{_RECIPE_VERSION} {revision} {version('transformers')}")
+        key = sha256(f"{code_digest('evals.models.encoder')} {revision} {version('transformers')}")
         self._cache = settings.home() / "cache" / "embeddings" / key[:16]
         super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
         modality = _MODALITIES[next(iter(self._encoder.towers))]

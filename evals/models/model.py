@@ -1,62 +1,47 @@
-"""The one protocol by which the runner gets answers."""
+"""A model fits and predicts, as in scikit-learn. It knows nothing of how its rows were chosen."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Protocol
+from typing import NamedTuple
 
-from data_contracts.errors import OpenFarmError
-from evals.models.folds import GROUP, Predictions
-from evals.runs.results import ModelInfo, Result
-from evals.runs.rollouts import Rollout
-from evals.tasks.rewards import ScoredTask
-from evals.tasks.task import Example
+from evals.runs.results import ModelInfo
+from evals.tasks.task import Example, Task
 
 UNKNOWN_TRAINING = "We cannot know what this model was trained on. If it has seen these animals, its score is too high."
 
 
-class Model(Protocol):
-    info: ModelInfo
-    """For `run.json`. It is read after `prepare`, and again after `answer`."""
-    default_arguments: Mapping[str, object]
-    """The environment's arguments that suit this model, where the user gives none."""
+class Tuning(NamedTuple):
+    """What a probe chose on its training rows."""
 
-    def prepare(self, rollouts: Sequence[Rollout]) -> None:
-        """Refuse all that can be refused, before the run's folder is touched."""
-
-    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None: ...
+    layer: int
+    alpha: float
 
 
-class LabelModel(ABC):
-    """A model that gives labels and writes no replies. It answers all the rows of a task at once."""
-
+class Model(ABC):
     info: ModelInfo
     default_arguments: Mapping[str, object] = MappingProxyType({})
+    """The environment's arguments that suit this model, where the user gives none."""
     why_missing = "The model gave no answer."
-    _predictions: dict[ScoredTask, Predictions]
+
+    def cache_key(self, task: Task) -> str | None:
+        """Return a key under which the answers may be kept, or None if they must be computed each time."""
+        return None
 
     @abstractmethod
-    def predict(self, task: ScoredTask, examples: Sequence[Example]) -> Predictions:
-        """A row that has no answer under `GROUP` stays unscored."""
+    def prepare(self, task: Task, examples: Sequence[Example]) -> None:
+        """Take in all the rows that will be fitted on or predicted, so as to compute their features once."""
 
-    def prepare(self, rollouts: Sequence[Rollout]) -> None:
-        self._predictions = {}
-        for task in dict.fromkeys(rollout.task for rollout in rollouts):
-            if task.info.kind == "graded":
-                raise OpenFarmError(f"{task.info.name} has no labels and no training rows. Name a chat model with -m.")
-            examples = {rollout.example.id: rollout.example for rollout in rollouts if rollout.task is task}
-            self._predictions[task] = self.predict(task, list(examples.values()))
+    def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> Tuning | None:
+        """Learn from these rows alone, and forget any earlier fit. `inner_folds` are for tuning, by row id."""
+        raise NotImplementedError
 
-    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None:
-        for rollout in rollouts:
-            task, example = rollout.task, rollout.example
-            ladder = {rung: own[example.id] for rung, own in self._predictions[task].items() if example.id in own}
-            if GROUP in ladder:
-                record(
-                    rollout.scored(task.score_label(example, ladder[GROUP]), ladder=ladder if len(ladder) > 1 else {})
-                )
-            else:
-                record(rollout.result(status="error", error=self.why_missing))
+    @abstractmethod
+    def predict(self, examples: Sequence[Example]) -> Sequence[str | None]:
+        """Return each row's label, or None for a row that is to stay unscored."""
+
+    def review(self, examples: Sequence[Example]) -> None:  # noqa: B027
+        """Add any warnings that can only be known after the last fit."""
 
     def warn(self, warning: str) -> None:
         self.info = self.info.model_copy(update={"warnings": (*self.info.warnings, warning)})

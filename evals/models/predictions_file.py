@@ -4,42 +4,37 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
 from data_contracts.tables.table import read_table_file
-from evals.models.folds import GROUP, Predictions
-from evals.models.model import UNKNOWN_TRAINING, LabelModel
+from evals.models.model import UNKNOWN_TRAINING, Model
 from evals.models.row_ids import match_ids
 from evals.runs.results import ModelInfo
-from evals.runs.rollouts import Rollout
-from evals.tasks.rewards import ScoredTask
-from evals.tasks.task import Example
+from evals.tasks.task import Example, Task
 
 
-class PredictionsFile(LabelModel):
+class PredictionsFile(Model):
     def __init__(self, path: Path) -> None:
         table = read_table_file(path, ["id", "prediction"])
-        self._path, self._ids, self._labels = path, table.column("id"), table.column("prediction")
+        self._path, self._ids, self._texts = path, table.column("id"), table.column("prediction")
         self.why_missing = f"{path.name} has no prediction for this row."
         self.info = ModelInfo(kind="predictions", revision=file_digest(path), warnings=(UNKNOWN_TRAINING,))
         for warning in table.warnings:
             say(f"warning: {warning}")
 
-    def prepare(self, rollouts: Sequence[Rollout]) -> None:
-        if len({rollout.task for rollout in rollouts}) > 1:
-            raise UsageError('A file of predictions answers one task. Choose it with -a \'{"task": "NAME"}\'.')
-        super().prepare(rollouts)
-
-    def predict(self, task: ScoredTask, examples: Sequence[Example]) -> Predictions:
+    def prepare(self, task: Task, examples: Sequence[Example]) -> None:
         rows = match_ids(self._ids, task, self._path)
-        answered = {row: text for row, text in zip(rows, self._labels, strict=True) if row and text}
+        answered = {row: text for row, text in zip(rows, self._texts, strict=True) if row and text}
         if answered.keys().isdisjoint(example.id for example in task.uncapped_examples()):
             raise OpenFarmError(f"{self._path} has no prediction for any row of {task.info.split}. Check test_split.")
-        return {GROUP: dict(zip(answered, read_labels(task, list(answered.values()), self._path), strict=True))}
+        self._labels = dict(zip(answered, read_labels(task, list(answered.values()), self._path), strict=True))
+
+    def predict(self, examples: Sequence[Example]) -> list[str | None]:
+        return [self._labels.get(example.id) for example in examples]
 
 
-def read_labels(task: ScoredTask, answers: Sequence[object], origin: object) -> list[str]:
+def read_labels(task: Task, answers: Sequence[object], origin: object) -> list[str]:
     """The task's label for each answer. A table or an array may have turned the label 1 into 1.0."""
     texts = [str(answer) for answer in answers]
     labels = {text: task.read_label(text) or task.read_label(re.sub(r"[.,]0+$", "", text)) for text in texts}

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
-from evals.models.folds import GROUP, SITE, Fit, Fold, Predictions, assign_folds, cross_predict
-from evals.models.model import LabelModel
-from evals.runs.results import ModelInfo, ProbeChoice
+from evals.models.model import Model, Tuning
+from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
 Floats = NDArray[np.floating]
@@ -20,49 +19,45 @@ Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
 # The ridge penalty for each dimension, on standardised embeddings and weights that add up to 1. Strongest first,
 # so that a tie goes to the simpler probe.
 _STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
-_INNER_FOLDS = 5
 
 NO_FIELDS: Mapping[str, object] = MappingProxyType({"include_tabular_data": False, "include_region_context": False})
 """The arguments for a probe that never gets a row's fields, so that the baseline beside it gets none either."""
 
 
-class Probe(LabelModel):
+class Probe(Model):
     why_missing = "There is no embedding for this row."
 
     def __init__(self, embed: Embed, info: ModelInfo) -> None:
         self._embed, self.info = embed, info
 
-    def predict(self, task: Task, examples: Sequence[Example]) -> Predictions:
-        return cross_predict(self._learn, task, examples, ladder=True)
-
-    def _learn(self, task: Task, examples: Sequence[Example]) -> Fit:
-        embedded = {id(row): own for row, own in zip(examples, self._embed(task, examples), strict=True) if own}
+    def prepare(self, task: Task, examples: Sequence[Example]) -> None:
+        embedded = {row: found for row, found in zip(examples, self._embed(task, examples), strict=True) if found}
         if missing := len(examples) - len(embedded):
             self.warn(
                 f"{missing:,} row(s) of {task.info.name} have no embedding, and are neither scored nor learnt from."
             )
-        place = {key: index for index, key in enumerate(embedded)}
-        layers = {
-            layer: np.stack([own[layer] for own in embedded.values()]) for layer in next(iter(embedded.values()), ())
-        }
+        self._position = {row: index for index, row in enumerate(embedded)}
+        layers = next(iter(embedded.values()), ())
+        self._layers = {layer: np.stack([embedding[layer] for embedding in embedded.values()]) for layer in layers}
 
-        def fit(fold: Fold) -> list[str | None]:
-            train, test = ([row for row in rows if id(row) in place] for rows in (fold.train, fold.test))
-            if not (train and test):
-                return [None] * len(fold.test)
-            known, asked = ([place[id(row)] for row in rows] for rows in (train, test))
-            classes, labels = np.unique([row.target for row in train], return_inverse=True)
-            inner = assign_folds(train, GROUP if fold.rung == SITE else fold.rung, _INNER_FOLDS)
-            layer, alpha = _choose(
-                {n: x[known] for n, x in layers.items()}, labels, np.array([inner[r.id] for r in train])
-            )
-            choice = ProbeChoice(task=task.info.name, rung=fold.rung, fold=fold.name, layer=layer, alpha=alpha)
-            self.info = self.info.model_copy(update={"choices": (*self.info.choices, choice)})
-            (answers,) = ridge_answers(layers[layer][known], labels, layers[layer][asked], [alpha])
-            by_id = {row.id: str(classes[answer]) for row, answer in zip(test, answers, strict=True)}
-            return [by_id.get(row.id) for row in fold.test]
+    def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> Tuning | None:
+        train = [row for row in examples if row in self._position]
+        self._known = [self._position[row] for row in train]
+        if not train:
+            return None
+        self._classes, self._labels = np.unique([row.target for row in train], return_inverse=True)
+        tables = {layer: table[self._known] for layer, table in self._layers.items()}
+        self._tuning = Tuning(*_choose(tables, self._labels, np.array([inner_folds[row.id] for row in train])))
+        return self._tuning
 
-        return fit
+    def predict(self, examples: Sequence[Example]) -> list[str | None]:
+        test = [row for row in examples if row in self._position]
+        if not (self._known and test):
+            return [None] * len(examples)
+        table, asked = self._layers[self._tuning.layer], [self._position[row] for row in test]
+        (answers,) = ridge_answers(table[self._known], self._labels, table[asked], [self._tuning.alpha])
+        labels = {row: str(self._classes[answer]) for row, answer in zip(test, answers, strict=True)}
+        return [labels.get(row) for row in examples]
 
 
 def _choose(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[int, float]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evals.scores.metric_names import NOT_SHARES
+from evals.scores.metrics import METRICS
 from evals.scores.summary import Scores
 
 
@@ -25,7 +25,7 @@ class Axis(NamedTuple):
 
 def axis_for(metric: str, scores: Iterable[Scores] = ()) -> Axis:
     """Shares always get the whole scale, so that a small difference looks small."""
-    if metric not in NOT_SHARES:
+    if METRICS[metric].is_share:
         return Axis()
     estimates = [estimate for own in scores if (estimate := own.estimate(metric))]
     ends = [round(end, 9) for estimate in estimates for end in (estimate.value, *(estimate.interval or ()))]

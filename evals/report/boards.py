@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from data_contracts.errors import list_some
 from data_contracts.support.console import say
+from evals.models.baselines.model import CONTROLS
 from evals.report.entries import Entry
 from evals.runner.saved_runs import Run, resolved_plan, run_names
 from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
-from evals.scores.metric_names import LOWER_IS_BETTER, METRIC_NAMES, fallback_note, shown_metrics, undefined_metric
+from evals.scores.metric_choice import fallback_note, shown_metrics, undefined_metric
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import BASELINE_NAMES
-from evals.scores.shortcuts import CONTROLS
 from evals.scores.summary import Scores, TaskSummary
 from evals.tasks.task import Task, TaskInfo
 
@@ -167,13 +168,13 @@ class Board:
 
     @property
     def metrics(self) -> list[str]:
-        return [metric for metric in METRIC_NAMES if any(line.scores.estimate(metric) for line in self.lines)]
+        return [metric for metric in METRICS if any(line.scores.estimate(metric) for line in self.lines)]
 
     @property
     def shown_metrics(self) -> list[str]:
         """The one that ranks, then the others."""
         shown = {metric for line in self.lines for metric in shown_metrics(line.scores)}
-        return [self.metric, *(metric for metric in METRIC_NAMES if metric in shown - {self.metric})]
+        return [self.metric, *(metric for metric in METRICS if metric in shown - {self.metric})]
 
     @property
     def baselines(self) -> list[str]:
@@ -223,9 +224,9 @@ def guess(task: TaskSummary, metric: str) -> Guess | None:
     # A site that lacks some classes leaves fewer to guess from, so only two classes give every site one level.
     if metric == "within_site" and len(task.per_class_recall) > 2:
         return None
-    if task.chance and metric in ("balanced_accuracy", "group_balanced_accuracy", "within_site"):
+    if task.chance and METRICS[metric].chance == "one in the classes":
         return Guess("chance", task.chance)
-    if metric in ("quadratic_kappa", "pearson", "spearman"):
+    if METRICS[metric].chance == "zero":
         return Guess("chance", 0)
     constant = task.baselines.get("constant")
     estimate = constant and constant.estimate(metric)
@@ -240,7 +241,7 @@ def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
         for info in run.plan.tasks:
             entries[info.name, info.dataset.identity, info.split].append(Entry(name, run, info))
     defined = {
-        key: {name for name in METRIC_NAMES if any(entry.scores.estimate(name) for entry in own)}
+        key: {name for name in METRICS if any(entry.scores.estimate(name) for entry in own)}
         for key, own in entries.items()
     }
     if metric and metric not in (anywhere := set().union(*defined.values())):
@@ -268,7 +269,7 @@ def _title(key: tuple[str, str, str], keys: Sequence[tuple[str, str, str]]) -> s
 def _rank(scores: Scores, metric: str) -> float:
     if (estimate := scores.estimate(metric)) is None:
         return float("inf")
-    return round(estimate.value, 9) * (1 if metric in LOWER_IS_BETTER else -1)
+    return round(estimate.value, 9) * (1 if METRICS[metric].lower_is_better else -1)
 
 
 def _baseline_lines(entries: Sequence[Entry]) -> list[Line]:

@@ -7,12 +7,11 @@ from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
 from data_contracts.support.console import say
 from evals.report.boards import Board
 from evals.report.entries import Entry
+from evals.scores.metrics import METRICS
 from evals.scores.summarize import summarize
 from evals.scores.summary import Part
 
 NO_VALUE = "(no value)"
-# A part has no votes of groups or sites, and a correlation holds only within one source.
-_NOT_OF_PARTS = ("group_balanced_accuracy", "within_site", "pearson", "spearman")
 
 
 class Breakdown(NamedTuple):
@@ -52,7 +51,9 @@ def breakdown(board: Board, entry: Entry, by: str | None) -> Breakdown | None:
     values, plan = value_of(entry, by), entry.run.plan.model_copy(update={"tasks": (entry.info,)})
     results = [result.model_copy(update={"facet": values.get(result.id, NO_VALUE)}) for result in entry.scored]
     parts = summarize(plan, results, entry.run.baselines).tasks[entry.info.name].per_facet
-    first = entry.scores.headline if board.metric in _NOT_OF_PARTS else board.metric
+    # A correlation with raw scores holds only within one source.
+    suits_parts = METRICS[board.metric].is_for_parts and METRICS[board.metric].family != "raw scores"
+    first = board.metric if suits_parts else entry.scores.headline
     metrics = list(dict.fromkeys([first, entry.scores.headline, "accuracy"]))
     return Breakdown(column, parts, len({result.facet for result in results}), metrics)
 

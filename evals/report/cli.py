@@ -46,7 +46,7 @@ def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | N
     from evals.report.page import write_page
     from evals.report.spreadsheet import write_csv
     from evals.runner.saved_runs import load_runs
-    from evals.scores.metric_names import check_metric
+    from evals.scores.metric_choice import check_metric
 
     check_metric(metric)
     boards = make_boards(load_runs(paths, with_data=True), metric)

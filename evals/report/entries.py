@@ -10,8 +10,8 @@ import numpy as np
 from data_contracts.contract import Medium
 from evals.runner.saved_runs import Run, resolved_plan
 from evals.runs.results import Result
-from evals.scores.answers import answers_of, positions
-from evals.scores.paired import differences, scored_results
+from evals.scores.answers import answers_of, positions, scored_results
+from evals.scores.paired import differences
 from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
 from evals.scores.summary import Estimate, TaskSummary
 from evals.tasks.task import ALL, Example, Task, TaskInfo

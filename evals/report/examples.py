@@ -10,7 +10,6 @@ from evals.report.breakdown import value_of
 from evals.report.entries import Entry
 from evals.report.exhibits import Part, exhibit, exhibit_without_media
 from evals.runs.results import Result
-from evals.scores.answers import is_right
 from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
 
@@ -47,7 +46,7 @@ def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[
         asking, facts = _asking(entry), _facts(entry, by)
         for result in entry.results:
             # A grade is no answer, and the verdict already gives it.
-            answer = None if entry.info.kind == "graded" else result.prediction
+            answer = result.prediction if entry.info.label_kind.has_classes else None
             short = (result.id, result.group_id, result.facet, outcome(entry.info, result), result.status)
             short_too = (result.target, answer, *facts.get(result.id, (None, None, None)))
             long = (result.reasoning, result.completion, result.verdict, result.error)
@@ -82,9 +81,10 @@ def outcome(info: TaskInfo, result: Result) -> str:
     """As the scores count it: a reply without an answer is wrong, or where there are grades, not attempted."""
     if not result.scored:
         return NOT_SCORED
-    if info.kind == "graded" and (result.status != "ok" or result.prediction == info.labels[-1]):
+    answer = result.prediction if result.status == "ok" else None
+    if not info.label_kind.has_classes and answer in (None, info.labels[-1]):
         return NOT_ATTEMPTED
-    return RIGHT if is_right(info, result) else WRONG
+    return RIGHT if answer == info.label_kind.right_answer(result.target) else WRONG
 
 
 def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:

@@ -14,9 +14,9 @@ from data_contracts.media.spectrogram import render_spectrogram
 from data_contracts.support.page import clip_url, picture_url
 from evals.report.entries import Entry
 from evals.scores.sentences import listed
-from evals.tasks.attachments import sound_of
+from evals.tasks.media import sound_of
 from evals.tasks.release_task import ReleaseTask
-from evals.tasks.task import Example, Task, parts_of
+from evals.tasks.task import Example, Task
 
 _SPECTROGRAM_SIZE = (400, 300)
 _LONGEST_SIDE = {"spectrogram": max(_SPECTROGRAM_SIZE), "picture": 768}
@@ -52,7 +52,10 @@ def exhibit(entry: Entry, row_id: str) -> list[Part]:
 def exhibit_without_media(entry: Entry, row_id: str) -> list[Part]:
     """Costs no decoding."""
     if entry.kind == "chat" and isinstance(task := entry.task, ReleaseTask):
-        return [Part("note", _LEFT_OUT), Part("prompt", task.prompt_text(entry.examples[row_id]), "without its media")]
+        from evals.chat.tasks import chat_task
+
+        prompt = chat_task(task).prompt_text(entry.examples[row_id])
+        return [Part("note", _LEFT_OUT), Part("prompt", prompt, "without its media")]
     return [Part("note", _LEFT_OUT)]
 
 
@@ -74,8 +77,11 @@ def _parts(entry: Entry, task: Task, example: Example) -> Iterator[Part]:
 
 
 def _sent(task: Task, example: Example) -> _Given:
+    from evals.chat.replies import parts_of
+    from evals.chat.tasks import chat_task
+
     wav, image, words = None, None, []
-    for message in task.messages(example):
+    for message in chat_task(task).messages(example):
         for part in parts_of(message):
             if part["type"] == "input_audio":
                 wav = base64.b64decode(part["input_audio"]["data"])

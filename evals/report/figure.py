@@ -15,8 +15,8 @@ from data_contracts.support.files import atomic_file
 from evals.report.axis import axis_for
 from evals.report.boards import Board, Line
 from evals.scores import sentences
-from evals.scores.metric_names import METRIC_NAMES
-from evals.tasks.release_rows import VALIDATION
+from evals.scores.metrics import METRICS
+from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL
 
 _STYLE = {
@@ -83,7 +83,7 @@ def _panel(axes: Axes, board: Board) -> None:
 
     axis = axis_for(metric, (line.scores for line in board.lines))
     axes.set(xlim=(axis.low, axis.high), ylim=(sum(heights), 0))
-    axes.set_xlabel(sentences.capitalized(METRIC_NAMES[metric]) + " (%)" * axis.is_share)
+    axes.set_xlabel(sentences.capitalized(METRICS[metric].name) + " (%)" * axis.is_share)
     axes.set_xticks(list(axis.ticks), list(axis.ticks.values()))
     axes.set_yticks(places, [_label(board, line) for line in board.lines])
     axes.tick_params(axis="y", length=0, pad=8)

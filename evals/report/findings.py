@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from evals.report.boards import Board, guess
 from evals.report.entries import Entry
 from evals.scores import sentences
-from evals.scores.metric_names import LOWER_IS_BETTER, METRIC_NAMES
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import listed, standing, with_unit
 from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import Estimate, TaskSummary
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 def findings(board: Board) -> list[Finding]:
     if not board.ranked:
         if any(entry.is_complete for entry in board.entries):
-            text = f"The replies of the complete runs leave {METRIC_NAMES[board.metric]} undefined."
+            text = f"The replies of the complete runs leave {METRICS[board.metric].name} undefined."
             return [Finding("Which model is best?", "None can be ranked", text, "caution", board.metric)]
         text = "A run is ranked once all its rows are scored, as those that are missing may be the hard ones."
         verdict = "No run is complete" if len(board.entries) > 1 else "The run is incomplete"
@@ -47,7 +47,7 @@ def _best(board: Board) -> Finding:
     best, metric = board.ranked[0], board.metric
     score = best.scores.estimate(metric)
     assert score is not None
-    reached = f"{with_unit(metric, score.value)} {METRIC_NAMES[metric]}"
+    reached = f"{with_unit(metric, score.value)} {METRICS[metric].name}"
     rows, widest = sentences.counted(len(best.row_ids), "row"), board.widest
     text = f"reaches {reached}{sentences.interval_aside(metric, score)} on {rows}."
     if not board.same_rows:
@@ -128,7 +128,7 @@ def _baseline_leads(board: Board, entry: Entry) -> dict[str, Estimate]:
 
 def _standings_sentence(metric: str, leads: Mapping[str, Estimate]) -> str:
     # Those that score higher come first, as a long list is cut short.
-    leads = dict(sorted(leads.items(), key=lambda item: (item[1].value > 0) != (metric in LOWER_IS_BETTER)))
+    leads = dict(sorted(leads.items(), key=lambda item: (item[1].value > 0) != METRICS[metric].lower_is_better))
     clauses = [
         f"It {verb} {_some(names, conjunction)}."
         for key, verb, conjunction in _STANDINGS

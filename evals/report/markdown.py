@@ -6,12 +6,12 @@ from pathlib import Path
 
 from data_contracts.support.console import printable
 from data_contracts.support.files import write_atomically
-from evals.models.folds import RUNGS
 from evals.report.boards import Board
 from evals.report.breakdown import breakdown
 from evals.report.methods import citation, methods
-from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun
+from evals.validation.folds import RUNGS
 
 # Whatever CommonMark, GitHub or Pandoc would act on. An underscore inside a word is safe, and stays readable.
 _MARKUP = re.compile(r"[\\`*\[\]{}<>|#&~$@^]|(?<![^\W_])_|_(?![^\W_])")
@@ -30,7 +30,7 @@ def _blocks(board: Board, by: str | None) -> Iterator[str]:
     metrics = [
         metric
         for metric in board.shown_metrics
-        if metric == board.metric or metric != "reward" or board.info.kind == "similarity"
+        if metric == board.metric or metric != "reward" or board.info.label_kind.has_part_marks
     ]
     yield _table(
         ["Model", *map(_heading, metrics)],
@@ -87,7 +87,7 @@ def _breakdowns(board: Board, by: str | None) -> Iterator[str]:
 
 
 def _heading(metric: str) -> str:
-    return capitalized(METRIC_NAMES[metric])
+    return capitalized(METRICS[metric].name)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

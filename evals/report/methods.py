@@ -7,10 +7,9 @@ from data_contracts.contract import side_of
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
-from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import counted, listed
-from evals.tasks.release_rows import VALIDATION
-from evals.tasks.release_task import ReleaseTask
+from evals.tasks.release_task import VALIDATION, ReleaseTask
 from evals.tasks.task import ALL
 
 _FEATURES = {
@@ -129,11 +128,11 @@ def _features(entries: Sequence[Entry]) -> str:
 
 def _scoring(board: Board) -> Iterator[str]:
     task, noun = board.entries[0].scores, sentences.group_noun(board.info.group_unit)
-    yield f"The main metric is {METRIC_NAMES[board.metric]}: {sentences.definition(board.metric, task)}."
+    yield f"The main metric is {METRICS[board.metric].name}: {sentences.definition(board.metric, task)}."
     if (guess := board.guess) and guess.name == "chance":
         yield f"Chance is {sentences.with_unit(board.metric, guess.value)}."
         yield from board.other_guesses
-    if board.info.kind != "graded" and any(any(entry.scores.shares.values()) for entry in board.entries):
+    if board.info.label_kind.has_classes and any(any(entry.scores.shares.values()) for entry in board.entries):
         yield "Replies that held no answer counted as wrong."
     if board.has_intervals(board.shown_metrics):
         yield (
@@ -141,7 +140,7 @@ def _scoring(board: Board) -> Iterator[str]:
             f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
         )
     if task.scored and not board.has_intervals([board.metric]):
-        yield f"The {noun}s are too few for an interval of {METRIC_NAMES[board.metric]}."
+        yield f"The {noun}s are too few for an interval of {METRICS[board.metric].name}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):
         yield f"Controls answered the same rows as the models: {'; '.join(f'one was {method}' for method in controls)}."
 

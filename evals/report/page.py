@@ -17,7 +17,8 @@ from evals.report.findings import findings
 from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
-from evals.scores.metric_names import METRIC_NAMES, breakdown_metrics
+from evals.scores.metric_choice import breakdown_metrics
+from evals.scores.metrics import METRICS
 
 
 def write_run_page(run: Run) -> None:
@@ -77,7 +78,7 @@ def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
 _TEMPLATES = templates("evals.report")
 _TEMPLATES.filters["pieces"] = _pieces
 _TEMPLATES.globals |= {
-    "METRIC_NAMES": METRIC_NAMES,
+    "METRICS": METRICS,
     "axis_for": axis_for,
     "breakdown": breakdown,
     "breakdown_metrics": breakdown_metrics,

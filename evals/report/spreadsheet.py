@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from data_contracts.support.files import write_atomically
-from evals.models.folds import RUNGS
 from evals.report.boards import Board, Line
 from evals.report.breakdown import breakdown
-from evals.scores.metric_names import METRIC_NAMES
+from evals.scores.metrics import METRICS
 from evals.scores.summary import Estimate, Scores
+from evals.validation.folds import RUNGS
 
 Record = dict[str, object]
 
 
 def write_csv(path: Path, boards: Sequence[Board], by: str | None = None) -> None:
-    metrics = [metric for metric in METRIC_NAMES if any(metric in board.metrics for board in boards)]
+    metrics = [metric for metric in METRICS if any(metric in board.metrics for board in boards)]
     records = [_record(board, line, metrics) for board in boards for line in board.lines]
     records += [record for board in boards for record in _part_records(board, by, metrics)]
     text = io.StringIO()

@@ -1,18 +1,70 @@
-"""From a run's settings to its model. Each kind loads its libraries only when it is chosen."""
+"""Opens the model that a run's settings name. Each kind loads its libraries only when it is chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, UsageError
 from evals.models.model import Model
 from evals.runner.options import RunOptions
-from evals.runs.results import ModelInfo, RunSettings
+from evals.runs.results import ModelInfo, Result, RunSettings
+from evals.runs.rollouts import Rollout
+from evals.tasks.task import Task
+from evals.validation.cross_validation import Predictions, predict_held_out
+from evals.validation.folds import GROUP
+
+
+class Respondent(Protocol):
+    """What a run gets its results from: a chat endpoint, or a model that gives labels."""
+
+    @property
+    def info(self) -> ModelInfo:
+        """Return what `run.json` records. It is read after `prepare`, and again after `answer`."""
+
+    @property
+    def default_arguments(self) -> Mapping[str, object]: ...
+
+    def prepare(self, rollouts: Sequence[Rollout]) -> None:
+        """Refuse all that can be refused, before the run's folder is touched."""
+
+    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None: ...
+
+
+class LabelRespondent:
+    """Gets a model's labels for all the rows of a task at once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.default_arguments = model, model.default_arguments
+        self._predictions: dict[Task, Predictions] = {}
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._model.info
+
+    def prepare(self, rollouts: Sequence[Rollout]) -> None:
+        tasks = dict.fromkeys(rollout.task for rollout in rollouts)
+        if len(tasks) > 1 and self.info.kind == "predictions":
+            raise UsageError('A file of predictions answers one task. Choose it with -a \'{"task": "NAME"}\'.')
+        for task in tasks:
+            if not task.info.label_kind.has_classes:
+                raise OpenFarmError(f"{task.info.name} has no labels and no training rows. Name a chat model with -m.")
+            examples = {rollout.example.id: rollout.example for rollout in rollouts if rollout.task is task}
+            self._predictions[task] = predict_held_out(self._model, task, list(examples.values()))
+
+    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None:
+        for rollout in rollouts:
+            row_id, predictions = rollout.example.id, self._predictions[rollout.task]
+            ladder = {rung: labels[row_id] for rung, labels in predictions.items() if row_id in labels}
+            if GROUP in ladder:
+                record(rollout.labelled(ladder[GROUP], ladder if len(ladder) > 1 else {}))
+            else:
+                record(rollout.result(status="error", error=self._model.why_missing))
 
 
 def _baseline(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
-    from evals.models.baselines.model import BaselineModel
+    from evals.models.baselines.model import named_baseline
 
-    return BaselineModel(settings.model, settings.env_args)
+    return named_baseline(name, settings.env_args)
 
 
 def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
@@ -22,37 +74,36 @@ def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model
 
 
 _BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {"baseline": _baseline, "probe": _probe}
-"""What opens `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
+"""The function that opens `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
 
 
 def is_chat_name(model: str) -> bool:
     return not model.startswith(tuple(f"{prefix}/" for prefix in _BY_PREFIX))
 
 
-def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None = None) -> Model:
-    """`earlier` is the model of the run that is resumed, which this one must equal."""
-    if earlier and earlier.kind == "python":
-        raise OpenFarmError(f"{settings.model} was an object in Python. Call evals.evaluate again, with a new output.")
-    model = _open(settings, options, earlier)
-    # A file of predictions is resumed so as to add the rows that it lacked.
-    if earlier and earlier.kind != "predictions" and model.info.revision != earlier.revision:
-        raise OpenFarmError(
-            f"{settings.embeddings or settings.model} has changed since the run began. Start a new run."
-        )
-    return model
-
-
-def _open(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None) -> Model:
+def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None = None) -> Respondent:
+    """Open the model. For a resumed run it must equal the `earlier` one."""
     if settings.base_url:
-        from evals.models.chat.client import RetryPolicy
-        from evals.models.chat.model import ChatModel
+        from evals.chat.client import RetryPolicy
+        from evals.chat.model import ChatModel
 
         retry_policy = RetryPolicy(options.retries, options.timeout)
         return ChatModel(settings, options.api_key_var, options.max_concurrent, retry_policy, earlier)
-    if options.own_model is not None:
+    if earlier and earlier.kind == "python":
+        raise OpenFarmError(f"{settings.model} was an object in Python. Call evals.evaluate again, with a new output.")
+    model = _label_model(settings, options, earlier)
+    # A file of predictions is resumed so as to add the rows that it lacked.
+    if earlier and earlier.kind != "predictions" and model.info.revision != earlier.revision:
+        changed = settings.embeddings or settings.model
+        raise OpenFarmError(f"{changed} has changed since the run began. Start a new run.")
+    return LabelRespondent(model)
+
+
+def _label_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None) -> Model:
+    if options.model_object is not None:
         from evals.models.python_object import model_of
 
-        return model_of(options.own_model)
+        return model_of(options.model_object)
     if settings.predictions:
         from evals.models.predictions_file import PredictionsFile
 

@@ -16,7 +16,7 @@ class RunOptions:
     rollouts: int | None = None
 
     model: str | None = None
-    own_model: object = None
+    model_object: object = None
     predictions: Path | None = None
     embeddings: Path | None = None
 

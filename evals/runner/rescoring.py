@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from data_contracts.errors import OpenFarmError, UsageError
+from evals.chat.replies import Reply
+from evals.chat.results import judged, marked
+from evals.chat.tasks import chat_task
+from evals.chat.thinking import split_thinking
 from evals.runner.settings import completed_arguments, warn_of_idle_judge
 from evals.runs.results import ROUTING_ARGS, Result, RunPlan, RunSettings
 from evals.runs.rollouts import Rollout
-from evals.tasks.rewards import Reply, ScoredTask
-from evals.tasks.thinking import split_thinking
+from evals.tasks.task import Task
 
 _JUDGE_NAMES = ("judge_model", "judge_base_url")
 _JUDGING_ARGS = (*_JUDGE_NAMES, "judge_mode", "cheatsheet_version", "cheatsheet_override")
@@ -35,7 +38,7 @@ def rescored_settings(earlier: RunSettings, given: Mapping[str, Any]) -> RunSett
 def rescored_results(
     earlier: RunPlan,
     saved: Sequence[Result],
-    tasks: Sequence[ScoredTask],
+    tasks: Sequence[Task],
     env_args: Mapping[str, Any],
     given: Mapping[str, Any],
 ) -> Iterator[tuple[Rollout, Result]]:
@@ -54,14 +57,16 @@ def _rescored(rollout: Rollout, saved: Result, earlier: RunPlan, keeps_verdicts:
     if saved.status in ("error", "unfinished"):
         return saved.model_copy(update={"site": example.site})
     if saved.completion is None and saved.prediction is not None:
-        return rollout.scored(task.score_label(example, saved.prediction), ladder=saved.ladder)
+        return rollout.labelled(saved.prediction, saved.ladder)
     reply = Reply(saved.completion or "", saved.reasoning, saved.status == "truncated", earlier.settings.constrain)
-    score = task.score(example, reply)
-    # In format 1, the judge of a graded task was shown the thinking too.
-    saw_thinking = earlier.format_version == 1 and task.info.kind == "graded" and split_thinking(reply.text)[0]
-    if score.judge_prompt and keeps_verdicts and saved.scored and saved.verdict is not None and not saw_thinking:
-        return rollout.judged(reply, saved.usage, score, Reply(saved.verdict), saved.judge_usage)
-    return rollout.answered(reply, saved.usage, score)
+    mark = chat_task(task).mark(example, reply)
+    # In format 1, the judge of free text was shown the thinking too.
+    saw_thinking = (
+        earlier.format_version == 1 and not task.info.label_kind.has_classes and split_thinking(reply.text)[0]
+    )
+    if mark.judge_prompt and keeps_verdicts and saved.scored and saved.verdict is not None and not saw_thinking:
+        return judged(rollout, reply, saved.usage, mark, Reply(saved.verdict), saved.judge_usage)
+    return marked(rollout, reply, saved.usage, mark)
 
 
 def _asks_anew(earlier: RunSettings, env_args: Mapping[str, Any], given: Mapping[str, Any]) -> bool:

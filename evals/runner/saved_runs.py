@@ -10,14 +10,12 @@ from data_contracts.support.console import say
 from data_contracts.support.files import write_atomically
 from data_contracts.support.stored import to_json
 from evals.environments import load_tasks
-from evals.runner.verifiers_runs import read_verifiers_run
 from evals.runs.folder import PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan
 from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines, read_answers
 from evals.scores.sentences import setting_phrase
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
-from evals.tasks.rewards import ScoredTask
 from evals.tasks.task import Task
 
 _VERIFIERS_FILE = "metadata.json"
@@ -53,6 +51,8 @@ def find_run(path: Path) -> Path:
 
 def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
     if (metadata := folder / _VERIFIERS_FILE).is_file() and not (folder / PLAN_FILE).exists():
+        from evals.chat.verifiers_runs import read_verifiers_run
+
         return read_verifiers_run(metadata)
     plan, results = read_plan(folder), read_results(folder)
     if strangers := {result.task for result in results} - {info.name for info in plan.tasks}:
@@ -94,7 +94,7 @@ def finish_run(folder: Path, tasks: Sequence[Task]) -> Run:
     return Run(folder, plan, results, summary, tasks, baselines)
 
 
-def reload_tasks(plan: RunPlan) -> list[ScoredTask]:
+def reload_tasks(plan: RunPlan) -> list[Task]:
     return load_tasks(
         plan.settings.environment, plan.settings.env_args, sample=plan.settings.sample, recorded=plan.tasks
     )

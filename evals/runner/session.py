@@ -14,11 +14,13 @@ from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
 from evals.runner.options import RunOptions
 from evals.runner.planning import PlannedRun, plan_new, plan_rescored, plan_resumed
-from evals.runner.requests import announce, count_requests, dry_run
 from evals.runner.saved_runs import Run, finish_run
 from evals.runs import folder as run_folder
 from evals.runs.folder import REPORT_FILE, SUMMARY_FILE
 from evals.runs.results import Result, RunPlan
+from evals.runs.rollouts import Selection
+from evals.scores.sentences import counted
+from evals.scores.warnings import interval_notice
 
 CONFIRM_ABOVE = 500
 
@@ -32,23 +34,52 @@ def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
             planned = plan_resumed(options, options.resume)
         else:
             planned = plan_rescored(options, options.rescore) if options.rescore else plan_new(options)
-        requests = count_requests(planned.plan.settings, planned.rollouts)
-        announce(planned.plan, planned.selection, requests)
+        remote_requests, work = _count_work(planned)
+        _announce(planned.plan, planned.selection, work)
         if options.dry_run:
-            print(printable(dry_run(planned.rollouts, requests)))
+            from evals.chat.requests import readable_prompt
+
+            prompts = [readable_prompt(first) for first in planned.rollouts[:1] if not first.has_reply]
+            print(printable("\n\n".join([*prompts, f"Dry run, which asks for nothing: {work}."])))
             return None
         if options.output and not options.resume:
             _require_unused(options.output)
         if planned.model:
             planned.model.prepare(planned.rollouts)
         is_bounded = options.num_examples or planned.plan.settings.num_examples
-        if requests.remote > CONFIRM_ABOVE and not (options.yes or is_bounded):
-            _require_consent(requests.remote)
+        if remote_requests > CONFIRM_ABOVE and not (options.yes or is_bounded):
+            _require_consent(remote_requests)
         folder = (options.resume or options.output or _fresh_folder(planned.plan)).absolute()
         if not options.resume:
             stack.enter_context(run_folder.locked(folder))
             _require_unused(folder)  # again, now that no other run can be about to use it
         return _execute(options, folder, planned, write_report)
+
+
+def _count_work(planned: PlannedRun) -> tuple[int, str]:
+    """Return how many requests may go to another machine, and a description of all that the run will ask."""
+    settings = planned.plan.settings
+    if settings.base_url is None:
+        return 0, f"{counted(len(planned.rollouts), 'answer')} to get from {settings.model}"
+    from evals.chat.requests import count_requests
+
+    return count_requests(settings, planned.rollouts)
+
+
+def _announce(plan: RunPlan, selection: Selection, work: str) -> None:
+    say(f"{work}.")
+    if plan.settings.max_tokens and plan.settings.base_url and not plan.rescored_from:
+        say(f"Sending the token limit of {plan.settings.max_tokens:,} as max_tokens.")
+    if plan.settings.sampling.get("reasoning_effort") and "reasoning_effort" not in (plan.settings.sampling_args or {}):
+        say(f"{plan.settings.model} takes a temperature only without reasoning, so reasoning_effort is sent as none.")
+    for info in plan.tasks:
+        source = f"{info.dataset.id}@{info.dataset.revision}"
+        say(f"{info.name}: {plan.rows[info.name]:,} rows of {info.split}, from {source}")
+    for warning in dict.fromkeys(warning for info in plan.tasks for warning in info.dataset.warnings):
+        say(f"warning: {warning}")
+    for info in plan.tasks:
+        if notice := interval_notice(info, [example for task, example in selection if task.info is info]):
+            say(notice)
 
 
 def _require_resumable(folder: Path) -> None:
@@ -147,7 +178,7 @@ def _answer_into(folder: Path, planned: PlannedRun) -> str | None:
 
 
 def _how_to_resume(options: RunOptions, folder: Path) -> str:
-    if options.own_model is not None:
+    if options.model_object is not None:
         return "An object's run cannot be resumed: call evals.evaluate again, with a new output."
     key = ["-k", options.api_key_var] if options.api_key_var else []
     return f"Continue with: python -m evals.run {shlex.join(['--resume', str(folder), *key])}"

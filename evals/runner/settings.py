@@ -10,14 +10,13 @@ from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.support import settings as state
 from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
-from evals.models.chat.endpoints import default_url
 from evals.runner.open_model import is_chat_name
 from evals.runner.options import RunOptions
 from evals.runner.sampling_args import sampling_settings
 from evals.runs.folder import PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 from evals.tasks.arguments import checked_url
-from evals.tasks.defaults import DEFAULT_MODEL, name_at
+from evals.tasks.hosted_models import DEFAULT_MODEL, default_url, name_at
 
 _FLAGS_BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"), "--predictions"),
@@ -29,7 +28,7 @@ def new_settings(options: RunOptions) -> RunSettings:
     environment, env_args = _environment(str(options.environment), options.env_args or {}, options.sample)
     file = options.predictions or options.embeddings
     model = options.model or (file.stem if file else DEFAULT_MODEL)
-    is_chat = not file and options.own_model is None and is_chat_name(model)
+    is_chat = not file and options.model_object is None and is_chat_name(model)
     if is_chat and options.model:
         _refuse_path_as_chat_model(options)
     completed = completed_arguments(environment, env_args)

@@ -1,14 +1,14 @@
 """A run's records: its settings, and one result for each row and rollout."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
-from evals.tasks.defaults import needed_with_temperature
-from evals.tasks.rewards import Status
+from evals.tasks.hosted_models import needed_with_temperature
 from evals.tasks.task import TaskInfo
 
+Status = Literal["ok", "invalid", "truncated", "abstained", "unfinished", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("unfinished", "error", "judge_error")
 ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
 """The arguments that say how to reach a model, and alter no reply."""
@@ -109,6 +109,7 @@ class RunPlan(Frozen):
     model: ModelInfo | None = None
     """None in format 1, and in runs that `verifiers` saved."""
     prompts_sha256: str
+    """The hash of all the prompts. It is empty for a model that gets none."""
     tasks: tuple[TaskInfo, ...]
     rows: dict[str, int]
     """How many rows of each task the run asks for."""

@@ -1,6 +1,5 @@
 """What a run has to ask, and the result that each reply becomes."""
 
-import hashlib
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,33 +8,20 @@ from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from typing import Any
 
-from evals.runs.results import Result, RunPlan, RunSettings, Usage
-from evals.tasks.rewards import Reply, Score, ScoredTask, Status
+from evals.runs.results import Result, RunPlan, RunSettings
 from evals.tasks.sampling import interleave_rows, storage_order
-from evals.tasks.task import Example
+from evals.tasks.task import Example, Task
 
 Key = tuple[str, str, int]
-Selection = list[tuple[ScoredTask, Example]]
+Selection = list[tuple[Task, Example]]
 
-_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "scikit-learn",
-    "librosa",
-    "soundfile",
-    "soxr",
-    "pillow",
-    "openai",
-    "torch",
-    "transformers",
-)
-_NOT_YET_JUDGED = "The judge has not answered yet."
-_ANY_REPLY = Reply("<explanation>.</explanation><answer>.</answer>")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "soxr", "pillow")
+_MODEL_LIBRARIES = ("openai", "torch", "transformers")
 
 
 @dataclass(frozen=True)
 class Rollout:
-    task: ScoredTask
+    task: Task
     example: Example
     number: int
     earlier: Result | None = None
@@ -59,39 +45,23 @@ class Rollout:
             **fields,
         )
 
-    def answered(self, reply: Reply, usage: Usage, score: Score, **fields: Any) -> Result:
-        """A score that still waits for its judge leaves the row unscored, with the reply kept."""
-        fields |= {"completion": reply.text, "reasoning": reply.reasoning, "usage": usage}
-        if score.judge_prompt:
-            return self.result(**{"status": "judge_error", "error": _NOT_YET_JUDGED} | fields)
-        return self.scored(score, **fields)
-
-    def judged(self, reply: Reply, usage: Usage, score: Score, verdict: Reply, judge_usage: Usage | None) -> Result:
-        final = self.task.judged(score, verdict)
-        error = None if final else f"The judge's verdict cannot be read. It ends: {verdict.text[-80:]!r}"
-        return self.answered(reply, usage, final or score, verdict=verdict.text, judge_usage=judge_usage, error=error)
-
-    def unscored(self, reply: Reply, usage: Usage, status: Status, error: str) -> Result:
-        return self.result(status=status, error=error, completion=reply.text, reasoning=reply.reasoning, usage=usage)
-
-    def scored(self, score: Score, **fields: Any) -> Result:
-        reward = self.task.reward(score)
-        return self.result(
-            status=score.status, prediction=score.prediction, reward=reward, metrics=score.metrics, **fields
-        )
+    def labelled(self, label: str, ladder: dict[str, str]) -> Result:
+        """Return the result of a model that gives a label and writes no reply."""
+        parts = self.task.reward_parts(self.example, label)
+        return self.result(status="ok", prediction=label, reward=self.task.reward(parts), metrics=parts, ladder=ladder)
 
 
-def select(tasks: Sequence[ScoredTask], count: int | None) -> Selection:
+def select(tasks: Sequence[Task], count: int | None) -> Selection:
     """`count` rows in all, taken from the tasks in turn. A larger count keeps all the rows of a smaller one."""
     return list(islice(interleave_rows(tasks), count))
 
 
-def make_plan(settings: RunSettings, tasks: Sequence[ScoredTask], selection: Selection) -> RunPlan:
+def make_plan(settings: RunSettings, tasks: Sequence[Task], selection: Selection, prompts_sha256: str) -> RunPlan:
     return RunPlan(
         package_version=next(iter(_versions("openfarm-bench", "openfarm-evals").values()), "unknown"),
-        library_versions={"python": platform.python_version(), **_versions(*_LIBRARIES)},
+        library_versions={"python": platform.python_version(), **_versions(*_LIBRARIES, *_MODEL_LIBRARIES)},
         settings=settings,
-        prompts_sha256=_prompts_hash(tasks),
+        prompts_sha256=prompts_sha256,
         tasks=tuple(task.info for task in tasks),
         rows={task.info.name: sum(chosen is task for chosen, _ in selection) for task in tasks},
     )
@@ -108,16 +78,6 @@ def missing_rollouts(selection: Selection, per_row: int, results: Mapping[Key, R
         (rollout for rollout in rollouts if rollout.earlier is None or not rollout.earlier.scored),
         key=lambda rollout: (rollout.earlier is not None, storage_order(rollout.example)),
     )
-
-
-def _prompts_hash(tasks: Sequence[ScoredTask]) -> str:
-    """Of the words of every row's prompt, whatever `-n` is, and of the judge's. The revision fixes the media."""
-    digest = hashlib.sha256()
-    for task in tasks:
-        examples = sorted(task.examples(), key=lambda example: example.id)
-        for text in (*map(task.prompt_text, examples), task.score(examples[0], _ANY_REPLY).judge_prompt or ""):
-            digest.update(text.encode() + b"\0")
-    return digest.hexdigest()
 
 
 def _versions(*distributions: str) -> dict[str, str]:

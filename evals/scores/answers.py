@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from data_contracts.errors import OpenFarmError
 from evals.runs.results import Result
+from evals.tasks.label_kinds import LabelKind
 from evals.tasks.task import TaskInfo
 
 Floats = NDArray[np.float64]
@@ -24,7 +25,7 @@ CORRECT, INCORRECT = 0, 1
 class Answers:
     """One entry for each reply. Labels are given by their position."""
 
-    kind: str
+    kind: LabelKind
     classes: int
     group: Ints
     """Numbered from 0, without gaps."""
@@ -48,6 +49,28 @@ class Answers:
     def rows(self) -> int:
         return round(float(self.weight.sum()))
 
+    @cached_property
+    def is_answered(self) -> NDArray[np.bool_]:
+        return np.not_equal(self.prediction, NO_ANSWER)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        return bool(self.is_answered[0] and not np.ptp(self.prediction))
+
+    @cached_property
+    def rows_by_class(self) -> Floats:
+        return self.sums_by_class(self.target)
+
+    @cached_property
+    def hits_by_class(self) -> Floats:
+        return self.sums_by_class(self.target, self.prediction == self.target)
+
+    def confusion(self) -> Floats:
+        """Count the rows by true class and by answer. The last column holds the replies that gave no answer."""
+        table = np.zeros((self.classes, self.classes + 1))
+        np.add.at(table, (self.target, self.prediction), self.weight)
+        return table
+
     def select(self, entries: Ints) -> Self:
         return replace(
             self,
@@ -64,6 +87,10 @@ class Answers:
     def sums(self, values: ArrayLike = 1) -> Floats:
         """The weighted sum over all replies, followed by that sum without each group."""
         return leave_out(np.bincount(self.group, self.weight * np.asarray(values), self.groups))
+
+    def share(self, values: ArrayLike) -> Floats:
+        """Return the weighted mean over all replies, followed by that mean without each group."""
+        return self.sums(values) / self.sums()
 
     def sums_by_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
         """Like `sums`, with a column for each class. `NO_ANSWER` falls in none."""
@@ -92,28 +119,21 @@ def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
     rewards = [result.reward for result in scored]
     values = [result.target_value for result in scored]
     sites = [result.site or "" for result in scored]
-    graded = info.kind == "graded"
+    kind = info.label_kind
+    scale = kind.scale(info.labels)
     return Answers(
-        kind=info.kind,
+        kind=kind,
         classes=len(info.labels),
         group=codes([result.group_id for result in scored]),
-        target=np.full(len(scored), CORRECT) if graded else positions(info, [result.target for result in scored]),
+        target=positions(info, [kind.right_answer(result.target) for result in scored]),
         prediction=positions(info, [result.prediction if result.status == "ok" else None for result in scored]),
         facet=codes([result.facet or "" for result in scored]),
         weight=1 / np.bincount(row)[row],
         reward=None if None in rewards else np.array(rewards, np.float64),
         target_value=None if None in values else np.array(values, np.float64),
         site=np.where(list(map(bool, sites)), codes(sites), NO_SITE) if any(sites) else None,
-        scale=_numbers(info.labels) if info.kind == "ordinal" else None,
+        scale=None if scale is None else np.array(scale),
     )
-
-
-def _numbers(labels: Sequence[str]) -> Floats | None:
-    try:
-        numbers = np.array([float(label) for label in labels])
-    except ValueError:
-        return None
-    return numbers if np.isfinite(numbers).all() else None
 
 
 def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:
@@ -127,6 +147,6 @@ def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:
         ) from error
 
 
-def is_right(info: TaskInfo, result: Result) -> bool:
-    wanted = info.labels[CORRECT] if info.kind == "graded" else result.target
-    return result.status == "ok" and result.prediction == wanted
+def scored_results(results: Sequence[Result], task: str) -> list[Result]:
+    """Return a task's scored results in one fixed order, since a sum of floats depends on the order."""
+    return sorted((result for result in results if result.task == task and result.scored), key=lambda r: r.key)

@@ -1,6 +1,7 @@
 """The baselines' and controls' answers for a run's rows. The run keeps them, to be reported without its data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
@@ -8,15 +9,19 @@ from pydantic import Field
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
 from data_contracts.support.stored import Frozen, from_json
-from evals.models.folds import GROUP, can_learn
+from evals.environments.medsts import MedStsTask
+from evals.models.baselines.model import CONTROLS, BaselineModel
 from evals.runs.results import Result, RunPlan
-from evals.scores.constant import RewardTable, reward_table
 from evals.tasks.task import Task
+from evals.validation.cross_validation import predict_held_out
+from evals.validation.folds import GROUP, can_learn
 
 BASELINES_FILE = "baselines.json"
 
 Labels = dict[str, str]
-"""By row id."""
+"""A label for each row id."""
+RewardTable = list[list[float]]
+"""The reward of each answer, by the position of the true label and then of the answer."""
 
 
 class BaselineAnswers(Frozen):
@@ -46,25 +51,23 @@ def fit_baselines(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task
         except OpenFarmError as error:
             # The model's replies are paid for, so they are reported whatever becomes of the baselines.
             say(f"warning: the baselines of {task.info.name} could not be fitted: {error}")
-    rewards = {task.info.name: table for task in tasks if (table := reward_table(task))}
+    rewards = {task.info.name: _reward_table(task) for task in tasks if isinstance(task, MedStsTask)}
     return BaselineAnswers(tasks=answers, rewards=rewards)
 
 
 def _fit(task: Task, ids: Sequence[str], plan: RunPlan) -> dict[str, Labels]:
     if not can_learn(task):
         return {}
-    from evals.models.baselines.model import baseline_predictions
-
     if not {example.id for example in task.uncapped_examples()}.issuperset(ids):
         raise OpenFarmError("the results name rows that the dataset does not have")
     answers = {}
-    for name in ("features", *_controls_of(task)):
-        labels = baseline_predictions(name, task, plan.settings.env_args)[GROUP]
+    for name in ("features", *(name for name, control in CONTROLS.items() if control.applies(task))):
+        model = BaselineModel(name, plan.settings.env_args)
+        labels = predict_held_out(model, task, task.uncapped_examples(), ladder=False)[GROUP]
         answers[name] = {row_id: labels[row_id] for row_id in ids}
     return answers
 
 
-def _controls_of(task: Task) -> list[str]:
-    """Those that have something to go on: a table has no recording conditions, and a picture no background."""
-    applies = {"conditions": task.medium != "table", "background": task.medium == "audio", "site": task.info.site_unit}
-    return [name for name, does in applies.items() if does]
+def _reward_table(task: MedStsTask) -> RewardTable:
+    examples = [replace(task.examples()[0], target=label) for label in task.info.labels]
+    return [[task.reward_with_thinking(example, label) for label in task.info.labels] for example in examples]

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, stdtrit
 
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
 from evals.scores.answers import Answers, Floats
-from evals.scores.metrics import Metric
+from evals.scores.metrics import Replicates
 
 Interval = tuple[float, float]
 
@@ -25,7 +25,7 @@ class Jackknife:
         self.effective_groups = effective_groups(answers.group, answers.target, answers.weight)
         self._rows = answers.rows
 
-    def interval(self, metric: Metric) -> Interval | None:
+    def interval(self, metric: Replicates) -> Interval | None:
         """Made on the logit scale, so that it stays within the metric's range."""
         if (t := self._t(metric)) is None or np.isnan(metric.values).any():
             return None
@@ -42,7 +42,7 @@ class Jackknife:
         low, high = metric.lowest + span * np.clip(ends, 0, 1)
         return float(low), float(high)
 
-    def difference(self, first: Metric, second: Metric) -> Interval | None:
+    def difference(self, first: Replicates, second: Replicates) -> Interval | None:
         """For `first` minus `second`, measured on the same rows."""
         differences = first.values - second.values
         if (t := self._t(first)) is None or np.isnan(differences).any():
@@ -55,11 +55,11 @@ class Jackknife:
             return 0.0, 0.0
         lowest, highest = first.lowest - second.highest, first.highest - second.lowest
         if np.ptp(differences) < _NEGLIGIBLE:
-            return self.interval(Metric(differences, lowest, highest, effective_groups=first.effective_groups))
+            return self.interval(Replicates(differences, lowest, highest, effective_groups=first.effective_groups))
         low, high = np.clip(_around(differences, t), lowest, highest)
         return float(low), float(high)
 
-    def _t(self, metric: Metric) -> float | None:
+    def _t(self, metric: Replicates) -> float | None:
         groups = metric.effective_groups or self.effective_groups
         return float(stdtrit(groups - 1, 0.975)) if groups >= MIN_EFFECTIVE_GROUPS else None
 

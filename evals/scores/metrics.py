@@ -1,13 +1,22 @@
-"""Every metric, on all the replies and then without each group in turn: what the jackknife needs, in one pass."""
+"""Declares each metric once: its key, name, definition, range, direction and function.
 
-from typing import NamedTuple
+A metric's function gives its value on all the replies, followed by its value without each group, which is what the
+jackknife needs. The metrics are shown in the order of this file.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evals.scores.answers import CORRECT, INCORRECT, NO_ANSWER, NO_SITE, Answers, Floats, codes, leave_out
+from evals.scores.answers import CORRECT, INCORRECT, NO_SITE, Answers, Floats, codes, leave_out
+from evals.tasks.label_kinds import MetricFamily
 
 
-class Metric(NamedTuple):
+class Replicates(NamedTuple):
+    """The values of one metric for the jackknife."""
+
     values: Floats
     """The estimate, followed by the estimate without each group. NaN where the metric is undefined."""
     lowest: float = 0
@@ -15,155 +24,262 @@ class Metric(NamedTuple):
     exact: bool = False
     """Whether it would be the same on any other animals."""
     effective_groups: float | None = None
-    """Where the metric weights the groups in a way of its own."""
+    """How many equal groups these are worth, if the metric does not weight them by their rows."""
 
 
-def headline_metric(kind: str) -> str:
-    """Balanced accuracy where one class may fill the rows, since no constant answer can raise it."""
-    return "balanced_accuracy" if kind in ("classes", "ordinal") else "accuracy"
+MetricFunction = Callable[[Answers], Floats | Replicates | None]
 
 
-def chance(answers: Answers) -> float | None:
-    """The balanced accuracy of guessing."""
-    return None if answers.kind == "graded" else 1 / len(np.unique(answers.target))
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    definition: str
+    """A phrase that can follow "is"."""
+    family: MetricFamily = "any"
+    span: tuple[float, float] | None = (0, 1)
+    """The lowest and the highest value, or None if the function gives them. A metric from 0 to 1 is shown in percent."""
+    lower_is_better: bool = False
+    chance: Literal["one in the classes", "zero"] | None = None
+    """What guessing scores, if that does not depend on the mix of classes."""
+    is_for_parts: bool = True
+    """Whether it is also computed for the rows of one group or facet."""
+
+    @property
+    def is_share(self) -> bool:
+        return self.span == (0, 1)
+
+    def __call__(self, function: MetricFunction) -> MetricFunction:
+        """Declare the metric, with the function's name as its key."""
+        METRICS[function.__name__], _FUNCTIONS[function.__name__] = self, function
+        return function
 
 
-def measure(answers: Answers, *, brief: bool = False) -> dict[str, Metric]:
-    """The metrics that suit the kind of task. `brief` leaves out those that average over groups or sites."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        metrics = {"accuracy": Metric(answers.sums(answers.prediction == answers.target) / answers.sums())}
-        metrics |= _graded(answers) if answers.kind == "graded" else _by_class(answers)
-        if answers.kind != "graded" and not brief:
-            metrics["group_balanced_accuracy"] = _group_balanced_accuracy(answers)
-            if within_site := _within_site(answers):
-                metrics["within_site"] = within_site
-        if answers.kind in ("ordinal", "similarity"):
-            metrics |= _ordinal(answers)
-        # The sources' scores mean different things, so one correlation over several would mean nothing.
-        if answers.kind == "similarity" and answers.target_value is not None and not np.ptp(answers.facet):
-            metrics |= _correlations(answers, answers.target_value)
-        if answers.reward is not None:
-            bounds = answers.reward.min(initial=0), answers.reward.max(initial=1)
-            metrics["reward"] = Metric(answers.sums(answers.reward) / answers.sums(), *bounds)
-    return metrics
+METRICS: dict[str, Metric] = {}
+_FUNCTIONS: dict[str, MetricFunction] = {}
 
 
-def confusion(answers: Answers) -> Floats:
-    """Rows by true class and answer. The last column holds the replies that gave no answer."""
-    table = np.zeros((answers.classes, answers.classes + 1))
-    np.add.at(table, (answers.target, answers.prediction), answers.weight)
-    return table
+def measure(answers: Answers, *, of_part: bool = False) -> dict[str, Replicates]:
+    """Return all the metrics that suit these answers."""
+    measured = {}
+    for key, metric in METRICS.items():
+        if metric.family in answers.kind.metric_families and (metric.is_for_parts or not of_part):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                found = _FUNCTIONS[key](answers)
+            if found is not None:
+                found = found if isinstance(found, Replicates) else Replicates(found)
+                lowest, highest = metric.span or (found.lowest, found.highest)
+                measured[key] = found._replace(lowest=lowest, highest=highest)
+    return measured
 
 
-def _by_class(answers: Answers) -> dict[str, Metric]:
-    """As in scikit-learn, recall is averaged over the classes that occur, and F1 over those that occur or are named."""
-    hits = answers.sums_by_class(answers.target, answers.prediction == answers.target)
-    true, named = answers.sums_by_class(answers.target), answers.sums_by_class(answers.prediction)
-    return {
-        "balanced_accuracy": Metric(_mean_ratio(hits, true), exact=_is_constant(answers)),
-        "macro_f1": Metric(_mean_ratio(2 * hits, true + named)),
-    }
+@Metric(
+    "balanced accuracy",
+    "the share of right answers in each class, averaged so that all classes count alike",
+    "classes",
+    chance="one in the classes",
+)
+def balanced_accuracy(answers: Answers) -> Replicates:
+    return Replicates(_mean_ratio(answers.hits_by_class, answers.rows_by_class), exact=answers.is_constant)
 
 
-def _group_balanced_accuracy(answers: Answers) -> Metric:
-    """Each group has one vote on the recall of each class that it has."""
+@Metric(
+    "group balanced accuracy",
+    "balanced accuracy in which each {group} has one vote, however many rows it has",
+    "classes",
+    chance="one in the classes",
+    is_for_parts=False,
+)
+def group_balanced_accuracy(answers: Answers) -> Replicates:
     rows = answers.by_group_and_class(answers.target)
     recalls = np.nan_to_num(answers.by_group_and_class(answers.target, answers.prediction == answers.target) / rows)
     votes = np.nan_to_num((rows > 0) / (rows > 0).sum(axis=0)).sum(axis=1)
     values = _mean_ratio(leave_out(recalls), leave_out(1.0 * (rows > 0)))
-    return Metric(values, exact=_is_constant(answers), effective_groups=_effective(votes))
+    return Replicates(values, exact=answers.is_constant, effective_groups=_effective(votes))
 
 
-def _within_site(answers: Answers) -> Metric | None:
-    """The mean balanced accuracy of the sites that have two classes or more. None if no site has."""
+@Metric(
+    "within site",
+    "balanced accuracy inside one {site}, averaged over those that have two classes or more",
+    "classes",
+    chance="one in the classes",
+    is_for_parts=False,
+)
+def within_site(answers: Answers) -> Replicates | None:
     if answers.site is None:
         return None
     total, sites, influence = np.zeros(1 + answers.groups), np.zeros(1 + answers.groups), np.zeros(answers.groups)
     for site in np.setdiff1d(answers.site, NO_SITE):
         entries = np.flatnonzero(answers.site == site)
-        own, groups = answers.select(entries), np.unique(answers.group[entries])
-        true, hits = own.sums_by_class(own.target), own.sums_by_class(own.target, own.prediction == own.target)
-        counts = (true > 0).sum(axis=1) >= 2
-        if counts[0]:
-            for sums, values in ((total, np.where(counts, _mean_ratio(hits, true), 0)), (sites, 1.0 * counts)):
+        here, groups = answers.select(entries), np.unique(answers.group[entries])
+        rows = here.rows_by_class
+        has_two_classes = (rows > 0).sum(axis=1) >= 2
+        if has_two_classes[0]:
+            scores = np.where(has_two_classes, _mean_ratio(here.hits_by_class, rows), 0)
+            for sums, values in ((total, scores), (sites, 1.0 * has_two_classes)):
                 # Leaving out a group that is not at this site changes nothing here.
                 sums += values[0]
                 sums[1 + groups] += values[1:] - values[0]
-            influence[groups] += (
-                np.nan_to_num(own.by_group_and_class(own.target) / true[0]).sum(axis=1) / (true[0] > 0).sum()
-            )
+            shares = np.nan_to_num(here.by_group_and_class(here.target) / rows[0])
+            influence[groups] += shares.sum(axis=1) / (rows[0] > 0).sum()
     if not sites[0]:
         return None
     values = total / sites
-    return Metric(values, exact=_is_constant(answers) and not np.ptp(values), effective_groups=_effective(influence))
+    return Replicates(values, exact=answers.is_constant and not np.ptp(values), effective_groups=_effective(influence))
+
+
+@Metric("accuracy", "the share of all rows that were answered rightly")
+def accuracy(answers: Answers) -> Floats:
+    return answers.share(answers.prediction == answers.target)
+
+
+@Metric("macro F1", "how well each class is both found and not named wrongly, averaged over the classes", "classes")
+def macro_f1(answers: Answers) -> Floats:
+    """Average over the classes that occur or are named, as scikit-learn does."""
+    return _mean_ratio(2 * answers.hits_by_class, answers.rows_by_class + answers.sums_by_class(answers.prediction))
+
+
+@Metric("incorrect", "the share of questions that were answered wrongly", "grades", lower_is_better=True)
+def incorrect(answers: Answers) -> Floats:
+    return answers.share(answers.prediction == INCORRECT)
+
+
+@Metric("not attempted", "the share of questions that got no answer", "grades", lower_is_better=True)
+def not_attempted(answers: Answers) -> Floats:
+    return answers.share(~np.isin(answers.prediction, (CORRECT, INCORRECT)))
+
+
+@Metric("correct given attempted", "the share of right answers among those that were given", "grades")
+def correct_given_attempted(answers: Answers) -> Floats:
+    correct, attempted = _correct_and_attempted(answers)
+    return np.where(attempted > 0, correct / attempted, 0 / answers.sums())
+
+
+@Metric("F-score", "the harmonic mean of accuracy and correct given attempted", "grades")
+def f_score(answers: Answers) -> Floats:
+    correct, attempted = _correct_and_attempted(answers)
+    return 2 * correct / (answers.sums() + attempted)
+
+
+@Metric("within one step", "the share of rows whose answer is the true score or next to it", "order")
+def within_one_step(answers: Answers) -> Floats:
+    return answers.share(answers.is_answered & (np.abs(answers.prediction - answers.target) <= 1))
+
+
+@Metric(
+    "mean steps off",
+    "how many steps of the scale an answer is off, averaged over the rows that got one",
+    "order",
+    span=None,
+    lower_is_better=True,
+)
+def mean_steps_off(answers: Answers) -> Replicates:
+    return _mean_error(answers, np.arange(answers.classes, dtype=np.float64))
+
+
+@Metric(
+    "mean absolute error",
+    "how far an answer is from the true score, averaged over the rows that got one",
+    "order",
+    span=None,
+    lower_is_better=True,
+)
+def mean_absolute_error(answers: Answers) -> Replicates | None:
+    return None if answers.scale is None else _mean_error(answers, answers.scale)
+
+
+@Metric(
+    "quadratic kappa",
+    "agreement with the true scores, where far misses cost most: 0 is chance and 1 is perfect",
+    "order",
+    span=(-1, 1),
+    chance="zero",
+)
+def quadratic_kappa(answers: Answers) -> Replicates:
+    scale = np.arange(answers.classes, dtype=np.float64) if answers.scale is None else answers.scale
+    true, named = answers.sums_by_class(answers.target, answers.is_answered), answers.sums_by_class(answers.prediction)
+    by_chance = (true @ np.subtract.outer(scale, scale) ** 2 * named).sum(axis=1) / answers.sums(answers.is_answered)
+    return Replicates(1 - answers.sums(_errors(answers, scale) ** 2) / by_chance, exact=answers.is_constant)
+
+
+@Metric(
+    "Pearson r",
+    "how closely the answers follow the raw scores in a straight line, from -1 to 1",
+    "raw scores",
+    span=(-1, 1),
+    chance="zero",
+)
+def pearson(answers: Answers) -> Floats | None:
+    scores = _raw_scores(answers)
+    return None if scores is None else _correlation(answers, answers.prediction.astype(np.float64), scores)
+
+
+@Metric(
+    "Spearman rho",
+    "how closely the answers follow the order of the raw scores, from -1 to 1",
+    "raw scores",
+    span=(-1, 1),
+    chance="zero",
+)
+def spearman(answers: Answers) -> Floats | None:
+    """Rank once, and keep those ranks when a group is left out."""
+    if (scores := _raw_scores(answers)) is None:
+        return None
+    weights = answers.weight * answers.is_answered
+    return _correlation(answers, _ranks(answers.prediction.astype(np.float64), weights), _ranks(scores, weights))
+
+
+@Metric("reward", "the mean of what a trainer is paid for each reply, part marks included", span=None)
+def reward(answers: Answers) -> Replicates | None:
+    if answers.reward is None:
+        return None
+    return Replicates(answers.share(answers.reward), answers.reward.min(initial=0), answers.reward.max(initial=1))
+
+
+def _mean_ratio(above: Floats, below: Floats) -> Floats:
+    """Return the mean of the ratios in each row, over the columns whose denominator is not 0."""
+    mean: Floats = np.where(below > 0, above / below, 0).sum(axis=1) / (below > 0).sum(axis=1)
+    return mean
 
 
 def _effective(influence: Floats) -> float:
     return round(float(influence.sum() ** 2 / np.square(influence).sum()), 9)
 
 
-def _is_constant(answers: Answers) -> bool:
-    return bool(answers.prediction[0] != NO_ANSWER and not np.ptp(answers.prediction))
+def _correct_and_attempted(answers: Answers) -> tuple[Floats, Floats]:
+    correct = answers.sums(answers.prediction == CORRECT)
+    return correct, correct + answers.sums(answers.prediction == INCORRECT)
 
 
-def _mean_ratio(above: Floats, below: Floats) -> Floats:
-    mean: Floats = np.where(below > 0, above / below, 0).sum(axis=1) / (below > 0).sum(axis=1)
-    return mean
+def _errors(answers: Answers, scale: Floats) -> Floats:
+    errors: Floats = np.abs(scale[answers.prediction] - scale[answers.target]) * answers.is_answered
+    return errors
 
 
-def _graded(answers: Answers) -> dict[str, Metric]:
-    """SimpleQA's figures. Its share of correct answers is the accuracy."""
-    correct, incorrect = answers.sums(answers.prediction == CORRECT), answers.sums(answers.prediction == INCORRECT)
-    total, attempted = answers.sums(), correct + incorrect
-    return {
-        "incorrect": Metric(incorrect / total),
-        "not_attempted": Metric(answers.sums(~np.isin(answers.prediction, (CORRECT, INCORRECT))) / total),
-        "correct_given_attempted": Metric(np.where(attempted > 0, correct / attempted, 0 / total)),
-        "f_score": Metric(2 * correct / (total + attempted)),
-    }
+def _mean_error(answers: Answers, scale: Floats) -> Replicates:
+    return Replicates(
+        answers.sums(_errors(answers, scale)) / answers.sums(answers.is_answered), 0, float(np.ptp(scale))
+    )
 
 
-def _ordinal(answers: Answers) -> dict[str, Metric]:
-    """A reply without an answer is not within one step. It has no distance, so the others leave it out."""
-    answered = answers.prediction != NO_ANSWER
-    steps = np.abs(answers.prediction - answers.target) * answered
-    count = answers.sums(answered)
-    true, named = answers.sums_by_class(answers.target, answered), answers.sums_by_class(answers.prediction)
-    scale = np.arange(answers.classes) if answers.scale is None else answers.scale
-    errors = np.abs(scale[answers.prediction] - scale[answers.target]) * answered
-    by_chance = (true @ np.subtract.outer(scale, scale) ** 2 * named).sum(axis=1) / count
-    metrics = {
-        "within_one_step": Metric(answers.sums(answered & (steps <= 1)) / answers.sums()),
-        "mean_steps_off": Metric(answers.sums(steps) / count, 0, answers.classes - 1),
-        "quadratic_kappa": Metric(1 - answers.sums(errors**2) / by_chance, -1, 1, exact=_is_constant(answers)),
-    }
-    if answers.scale is not None:
-        metrics["mean_absolute_error"] = Metric(answers.sums(errors) / count, 0, float(np.ptp(scale)))
-    return metrics
+def _raw_scores(answers: Answers) -> Floats | None:
+    """Return the raw scores if all are from one source. Those of two sources mean different things."""
+    return None if np.ptp(answers.facet) else answers.target_value
 
 
-def _correlations(answers: Answers, scores: Floats) -> dict[str, Metric]:
-    """Of the answers given with the raw scores. Ranks are taken once, and kept when a group is left out."""
-    answered = (answers.prediction != NO_ANSWER).astype(np.float64)
-    given, weights = answers.prediction.astype(np.float64), answers.weight * answered
-    return {
-        "pearson": _pearson(answers, given, scores, answered),
-        "spearman": _pearson(answers, _ranks(given, weights), _ranks(scores, weights), answered),
-    }
+def _correlation(answers: Answers, first: Floats, second: Floats) -> Floats:
+    counted = answers.is_answered.astype(np.float64)
 
-
-def _pearson(answers: Answers, first: Floats, second: Floats, counted: Floats) -> Metric:
     def covariance(x: Floats, y: Floats) -> Floats:
         count = answers.sums(counted)
         return (answers.sums(counted * x * y) - answers.sums(counted * x) * answers.sums(counted * y) / count) / count
 
     spreads = np.array([covariance(first, first), covariance(second, second)])
     correlation = covariance(first, second) / np.sqrt(spreads.prod(axis=0))
-    return Metric(np.where(spreads.min(axis=0) > 1e-11, correlation, np.nan), -1, 1)
+    return np.where(spreads.min(axis=0) > 1e-11, correlation, np.nan)
 
 
 def _ranks(values: Floats, weights: Floats) -> Floats:
-    """From 0 to 1. Ties share their middle rank."""
+    """Return ranks from 0 to 1. Ties share their middle rank."""
     level = codes(values)
     tied = np.bincount(level, weights)
     ranks: Floats = (np.cumsum(tied) - tied / 2)[level] / weights.sum()

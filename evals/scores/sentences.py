@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from evals.scores.metric_names import DEFINITIONS, LOWER_IS_BETTER, METRIC_NAMES, NOT_SHARES
+from evals.models.baselines.model import BASELINES, CONTROLS
+from evals.scores.metrics import METRICS
 from evals.scores.summary import BaselineScores, Estimate, TaskSummary
 
 SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or models."
@@ -13,17 +14,15 @@ SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or mo
 BASELINE_NAMES = {
     "constant": "best constant",
     "always_c": "always C",
-    "features": "baseline/features",
-    "conditions": "recording conditions",
-    "background": "background",
-    "site": "site",
+    "features": BASELINES["features"].title,
+    **{name: control.title for name, control in CONTROLS.items()},
 }
 
 
 def definition(metric: str, task: TaskSummary) -> str:
     """A phrase that can follow "is"."""
-    text = DEFINITIONS[metric].format(group=group_noun(task.group_unit), site=task.site_unit or "site")
-    return f"{text}; lower is better" if metric in LOWER_IS_BETTER else text
+    text = METRICS[metric].definition.format(group=group_noun(task.group_unit), site=task.site_unit or "site")
+    return f"{text}; lower is better" if METRICS[metric].lower_is_better else text
 
 
 def capitalized(text: str) -> str:
@@ -37,11 +36,11 @@ def baseline_title(name: str, scores: BaselineScores) -> str:
 def number(metric: str, value: float, *, signed: bool = False) -> str:
     """Shares in percent or points, without the unit."""
     sign = "+" if signed else ""
-    return f"{value:{sign}z.3f}" if metric in NOT_SHARES else f"{100 * value:{sign}z.1f}"
+    return f"{100 * value:{sign}z.1f}" if METRICS[metric].is_share else f"{value:{sign}z.3f}"
 
 
 def with_unit(metric: str, value: float) -> str:
-    return number(metric, value) + ("" if metric in NOT_SHARES else "%")
+    return number(metric, value) + ("%" if METRICS[metric].is_share else "")
 
 
 def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
@@ -72,17 +71,17 @@ def standing(metric: str, lead: Estimate) -> str:
         return "untested"
     if lead.interval[0] <= 0 <= lead.interval[1]:
         return "unclear"
-    return "ahead" if (lead.interval[0] > 0) != (metric in LOWER_IS_BETTER) else "behind"
+    return "ahead" if (lead.interval[0] > 0) != METRICS[metric].lower_is_better else "behind"
 
 
 def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
     """`lead` is the first's score minus the second's."""
-    name = METRIC_NAMES[metric]
+    name = METRICS[metric].name
     if abs(lead.value) < 1e-9:
         text = f"{first} and {second} have the same {name}"
     else:
-        size = number(metric, abs(lead.value)) + ("" if metric in NOT_SHARES else " points")
-        if metric in LOWER_IS_BETTER:
+        size = number(metric, abs(lead.value)) + (" points" if METRICS[metric].is_share else "")
+        if METRICS[metric].lower_is_better:
             side = "lower than, and so ahead of," if lead.value < 0 else "higher than, and so behind,"
         else:
             side = "ahead of" if lead.value > 0 else "behind"
@@ -98,8 +97,7 @@ def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
 def control_phrase(name: str, task: TaskSummary) -> str:
     """What a control is given."""
     site = task.site_unit or "site"
-    owned = f"{site}'" if site.endswith("s") else f"{site}'s"
-    return {"site": f"the {owned} name", "conditions": "the recording conditions", "background": "the background"}[name]
+    return CONTROLS[name].given.format(sites=f"{site}'" if site.endswith("s") else f"{site}'s")
 
 
 def given_phrase(parts: Sequence[str]) -> str:

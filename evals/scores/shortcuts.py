@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from evals.models.baselines.model import CONTROLS
 from evals.scores.summary import Estimate, Scores, TaskSummary
 
-CONTROLS = ("site", "conditions", "background")
 _NEGLIGIBLE = 1e-9
 
 
@@ -30,6 +30,6 @@ def balanced_accuracy(scores: Scores) -> Estimate | None:
 
 
 def control_scores(task: TaskSummary) -> dict[str, Estimate]:
-    return {
-        name: own for name in CONTROLS if name in task.baselines and (own := balanced_accuracy(task.baselines[name]))
-    }
+    """Return the balanced accuracy of each control. The site comes first, as it is the plainest cause."""
+    names = sorted((name for name in CONTROLS if name in task.baselines), key=lambda name: name != "site")
+    return {name: score for name in names if (score := balanced_accuracy(task.baselines[name]))}

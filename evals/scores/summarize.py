@@ -9,19 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from evals.models.folds import RUNGS
 from evals.runs.results import Result, RunPlan, Usage
-from evals.scores.answers import Answers, Ints, answers_of, positions
-from evals.scores.baseline_answers import BaselineAnswers
-from evals.scores.constant import RewardTable, constant_answers
+from evals.scores.answers import Answers, Ints, answers_of, positions, scored_results
+from evals.scores.baseline_answers import BaselineAnswers, RewardTable
 from evals.scores.intervals import Jackknife
-from evals.scores.metrics import Metric, chance, confusion, headline_metric, measure
-from evals.scores.paired import scored_results
+from evals.scores.metrics import Replicates, measure
 from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
 from evals.scores.shortcuts import balanced_accuracy, control_scores, find_shortcuts
 from evals.scores.summary import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
 from evals.scores.warnings import task_warnings
 from evals.tasks.task import TaskInfo
+from evals.validation.folds import RUNGS
 
 MAX_PARTS = 200
 """Of more groups or facets than this, the largest are listed."""
@@ -68,7 +66,7 @@ class _Comparison:
     rewards: RewardTable | None
 
     def scores(self) -> dict[str, Any]:
-        jackknife, headline = Jackknife(self.model), headline_metric(self.info.kind)
+        jackknife, headline = Jackknife(self.model), self.info.label_kind.headline
         own = measure(self.model)
         baselines = {}
         for name, answers in self._baselines().items():
@@ -94,25 +92,34 @@ class _Comparison:
         model = self.model.select(entries)
         part = replace(self, model=model, fitted={name: given[entries] for name, given in self.fitted.items()})
         return Part(
-            **_fields(measure(model, brief=True), Jackknife(model)),
+            **_fields(measure(model, of_part=True), Jackknife(model)),
             rows=model.rows,
             groups=model.groups,
-            baselines={name: _defined(measure(answers, brief=True)) for name, answers in part._baselines().items()},
+            baselines={name: _defined(measure(answers, of_part=True)) for name, answers in part._baselines().items()},
         )
 
     def _baselines(self) -> dict[str, Answers]:
         baselines = {}
-        for name, given in {**constant_answers(self.info, self.model), **self.fitted}.items():
+        for name, given in {**self._constant_answers(), **self.fitted}.items():
             reward = np.array(self.rewards)[self.model.target, given] if self.rewards else None
             baselines[name] = replace(self.model, prediction=given, reward=reward)
         return baselines
 
+    def _constant_answers(self) -> dict[str, Ints]:
+        """Answer with the commonest label of these very rows, so that no single answer has a higher accuracy."""
+        kind, target = self.info.label_kind, self.model.target
+        if not kind.has_classes:
+            return {}
+        choices = {"constant": int(np.bincount(target, self.model.weight).round(6).argmax())}
+        choices |= {name: self.info.labels.index(label) for name, label in kind.fixed_answers.items()}
+        return {name: np.full_like(target, choice) for name, choice in choices.items()}
 
-def _defined(metrics: Mapping[str, Metric]) -> dict[str, float]:
+
+def _defined(metrics: Mapping[str, Replicates]) -> dict[str, float]:
     return {name: float(metric.values[0]) for name, metric in metrics.items() if not math.isnan(metric.values[0])}
 
 
-def _fields(metrics: Mapping[str, Metric], jackknife: Jackknife) -> dict[str, Any]:
+def _fields(metrics: Mapping[str, Replicates], jackknife: Jackknife) -> dict[str, Any]:
     values = dict.fromkeys(metrics) | _defined(metrics)
     intervals = dict.fromkeys(COMMON_METRICS) | {name: jackknife.interval(metric) for name, metric in metrics.items()}
     common = {name: values.pop(name, None) for name in COMMON_METRICS}
@@ -129,7 +136,7 @@ def _summarize_task(
     fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored)}
     unfinished = sum(result.status == "unfinished" for result in results)
     fields |= {"unfinished": unfinished, "errors": len(results) - len(scored) - unfinished}
-    fields["headline"] = headline_metric(info.kind)
+    fields["headline"] = info.label_kind.headline
     if not scored:
         return TaskSummary(**fields)
     model = answers_of(info, scored)
@@ -140,10 +147,9 @@ def _summarize_task(
         if title != plan.settings.model and name in kept and all(result.id in kept[name] for result in scored)
     }
     comparison = _Comparison(info, model, fitted, baselines.rewards.get(info.name))
-    if info.kind != "graded":
-        fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": chance(model)}
-    # The groups of a text task are a question or a few sentences, not animals.
-    if info.kind in ("classes", "ordinal"):
+    if info.label_kind.has_classes:
+        fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": 1 / len(np.unique(model.target))}
+    if info.label_kind.has_animals:
         fields["per_group"] = comparison.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,
@@ -165,7 +171,7 @@ def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[st
     for rung in RUNGS:
         if all(rung in result.ladder for result in scored):
             answers = replace(model, prediction=positions(info, [result.ladder[rung] for result in scored]))
-            rungs[rung] = measure(answers, brief=True)["balanced_accuracy"]
+            rungs[rung] = measure(answers, of_part=True)["balanced_accuracy"]
     intervals = {rung: jackknife.interval(metric) for rung, metric in rungs.items()}
     return {"ladder": _defined(rungs), "ladder_intervals": intervals} if rungs else {}
 
@@ -178,7 +184,7 @@ def _with_shortcuts(task: TaskSummary) -> TaskSummary:
 
 
 def _by_class(info: TaskInfo, answers: Answers) -> dict[str, Any]:
-    table = {label: row for label, row in zip(info.labels, confusion(answers).tolist(), strict=True) if any(row)}
+    table = {label: row for label, row in zip(info.labels, answers.confusion().tolist(), strict=True) if any(row)}
     return {
         "per_class_recall": {label: row[info.labels.index(label)] / sum(row) for label, row in table.items()},
         "confusion": {label: dict(zip(info.labels, row[:-1], strict=True)) for label, row in table.items()},

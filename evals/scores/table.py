@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.support.console import format_table, printable
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
-from evals.scores.metric_names import METRIC_NAMES, breakdown_metrics, shown_metrics
+from evals.scores.metric_choice import breakdown_metrics, shown_metrics
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import (
     BASELINE_NAMES,
     SYNTHETIC,
@@ -79,7 +80,7 @@ def _scores_table(task: TaskSummary, model: str) -> str:
     tables = []
     for some in (metrics[start : start + _METRICS_ACROSS] for start in range(0, len(metrics), _METRICS_ACROSS)):
         rows = [[title, *(estimate_text(m, own.estimate(m)) for m in some)] for title, own in lines.items()]
-        tables.append(format_table(["", *map(METRIC_NAMES.__getitem__, some)], rows))
+        tables.append(format_table(["", *(METRICS[metric].name for metric in some)], rows))
     return "\n\n".join(tables)
 
 
@@ -92,6 +93,6 @@ def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
         of_baselines = [with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
         own = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
         rows.append([name, part.rows, own[0], *of_baselines, *own[1:]])
-    header = [unit, "rows", METRIC_NAMES[headline], *map(BASELINE_NAMES.__getitem__, baselines)]
+    header = [unit, "rows", METRICS[headline].name, *map(BASELINE_NAMES.__getitem__, baselines)]
     more = "\nThe rest are in the report." if len(parts) > len(shown) else ""
-    return format_table([*header, *map(METRIC_NAMES.__getitem__, extras)], rows) + more
+    return format_table([*header, *(METRICS[metric].name for metric in extras)], rows) + more

@@ -11,12 +11,12 @@ from evals.models.model import UNKNOWN_TRAINING
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import codes
 from evals.scores.intervals import Interval
-from evals.scores.metric_names import METRIC_NAMES, shown_metrics
-from evals.scores.metrics import headline_metric
+from evals.scores.metric_choice import shown_metrics
+from evals.scores.metrics import METRICS
 from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups, listed
 from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
 from evals.scores.summary import TaskSummary
-from evals.tasks.release_rows import VALIDATION
+from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL, Example, TaskInfo
 
 _ONE_ANSWER_SHARE = 0.9
@@ -29,16 +29,16 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     if not examples:
         return None
     group = codes([example.group_id for example in examples])
-    target = codes(["" if info.kind == "graded" else example.target for example in examples])
+    target = codes([info.label_kind.right_answer(example.target) for example in examples])
     effective = effective_groups(group, target, np.ones(len(examples)))
     if effective >= MIN_EFFECTIVE_GROUPS:
         return None
     groups = int(group.max()) + 1
     # Among uneven groups, a metric that gives each one vote may still get an interval.
-    lacking = [headline_metric(info.kind)] if groups >= MIN_EFFECTIVE_GROUPS else []
+    lacking = [info.label_kind.headline] if groups >= MIN_EFFECTIVE_GROUPS else []
     notice = f"{info.name}: {_no_interval(groups, effective, info.group_unit, lacking)}"
     # Whoever validates is keeping the test side unseen.
-    if info.kind in ("classes", "ordinal") and info.split not in (ALL, VALIDATION):
+    if info.label_kind.has_animals and info.split not in (ALL, VALIDATION):
         notice += (
             ' "test_split": "all" scores every identified animal, with a model that is fitted here or never saw them.'
         )
@@ -52,7 +52,7 @@ def too_few_groups(groups: int, effective: float, unit: str, intervals: Mapping[
 
 
 def _no_interval(groups: int, effective: float, unit: str, metrics: Sequence[str]) -> str:
-    named = f" for {listed([METRIC_NAMES[metric] for metric in metrics], 'or')}" if metrics else ""
+    named = f" for {listed([METRICS[metric].name for metric in metrics], 'or')}" if metrics else ""
     uneven = (
         f", which are worth {format_effective_groups(effective)} equal ones" if groups >= MIN_EFFECTIVE_GROUPS else ""
     )
@@ -90,7 +90,7 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan, results: Seq
 
 def _about_rare_classes(info: TaskInfo, task: TaskSummary, results: Sequence[Result]) -> Iterator[str]:
     """Name the classes that few groups have. Where all groups together are few, another warning says so."""
-    if info.kind not in ("classes", "ordinal") or task.groups < MIN_EFFECTIVE_GROUPS:
+    if not info.label_kind.has_animals or task.groups < MIN_EFFECTIVE_GROUPS:
         return
     groups = Counter(label for label, _ in {(result.target, result.group_id) for result in results if result.scored})
     rare = [

@@ -1,1 +1,1 @@
-"""What the environments share: tasks, examples, sampling, prompts, reading an answer and judging."""
+"""A task is rows, what a model is given of each, and their labels."""

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator
 
 from data_contracts.contract import Medium, Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.stored import Frozen
+from evals.tasks.arguments import one_of
 from evals.tasks.input import Input
+from evals.tasks.label_kinds import LABEL_KINDS, LabelKind
 
 if TYPE_CHECKING:  # listing an environment's arguments should not load NumPy and Arrow
     from data_contracts.releases.rows import Row
 
 ALL = "all"
 """The split of every identified animal, in which a fitted model answers each fold from the others."""
-
-Message = dict[str, Any]
-"""A chat message in OpenAI's form."""
-
-
-def parts_of(message: Message) -> list[dict[str, Any]]:
-    """Its content as a list of parts, also where that is a bare text."""
-    content = message["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 class DatasetRef(Frozen):
@@ -57,8 +52,7 @@ class TaskInfo(Frozen):
     """What a run keeps about a task, so that its results can be read without the data."""
 
     name: str
-    kind: Literal["classes", "ordinal", "similarity", "graded"]
-    """`ordinal` is an ordered score, `similarity` MedSTS, and `graded` SimpleQA."""
+    kind: Annotated[str, AfterValidator(one_of("kind of label", LABEL_KINDS, {}))]
     labels: tuple[str, ...]
     """In their order, where they have one. For `graded`, the grades."""
     dataset: DatasetRef
@@ -71,9 +65,15 @@ class TaskInfo(Frozen):
     """What a site is, such as a recording team. None without sites."""
     animal_unit: str | None = None
 
+    @property
+    def label_kind(self) -> LabelKind:
+        return LABEL_KINDS[self.kind]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Example:
+    """One row of a task. Two are equal only if they are one object, as an id need only be unique within a split."""
+
     id: str
     group_id: str
     target: str
@@ -94,6 +94,9 @@ class Task(ABC):
     """What the dataset holds, whichever form of it a model is given."""
     credit: str = ""
     """Whose data it is and under what licence, for a report that holds some of it."""
+    shows_sound = shows_picture = False
+    reward_weights: Mapping[str, float]
+    """The weight of each part of the reward."""
 
     @property
     def given(self) -> list[str]:
@@ -101,7 +104,7 @@ class Task(ABC):
         return [{"audio": "sound", "image": "picture", "table": "text"}[self.medium]]
 
     @property
-    def resolved_arguments(self) -> dict[str, Any]:
+    def resolved_arguments(self) -> dict[str, object]:
         """What the arguments come to on this data, where that may not be what was written."""
         return {}
 
@@ -124,5 +127,17 @@ class Task(ABC):
     @abstractmethod
     def inputs(self, example: Example) -> Input: ...
 
-    @abstractmethod
-    def messages(self, example: Example) -> list[Message]: ...
+    @property
+    def has_training_rows(self) -> bool:
+        return bool(self.training_examples())
+
+    def read_label(self, text: str) -> str | None:
+        """Return the label that a file or a user's object means by this text."""
+        return text if text in self.info.labels else None
+
+    def reward_parts(self, example: Example, label: str) -> dict[str, float]:
+        """Return what a bare label earns of each part of the reward."""
+        raise NotImplementedError(f"{self.info.name} has no labels to choose from")
+
+    def reward(self, parts: Mapping[str, float]) -> float:
+        return sum(weight * parts[name] for name, weight in self.reward_weights.items())

@@ -12,9 +12,10 @@ from typing import Any
 import pyarrow as pa
 from datasets import Dataset
 
-from evals.tasks.rewards import ScoredTask
+from evals.chat.replies import Message, parts_of
+from evals.chat.tasks import chat_task
 from evals.tasks.sampling import storage_order
-from evals.tasks.task import Example, Message, parts_of
+from evals.tasks.task import Example, Task
 from evals.verifiers.shared import info_of
 
 _BATCH_ROWS = 64
@@ -29,11 +30,11 @@ _PART = pa.struct(
 )
 
 
-def build_dataset(selection: Sequence[tuple[ScoredTask, Example]]) -> Dataset:
+def build_dataset(selection: Sequence[tuple[Task, Example]]) -> Dataset:
     infos = [info_of(task, example) for task, example in selection]
     info_type = _info_type(infos)
     first_task, first_example = selection[0]
-    has_parts = not isinstance(first_task.messages(first_example)[-1]["content"], str)
+    has_parts = not isinstance(chat_task(first_task).messages(first_example)[-1]["content"], str)
     message_type = pa.struct({"role": pa.string(), "content": pa.list_(_PART) if has_parts else pa.string()})
     schema = pa.schema(
         {"example_id": pa.int64(), "prompt": pa.list_(message_type), "answer": pa.string(), "info": info_type}
@@ -43,7 +44,7 @@ def build_dataset(selection: Sequence[tuple[ScoredTask, Example]]) -> Dataset:
     def rows() -> Iterator[dict[str, Any]]:
         for index in stored_order:
             task, example = selection[index]
-            prompt = [_with_parts(message) if has_parts else message for message in task.messages(example)]
+            prompt = [_with_parts(message) if has_parts else message for message in chat_task(task).messages(example)]
             info = {name: _as(info_type.field(name).type, value) for name, value in infos[index].items()}
             yield {"example_id": index, "prompt": prompt, "answer": example.target, "info": info}
 

@@ -1,4 +1,4 @@
-"""What both generations of `verifiers` need: a row's `info`, and a reply's final score."""
+"""What both generations of `verifiers` need: a row's `info`, and a reply's final mark."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -7,11 +7,13 @@ from typing import Any
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
+from evals.chat.client import ChatClient, RetryPolicy
+from evals.chat.endpoints import Endpoint, is_local, open_endpoint
+from evals.chat.replies import Reply
+from evals.chat.tasks import chat_task
+from evals.chat.tasks.base import Mark
 from evals.environments import load_tasks
-from evals.models.chat.client import ChatClient, RetryPolicy
-from evals.models.chat.endpoints import Endpoint, is_local, open_endpoint
-from evals.tasks.rewards import Reply, Score, ScoredTask
-from evals.tasks.task import Example
+from evals.tasks.task import Example, Task
 
 AskJudge = Callable[[str], Awaitable[Reply]]
 
@@ -23,21 +25,21 @@ class JudgeError(OpenFarmError):
     """The judge could not be asked, or gave no readable verdict."""
 
 
-def open_tasks(environment: str, env_args: Mapping[str, Any]) -> list[ScoredTask]:
+def open_tasks(environment: str, env_args: Mapping[str, Any]) -> list[Task]:
     """The tasks, with their data named on stderr. A judge without its key is refused now, not after the first reply."""
     tasks = load_tasks(environment, env_args)
-    if (judge := tasks[0].judge) and judge.model:
+    if (judge := chat_task(tasks[0]).judge) and judge.model:
         open_endpoint(judge.base_url, judge.key_variable)
     for dataset in dict.fromkeys(task.info.dataset for task in tasks):
         say("\nwarning: ".join([f"Reading {dataset.id}@{dataset.revision}", *dataset.warnings]))
     return tasks
 
 
-def info_of(task: ScoredTask, example: Example) -> dict[str, Value]:
+def info_of(task: Task, example: Example) -> dict[str, Value]:
     """Enough to score a reply, and to find the row again."""
     return {
         **{name: value for name, value in example.info.items() if name not in _RESERVED},
-        **task.extra_info(example),
+        **chat_task(task).extra_info(example),
         "id": example.id,
         "group_id": example.group_id,
         "task_name": task.info.name,
@@ -48,9 +50,9 @@ def info_of(task: ScoredTask, example: Example) -> dict[str, Value]:
     }
 
 
-def require_allowed(task: ScoredTask, url: str | None) -> None:
-    if task.restriction and not (url and is_local(url)):
-        raise OpenFarmError(f"{url or 'The model'} is not known to be on this machine. {task.restriction}")
+def require_allowed(task: Task, url: str | None) -> None:
+    if (restriction := chat_task(task).restriction) and not (url and is_local(url)):
+        raise OpenFarmError(f"{url or 'The model'} is not known to be on this machine. {restriction}")
 
 
 async def ask_at(endpoint: Endpoint, model: str, prompt: str) -> Reply:
@@ -62,22 +64,23 @@ async def ask_at(endpoint: Endpoint, model: str, prompt: str) -> Reply:
         await client.close()
 
 
-async def final_score(
-    task: ScoredTask, answer: str, info: Mapping[str, Value], reply: Reply, ask_self: AskJudge
-) -> tuple[Score, JudgeError | None]:
+async def final_mark(
+    task: Task, answer: str, info: Mapping[str, Value], reply: Reply, ask_self: AskJudge
+) -> tuple[Mark, JudgeError | None]:
     """If the judge fails, the score is the one without it, and has the status `judge_error`."""
-    score = task.score(Example(str(info.get("id")), str(info.get("group_id")), answer, dict(info)), reply)
-    if not (score.judge_prompt and (judge := task.judge)):
-        return score, None
+    chat = chat_task(task)
+    mark = chat.mark(Example(str(info.get("id")), str(info.get("group_id")), answer, dict(info)), reply)
+    if not (mark.judge_prompt and (judge := chat.judge)):
+        return mark, None
     try:
         if judge.model:
-            verdict = await ask_at(open_endpoint(judge.base_url, judge.key_variable), judge.model, score.judge_prompt)
+            verdict = await ask_at(open_endpoint(judge.base_url, judge.key_variable), judge.model, mark.judge_prompt)
         else:
-            verdict = await ask_self(score.judge_prompt)
+            verdict = await ask_self(mark.judge_prompt)
     except Exception as error:  # a trainer's own client may raise anything, and verifiers would turn that into a 0
         failure = JudgeError(f"The judge failed: {str(error) or repr(error.__cause__ or error)}")
     else:
-        if final := task.judged(score, verdict):
+        if final := chat.judged(mark, verdict):
             return final, None
         failure = JudgeError(f"The judge's verdict cannot be read: {verdict.text[:200]!r}")
-    return replace(score, status="judge_error", prediction=None), failure
+    return replace(mark, status="judge_error", prediction=None), failure

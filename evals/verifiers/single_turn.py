@@ -9,15 +9,18 @@ import verifiers as vf
 from verifiers.envs.env_group import EnvGroupRubric
 from verifiers.utils.message_utils import normalize_messages
 
-from evals.tasks.rewards import Reply, Score, ScoredTask, reply_of, standard_finish_reason, unfinished_message
+from evals.chat.replies import Reply, reply_of, standard_finish_reason, unfinished_message
+from evals.chat.tasks import chat_task
+from evals.chat.tasks.base import Mark
 from evals.tasks.sampling import interleave_rows
+from evals.tasks.task import Task
 from evals.verifiers.rows import as_sent, build_dataset
-from evals.verifiers.shared import final_score, open_tasks, require_allowed
+from evals.verifiers.shared import final_mark, open_tasks, require_allowed
 
 State = dict[str, Any]
 
 JUDGE_ERROR_METRIC = "judge_error"
-_SCORE_KEY = "openfarm_score"
+_MARK_KEY = "openfarm_score"
 
 
 class JudgeFailed(vf.Error):  # type: ignore[misc]
@@ -46,9 +49,9 @@ class _ExplainsNoTraining:
 
 
 class _TaskEnv(_ExplainsNoTraining, vf.SingleTurnEnv):  # type: ignore[misc]
-    def __init__(self, task: ScoredTask) -> None:
+    def __init__(self, task: Task) -> None:
         self._task = task
-        weights = {**task.weights, **({JUDGE_ERROR_METRIC: 0.0} if task.judge else {})}
+        weights = {**task.reward_weights, **({JUDGE_ERROR_METRIC: 0.0} if chat_task(task).judge else {})}
         rubric = vf.Rubric([_reward_function(task, name) for name in weights], list(weights.values()))
         super().__init__(rubric=rubric, **_datasets([task]))
 
@@ -64,7 +67,7 @@ class _TaskEnv(_ExplainsNoTraining, vf.SingleTurnEnv):  # type: ignore[misc]
 
 
 class _TaskGroup(_ExplainsNoTraining, vf.EnvGroup):  # type: ignore[misc]
-    def __init__(self, tasks: Sequence[ScoredTask]) -> None:
+    def __init__(self, tasks: Sequence[Task]) -> None:
         # Not EnvGroup's own constructor. It encodes all training media at once, even to evaluate, and joins the rows
         # task after task, so that `-n` never reaches the later tasks.
         self.env_map = {task.info.name: _TaskEnv(task) for task in tasks}
@@ -76,7 +79,7 @@ class _TaskGroup(_ExplainsNoTraining, vf.EnvGroup):  # type: ignore[misc]
         return dataset
 
 
-def _datasets(tasks: Sequence[ScoredTask]) -> dict[str, Any]:
+def _datasets(tasks: Sequence[Task]) -> dict[str, Any]:
     """Builders, which `verifiers` calls on first use."""
 
     def build(training: bool) -> Any:
@@ -86,26 +89,26 @@ def _datasets(tasks: Sequence[ScoredTask]) -> dict[str, Any]:
     return {"dataset": partial(build, True) if trains else None, "eval_dataset": partial(build, False)}
 
 
-def _reward_function(task: ScoredTask, name: str) -> Callable[..., Awaitable[float]]:
+def _reward_function(task: Task, name: str) -> Callable[..., Awaitable[float]]:
     async def reward(completion: Any, answer: str, info: State | None = None, state: State | None = None) -> float:
-        score = await _score_once(task, completion, answer, info or {}, {} if state is None else state)
-        return float(score.status == "judge_error") if name == JUDGE_ERROR_METRIC else score.metrics[name]
+        mark = await _mark_once(task, completion, answer, info or {}, {} if state is None else state)
+        return float(mark.status == "judge_error") if name == JUDGE_ERROR_METRIC else mark.reward_parts[name]
 
     reward.__name__ = name
     return reward
 
 
-async def _score_once(task: ScoredTask, completion: Any, answer: str, info: State, state: State) -> Score:
+async def _mark_once(task: Task, completion: Any, answer: str, info: State, state: State) -> Mark:
     """The reward functions of a rollout run one after another, and share one call to the judge."""
     reply = reply_of(completion, bool(state.get("is_truncated")))
-    scored_reply, score = state.get(_SCORE_KEY, (None, None))
-    if isinstance(score, Score) and scored_reply == reply:
-        return score
-    score, failure = await final_score(task, answer, info, reply, partial(_ask_self, state))
-    state[_SCORE_KEY] = reply, score
+    marked_reply, mark = state.get(_MARK_KEY, (None, None))
+    if isinstance(mark, Mark) and marked_reply == reply:
+        return mark
+    mark, failure = await final_mark(task, answer, info, reply, partial(_ask_self, state))
+    state[_MARK_KEY] = reply, mark
     if failure:
         state["error"] = JudgeFailed(str(failure))
-    return score
+    return mark
 
 
 def _strict(client: Any) -> Any:

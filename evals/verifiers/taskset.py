@@ -10,10 +10,12 @@ from pydantic import Field, field_validator
 from verifiers.v1.configs.client import resolve_api_key
 
 from data_contracts.errors import OpenFarmError, UsageError
-from evals.models.chat.endpoints import Endpoint
-from evals.tasks.rewards import Reply, ScoredTask, reply_of, unfinished_message
+from evals.chat.endpoints import Endpoint
+from evals.chat.replies import Reply, reply_of, unfinished_message
+from evals.chat.tasks import chat_task
 from evals.tasks.sampling import interleave_rows
-from evals.verifiers.shared import ask_at, final_score, info_of, open_tasks, require_allowed
+from evals.tasks.task import Task
+from evals.verifiers.shared import ask_at, final_mark, info_of, open_tasks, require_allowed
 
 
 class RowData(vf.TaskData):  # type: ignore[misc]
@@ -27,7 +29,7 @@ class RowData(vf.TaskData):  # type: ignore[misc]
 
 class RowTask(vf.Task[RowData]):  # type: ignore[misc]
     @property
-    def _task(self) -> ScoredTask:
+    def _task(self) -> Task:
         return _tasks(self.data.environment, self.data.args_json)[self.data.info["task_name"]]
 
     async def setup(self, trace: Any, runtime: Any) -> None:
@@ -41,11 +43,11 @@ class RowTask(vf.Task[RowData]):  # type: ignore[misc]
             raise OpenFarmError(unfinished_message(reason or "content_filter or the like"))
         reply = reply_of(trace.assistant_messages, trace.is_truncated)
         ask_self = partial(_ask_self, trace.agent.config)
-        score, failure = await final_score(self._task, self.data.answer, self.data.info, reply, ask_self)
+        mark, failure = await final_mark(self._task, self.data.answer, self.data.info, reply, ask_self)
         if failure:
             raise failure  # the trace then has an error and no reward
-        trace.record_metrics(score.metrics)
-        return self._task.reward(score)
+        trace.record_metrics(mark.reward_parts)
+        return self._task.reward(mark.reward_parts)
 
 
 class Config(vf.TasksetConfig):  # type: ignore[misc]
@@ -69,7 +71,7 @@ def define_taskset(environment: str) -> type:
 def _rows(environment: str, config: Config) -> Iterator[RowTask]:
     args_json = json.dumps(config.args, sort_keys=True)
     tasks = _tasks(environment, args_json).values()
-    if any(task.sends_audio for task in tasks):
+    if any(task.shows_sound for task in tasks):
         raise UsageError(
             'verifiers 0.4 drops audio from a prompt, so it cannot run the modalities "audio" and "multimodal". '
             'Use "vision" or "text", verifiers 0.3, or python -m evals.run.'
@@ -78,7 +80,7 @@ def _rows(environment: str, config: Config) -> Iterator[RowTask]:
     if training and not any(task.has_training_rows for task in tasks):
         raise UsageError(f"{environment} has no training rows with these arguments.")
     for task, example in interleave_rows(tasks, training=training):
-        *system, user = task.messages(example)
+        *system, user = chat_task(task).messages(example)
         data = RowData(
             id=f"{task.info.name}/{example.id}",
             system_prompt=system[0]["content"] if system else None,
@@ -92,7 +94,7 @@ def _rows(environment: str, config: Config) -> Iterator[RowTask]:
 
 
 @cache
-def _tasks(environment: str, args_json: str) -> dict[str, ScoredTask]:
+def _tasks(environment: str, args_json: str) -> dict[str, Task]:
     return {task.info.name: task for task in open_tasks(environment, json.loads(args_json))}
 
 

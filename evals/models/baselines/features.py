@@ -11,7 +11,7 @@ from PIL import Image
 from data_contracts.media.audio import Sound, decode_audio
 from data_contracts.media.mfcc import band_power, cepstrum
 from data_contracts.support.files import sha256
-from evals.tasks.attachments import sound_of, without_padding
+from evals.tasks.media import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
 # `Dur` is the length in the earlier SoundWel release, which has none of the others.

@@ -1,80 +1,90 @@
-"""Fitting a baseline or a control. Their answers are cached, so a second run on a release does not pay for them."""
+"""Declares each baseline and control once: what it is given, how it is fitted, and what it is called."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, NamedTuple
-
-from pydantic import TypeAdapter, ValidationError
 
 from data_contracts.errors import UsageError, suggest
-from data_contracts.support import settings
+from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
-from data_contracts.support.files import sha256, write_or_warn
+from data_contracts.support.files import sha256
 from evals.models.baselines import classifiers, features
 from evals.models.baselines.features import FeatureSet
-from evals.models.folds import Fit, Fold, Predictions, cross_predict
-from evals.models.model import LabelModel
+from evals.models.model import Model
 from evals.runs.results import ModelInfo
-from evals.tasks.task import ALL, Example, Task
-
-# Raise it with any change to what a baseline answers, so that cached answers are not used.
-_RECIPE_VERSION = 4
-_PREDICTIONS = TypeAdapter(Predictions)
+from evals.tasks.task import Example, Task
 
 
-class Baseline(NamedTuple):
+@dataclass(frozen=True)
+class Baseline:
+    title: str
     extract: Callable[[Task, Example], FeatureSet]
     classify: Callable[[Sequence[FeatureSet], Sequence[str], Sequence[FeatureSet]], list[str]]
-
-    def learner(self, task: Task, examples: Sequence[Example]) -> Fit:
-        extracted = {id(example): self.extract(task, example) for example in examples}
-
-        def fit(fold: Fold) -> list[str]:
-            train, test = ([extracted[id(example)] for example in rows] for rows in (fold.train, fold.test))
-            return self.classify(train, [example.target for example in fold.train], test)
-
-        return fit
+    applies: Callable[[Task], bool] = lambda task: True
+    given: str = ""
+    """What a control is given, as a sentence names it."""
 
 
 BASELINES = {
-    "majority": Baseline(lambda _task, _example: FeatureSet(), classifiers.majority),
-    "features": Baseline(features.input_features, classifiers.logistic_regression),
+    "majority": Baseline("baseline/majority", lambda task, example: FeatureSet(), classifiers.majority),
+    "features": Baseline("baseline/features", features.input_features, classifiers.logistic_regression),
 }
 CONTROLS = {
-    "conditions": Baseline(features.condition_features, classifiers.random_forest),
-    "background": Baseline(features.background_features, classifiers.logistic_regression),
-    "site": Baseline(features.site_features, classifiers.logistic_regression),
+    "conditions": Baseline(
+        "recording conditions",
+        features.condition_features,
+        classifiers.random_forest,
+        applies=lambda task: task.medium != "table",
+        given="the recording conditions",
+    ),
+    "background": Baseline(
+        "background",
+        features.background_features,
+        classifiers.logistic_regression,
+        applies=lambda task: task.medium == "audio",
+        given="the background",
+    ),
+    "site": Baseline(
+        "site",
+        features.site_features,
+        classifiers.logistic_regression,
+        applies=lambda task: bool(task.info.site_unit),
+        given="the {sites} name",
+    ),
 }
+"""The baselines that are denied the call itself."""
 
 
-class BaselineModel(LabelModel):
-    def __init__(self, name: str, env_args: Mapping[str, Any]) -> None:
-        self._name, self._env_args = name.removeprefix("baseline/"), env_args
-        if self._name not in BASELINES:
-            raise UsageError(f"There is no {name}. {suggest(name, [f'baseline/{known}' for known in BASELINES])}")
+class BaselineModel(Model):
+    def __init__(self, name: str, env_args: Mapping[str, object]) -> None:
+        self._name, self._baseline, self._env_args = name, (BASELINES | CONTROLS)[name], env_args
         self.info = ModelInfo(kind="baseline", is_fitted=True)
 
-    def predict(self, task: Task, examples: Sequence[Example]) -> Predictions:
-        return baseline_predictions(self._name, task, self._env_args, ladder=task.info.split == ALL)
+    def cache_key(self, task: Task) -> str:
+        # A control reads the release itself, so the arguments that shape a model's input do not matter to it.
+        arguments = None if self._name in CONTROLS and task.info.dataset.release else self._env_args
+        splits = task.uncapped_examples(), task.training_examples(capped=False)
+        rows = [sorted(row.id for row in split) for split in splits]
+        code = code_digest("evals.models.baselines", "evals.validation", "evals.tasks", "data_contracts.media")
+        versions = [code, version("scikit-learn"), version("librosa")]
+        key = [versions, self._name, task.info.name, task.info.dataset.identity, arguments, rows]
+        return sha256(json.dumps(key, sort_keys=True))[:32]
+
+    def prepare(self, task: Task, examples: Sequence[Example]) -> None:
+        say(f"Fitting {self._name} on {task.info.name}")
+        self._features = {example: self._baseline.extract(task, example) for example in examples}
+
+    def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> None:
+        self._train = examples
+
+    def predict(self, examples: Sequence[Example]) -> list[str]:
+        train, test = ([self._features[example] for example in rows] for rows in (self._train, examples))
+        return self._baseline.classify(train, [example.target for example in self._train], test)
 
 
-def baseline_predictions(name: str, task: Task, env_args: Mapping[str, Any], *, ladder: bool = False) -> Predictions:
-    """For every row of the split, so that one fit serves any sample of them."""
-    # A control reads the release itself, so the arguments that shape a model's input do not matter to it.
-    arguments = None if name in CONTROLS and task.info.dataset.release else env_args
-    rows = [sorted(row.id for row in own) for own in (task.uncapped_examples(), task.training_examples(capped=False))]
-    versions = [_RECIPE_VERSION, *map(version, ("scikit-learn", "librosa"))]
-    key = sha256(
-        json.dumps([versions, name, task.info.name, task.info.dataset.identity, arguments, rows], sort_keys=True)
-    )
-    with_ladder, plain = (settings.home() / "cache" / "baselines" / f"{key[:32]}{end}.json" for end in ("-ladder", ""))
-    for path in [with_ladder] if ladder else [with_ladder, plain]:
-        with suppress(OSError, ValidationError):
-            return _PREDICTIONS.validate_json(path.read_bytes())
-    say(f"Fitting {name} on {task.info.name}")
-    predictions = cross_predict((BASELINES | CONTROLS)[name].learner, task, task.uncapped_examples(), ladder=ladder)
-    path = with_ladder if ladder else plain
-    write_or_warn(path, _PREDICTIONS.dump_json(predictions), "the baselines will be fitted again by every run")
-    return predictions
+def named_baseline(name: str, env_args: Mapping[str, object]) -> BaselineModel:
+    if name not in BASELINES:
+        titles = [baseline.title for baseline in BASELINES.values()]
+        raise UsageError(f"There is no baseline/{name}. {suggest(f'baseline/{name}', titles)}")
+    return BaselineModel(name, env_args)

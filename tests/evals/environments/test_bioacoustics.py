@@ -8,9 +8,9 @@ from PIL import Image
 from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.media.spectrogram import render_spectrogram
+from evals.chat.replies import Reply
 from evals.environments import load_tasks
 from evals.environments.bioacoustics import ALIASES, DATASET_OF
-from evals.tasks.rewards import Reply
 from tests.edited_releases import edited
 from tests.evals.running import SOUND
 from tests.support import ROOT

@@ -4,8 +4,8 @@ import io
 import pytest
 from PIL import Image
 
+from evals.chat.replies import Reply
 from evals.environments import load_tasks
-from evals.tasks.rewards import Reply
 from tests.edited_releases import edited
 from tests.evals.running import DOG, HORSE
 

@@ -11,9 +11,9 @@ from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.lock import Pin, editing_pins
 from data_contracts.releases.release import open_folder
+from evals.chat.replies import Reply
 from evals.environments import ENVIRONMENTS, load_tasks
 from evals.environments.bioacoustics import DATASET_OF
-from evals.tasks.rewards import Reply
 from tests.earlier_samples import earlier_files
 from tests.edited_releases import edited
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND

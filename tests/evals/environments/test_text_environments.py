@@ -11,9 +11,9 @@ import pytest
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.lock import Pin, editing_pins
+from evals.chat.replies import Reply
 from evals.environments import load_tasks
 from evals.environments.medsts_pairs import letter_for
-from evals.tasks.rewards import Reply
 from tests.evals.running import MEDSTS, SIMPLEQA
 
 QUESTIONS = [

@@ -7,8 +7,8 @@ import pytest
 import evals
 from data_contracts import OpenFarmError, open_release
 from evals.environments import load_tasks
-from evals.models.folds import cross_predict
 from evals.tasks.task import Example
+from evals.validation.folds import cross_predict
 from tests.evals.saved_runs import LABELS, Tones
 from tests.support import ROOT
 

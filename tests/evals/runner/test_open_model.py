@@ -1,12 +1,12 @@
 """A new kind of model is one class and one entry in the table of prefixes."""
 
-from evals.models.folds import GROUP
 from evals.models.model import LabelModel
 from evals.report.boards import make_boards
 from evals.report.methods import methods
 from evals.runner import open_model
 from evals.runner.saved_runs import load_runs
 from evals.runs.results import ModelInfo
+from evals.validation.folds import GROUP
 
 
 class Fixed(LabelModel):

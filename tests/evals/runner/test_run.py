@@ -11,8 +11,8 @@ from collections import Counter
 import pytest
 
 from data_contracts.errors import OpenFarmError
+from evals.chat import endpoints
 from evals.environments import ENVIRONMENTS
-from evals.models.chat import endpoints
 from evals.run import main
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import completion, failure, text_of

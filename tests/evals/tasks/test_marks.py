@@ -2,9 +2,9 @@
 
 import pytest
 
+from evals.chat.parsing import Vocabulary, read_boxes, read_grade, read_score, read_tagged
+from evals.chat.replies import Reply, reply_of
 from evals.environments import load_tasks
-from evals.tasks.parsing import Vocabulary, read_boxes, read_grade, read_score, read_tagged
-from evals.tasks.rewards import Reply, reply_of
 from tests.evals.running import MEDSTS, SIMPLEQA
 
 MARKS = [

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.tasks.parsing import GRADES, Vocabulary, read_boxes, read_grade, read_score, read_tagged
+from evals.chat.parsing import GRADES, Vocabulary, read_boxes, read_grade, read_score, read_tagged
 
 
 @pytest.mark.parametrize(

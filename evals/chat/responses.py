@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from evals.chat.replies import Reply, standard_finish_reason, text_of
 from evals.runs.results import Usage
-from evals.tasks.rewards import Reply, standard_finish_reason, text_of
 
 _ABOUT_ONE_PROMPT = {
     "content_filter",

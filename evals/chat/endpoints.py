@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from data_contracts.errors import OpenFarmError, UsageError
-from evals.tasks.defaults import OPENAI_URL, PRIME_URL
+from evals.tasks.hosted_models import OPENAI_URL, PRIME_URL
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,6 @@ class Endpoint:
         if _origin(self.url) == _origin(PRIME_URL):
             headers["X-Prime-Team-ID"] = os.environ.get("PRIME_TEAM_ID") or None
         return headers | {"Authorization": f"Bearer {self.key}" if self.key else None}
-
-
-def default_url() -> str:
-    return os.environ.get("OPENAI_BASE_URL") or PRIME_URL
 
 
 def is_local(url: str) -> bool:

@@ -1,5 +1,6 @@
 """The hosted models and endpoints that we name. Models get retired, so no other module spells one out."""
 
+import os
 from urllib.parse import urlsplit
 
 PRIME_URL = "https://api.pinference.ai/api/v1"
@@ -33,3 +34,7 @@ def name_at(url: str, model: str) -> str:
 
 def _bare(model: str) -> str:
     return model.removeprefix("openai/")
+
+
+def default_url() -> str:
+    return os.environ.get("OPENAI_BASE_URL") or PRIME_URL

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from evals.environments import load_tasks
 from evals.run import main
-from evals.tasks.defaults import DEFAULT_MODEL, EXPLANATION_JUDGE, OPENAI_URL, PRIME_URL, name_at
+from evals.tasks.hosted_models import DEFAULT_MODEL, EXPLANATION_JUDGE, OPENAI_URL, PRIME_URL, name_at
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import completion, failure, media_of, text_of
 
@@ -48,7 +48,7 @@ def test_dropped_media_is_noticed_at_the_cost_of_one_request(run, chat, samples,
 def test_the_warning_outlives_a_crash_and_a_resume(run, chat, samples, monkeypatch):
     chat.drops = ["image_url"]
     with monkeypatch.context() as patch:
-        patch.setattr("evals.models.chat.asking.Asker._count", lambda *_: len(chat.requests) < 3 or 1 / 0)
+        patch.setattr("evals.chat.asking.Asker._count", lambda *_: len(chat.requests) < 3 or 1 / 0)
         with pytest.raises(ZeroDivisionError):
             run(HORSE, "--sample", "-n", 4, "-c", 1, "-o", "crashed")
     for drops, rows in (([], 4), (["image_url"], 5), ([], 5)):

@@ -14,11 +14,10 @@ import openai
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
-from evals.models.chat.endpoints import Endpoint, is_local
-from evals.models.chat.responses import Completion, Failure, encodable, is_web_page, read_response
-from evals.tasks.reply_schema import ReplySchema
-from evals.tasks.rewards import unfinished_message
-from evals.tasks.task import Message
+from evals.chat.endpoints import Endpoint, is_local
+from evals.chat.replies import Message, unfinished_message
+from evals.chat.reply_schema import ReplySchema
+from evals.chat.responses import Completion, Failure, encodable, is_web_page, read_response
 
 MAX_WAIT_SECONDS = 120
 _FIRST_BACKOFF_SECONDS, _MAX_BACKOFF_SECONDS = 0.5, 8

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from evals.tasks.rewards import ScoredTask
-from evals.tasks.task import Message
+from evals.chat.replies import Message
+from evals.tasks.task import Task
 
 _PART_TYPES = {"sound": "input_audio", "picture": "image_url"}
 
 
-def media_to_check(task: ScoredTask) -> str | None:
+def media_to_check(task: Task) -> str | None:
     """Of both, the sound alone: many models take only pictures, whose tokens would hide the loss."""
-    return "sound" if task.sends_audio else "picture" if task.sends_picture else None
+    return "sound" if task.shows_sound else "picture" if task.shows_picture else None
 
 
 def without_media(messages: Sequence[Message], medium: str) -> list[Message]:

@@ -9,12 +9,14 @@ from tqdm import tqdm
 
 from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.support.console import say
-from evals.models.chat.client import ChatClient, RequestError
-from evals.models.chat.dropped_media import dropped_warning, media_to_check, without_media
-from evals.models.chat.responses import Completion, Failure
+from evals.chat.client import ChatClient, RequestError
+from evals.chat.dropped_media import dropped_warning, media_to_check, without_media
+from evals.chat.replies import Reply, unfinished_message
+from evals.chat.responses import Completion, Failure
+from evals.chat.results import judged, marked, unscored
+from evals.chat.tasks import chat_task
 from evals.runs.results import Result, RunSettings, Usage
 from evals.runs.rollouts import Rollout
-from evals.tasks.rewards import Reply, unfinished_message
 
 MAX_FAILURES_IN_A_ROW = 50
 """Beyond this the server is taken to be down, rather than every other row retried in turn."""
@@ -81,11 +83,11 @@ class Asker:
         return result
 
     async def _ask(self, rollout: Rollout, *, leave_out: str | None = None) -> Completion:
-        messages = rollout.task.messages(rollout.example)
+        messages = chat_task(rollout.task).messages(rollout.example)
         completion = await self.model.ask(
             without_media(messages, leave_out) if leave_out else messages,
             self.settings.sampling,
-            rollout.task.reply_schema if self.settings.constrain else None,
+            chat_task(rollout.task).reply_schema if self.settings.constrain else None,
         )
         self._spend(completion.usage)
         return completion
@@ -93,15 +95,15 @@ class Asker:
     def _result(self, rollout: Rollout, completion: Completion) -> Result:
         reply, usage = completion.reply, completion.usage
         if completion.unfinished:
-            return rollout.unscored(reply, usage, "unfinished", unfinished_message(completion.unfinished))
-        if reply.structured and (schema := rollout.task.reply_schema) and not completion.is_refusal:
+            return unscored(rollout, reply, usage, "unfinished", unfinished_message(completion.unfinished))
+        if reply.structured and (schema := chat_task(rollout.task).reply_schema) and not completion.is_refusal:
             if schema.was_ignored(reply.text, truncated=reply.truncated):
                 error = self.model.error(Failure(f"ignored --constrain. It replied: {reply.text}"))
                 if not (self._has_kept_schema or rollout.earlier):
                     self._stop_with(error, _ABOUT_THE_SCHEMA)
-                return rollout.unscored(reply, usage, "error", str(error))
+                return unscored(rollout, reply, usage, "error", str(error))
             self._has_kept_schema |= bool(schema.read(reply.text).answers)
-        return rollout.answered(reply, usage, rollout.task.score(rollout.example, reply))
+        return marked(rollout, reply, usage, chat_task(rollout.task).mark(rollout.example, reply))
 
     async def _check_media(self, rollout: Rollout, usage: Usage) -> None:
         self._has_checked_media = True
@@ -120,19 +122,19 @@ class Asker:
 
     async def _judged(self, rollout: Rollout, waiting: Result) -> Result:
         reply = Reply(waiting.completion or "", waiting.reasoning, structured=self.settings.constrain)
-        score = rollout.task.score(rollout.example, reply)
-        if not score.judge_prompt:  # an earlier version read the reply otherwise
-            return rollout.answered(reply, waiting.usage, score)
+        mark = chat_task(rollout.task).mark(rollout.example, reply)
+        if not mark.judge_prompt:  # an earlier version read the reply otherwise
+            return marked(rollout, reply, waiting.usage, mark)
         try:
-            verdict = await self.judge.ask_for_verdict(score.judge_prompt)
+            verdict = await self.judge.ask_for_verdict(mark.judge_prompt)
         except RequestError as error:
             # Replies are kept, so a judge that is only busy or down need not stop the model.
             failure = error.failure
             if failure.is_fatal or not (self.judge.has_answered or failure.may_pass or failure.is_about_prompt):
                 self._stop_with(error, _ABOUT_THE_JUDGE)
-            return rollout.answered(reply, waiting.usage, score, error=f"The judge failed: {error}")
+            return unscored(rollout, reply, waiting.usage, "judge_error", f"The judge failed: {error}")
         self._spend(verdict.usage)
-        return rollout.judged(reply, waiting.usage, score, verdict.reply, verdict.usage)
+        return judged(rollout, reply, waiting.usage, mark, verdict.reply, verdict.usage)
 
     def _stop_with(self, error: RequestError, advice: str) -> None:
         self._stop = self._stop or f"{error}\n{advice}"

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from evals.tasks.parsing import TaggedReply
-from evals.tasks.thinking import split_thinking
+from evals.chat.parsing import TaggedReply
+from evals.chat.thinking import split_thinking
 
 MAX_REASONS_CHARACTERS = 1000
 """Left unbounded, a small model can write on until its tokens run out, and never reach the answer."""

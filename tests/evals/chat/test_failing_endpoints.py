@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
-from evals.models.chat import client
-from evals.models.chat.endpoints import Endpoint
+from evals.chat import client
+from evals.chat.endpoints import Endpoint
 from tests.servers.chat import completion, failure, text_of
 from tests.servers.loopback import Response
 from tests.support import NOWHERE

@@ -12,11 +12,15 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
+from evals.chat.replies import reply_of
+from evals.chat.requests import prompts_hash
+from evals.chat.results import marked, unscored
+from evals.chat.tasks import chat_task
 from evals.environments import ENVIRONMENTS, find_environment, load_tasks
 from evals.runs.folder import RESULTS_FILE, read_lines
 from evals.runs.results import Result, RunPlan, RunSettings, Usage
 from evals.runs.rollouts import Rollout, make_plan, select
-from evals.tasks.rewards import ScoredTask, reply_of
+from evals.tasks.task import Task
 
 
 class _Sampling(BaseModel):
@@ -77,7 +81,7 @@ def read_verifiers_run(metadata_file: Path) -> tuple[RunPlan, list[Result]]:
     # With --shuffle the rows are not the first ones, so those that a killed run never reached can only be counted.
     asked = select(tasks, settings.num_examples)
     unreached = [row for row in asked if (row[0].info.name, row[1].id) not in seen][: max(len(asked) - len(seen), 0)]
-    return make_plan(settings, tasks, [rows[key] for key in seen] + unreached), results
+    return make_plan(settings, tasks, [rows[key] for key in seen] + unreached, prompts_hash(tasks)), results
 
 
 def _read_settings(path: Path) -> RunSettings:
@@ -103,7 +107,7 @@ def _read_settings(path: Path) -> RunSettings:
     )
 
 
-def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[ScoredTask]:
+def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[Task]:
     """The tasks on the data that the run read, even if the lock file or a branch has moved on since."""
     env_args = dict(settings.env_args)
     datasets = {(info.dataset_id, info.dataset_revision) for info in recorded.values()}
@@ -129,12 +133,12 @@ def _result(rollout: Rollout, saved: _SavedRollout) -> Result:
     reply = reply_of(saved.completion, saved.is_truncated)
     tokens = saved.token_usage or _Tokens()
     usage = Usage(prompt_tokens=round(tokens.input_tokens), completion_tokens=round(tokens.output_tokens))
-    score = rollout.task.score(rollout.example, reply)
+    mark = chat_task(rollout.task).mark(rollout.example, reply)
     if judge_failed:
-        return rollout.answered(reply, usage, score, error=failure or "The judge failed.")
-    # The judge's word survives only in the metrics.
-    metrics = {name: saved.metrics.get(name, 0.0) for name in rollout.task.weights}
-    if rollout.task.info.kind == "graded" and score.status == "ok":
-        grades = dict(zip(rollout.task.weights, rollout.task.info.labels, strict=True))
-        score = replace(score, prediction=grades[max(metrics, key=metrics.__getitem__)])
-    return rollout.answered(reply, usage, replace(score, metrics=metrics, judge_prompt=None))
+        return unscored(rollout, reply, usage, "judge_error", failure or "The judge failed.")
+    # The judge's word survives only in the parts of the reward.
+    parts = {name: saved.metrics.get(name, 0.0) for name in rollout.task.reward_weights}
+    if not rollout.task.info.label_kind.has_classes and mark.status == "ok":
+        grades = dict(zip(parts, rollout.task.info.labels, strict=True))
+        mark = replace(mark, prediction=grades[max(parts, key=parts.__getitem__)])
+    return marked(rollout, reply, usage, replace(mark, reward_parts=parts, judge_prompt=None))

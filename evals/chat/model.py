@@ -9,9 +9,10 @@ from tqdm import tqdm
 
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.support.console import say
-from evals.models.chat.asking import Asker
-from evals.models.chat.client import ChatClient, RetryPolicy
-from evals.models.chat.endpoints import is_local, open_endpoint
+from evals.chat.asking import Asker
+from evals.chat.client import ChatClient, RetryPolicy
+from evals.chat.endpoints import is_local, open_endpoint
+from evals.chat.tasks import chat_task
 from evals.runs.results import ModelInfo, Result, RunSettings
 from evals.runs.rollouts import Rollout
 
@@ -32,12 +33,12 @@ class ChatModel:
         self.default_arguments: Mapping[str, object] = {}
 
     def prepare(self, rollouts: Sequence[Rollout]) -> None:
-        url, task = str(self._settings.base_url), rollouts[0].task  # an environment's tasks share judge and restriction
-        if task.restriction and not is_local(url):
-            raise OpenFarmError(f"{url} is not on this machine. {task.restriction}")
-        if self._settings.constrain and not task.reply_schema:
-            raise UsageError(f"{task.info.name} has no labels to hold a reply to. Leave --constrain out.")
-        judge = task.judge if task.judge and task.judge.model else None
+        url, chat = str(self._settings.base_url), chat_task(rollouts[0].task)  # All tasks share one judge.
+        if chat.restriction and not is_local(url):
+            raise OpenFarmError(f"{url} is not on this machine. {chat.restriction}")
+        if self._settings.constrain and not chat.reply_schema:
+            raise UsageError(f"{chat.task.info.name} has no labels to hold a reply to. Leave --constrain out.")
+        judge = chat.judge if chat.judge and chat.judge.model else None
         # Where only the judge is left to ask, the model's key is not needed.
         is_asked = not (judge and all(rollout.has_reply for rollout in rollouts))
         self._endpoints = [(open_endpoint(url, self._key_variable), self._settings.model)] if is_asked else []

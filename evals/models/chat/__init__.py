@@ -1,1 +1,0 @@
-"""A model behind an OpenAI-compatible endpoint, and the judge of its replies."""

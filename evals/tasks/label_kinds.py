@@ -1,0 +1,71 @@
+"""The kinds of label. Each says how an answer is read, and which metrics suit it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Literal
+
+MetricFamily = Literal["any", "classes", "order", "raw scores", "grades"]
+CORRECT, INCORRECT, NOT_ATTEMPTED = GRADES = ("CORRECT", "INCORRECT", "NOT_ATTEMPTED")
+
+
+class LabelKind:
+    metric_families: tuple[MetricFamily, ...] = ("any", "classes")
+    headline = "balanced_accuracy"
+    """The metric that ranks models."""
+    has_classes = True
+    """Whether an answer is one of the task's labels, so that a model can be fitted and guessing has a score."""
+    has_animals = True
+    """Whether the rows are grouped by animal, and not by question or sentence."""
+    has_part_marks = False
+    """Whether a wrong answer can earn some reward, so that the reward says more than the accuracy."""
+    fixed_answers: Mapping[str, str] = MappingProxyType({})
+    """The baselines that always give one named label."""
+
+    def right_answer(self, target: str) -> str:
+        return target
+
+    def scale(self, labels: Sequence[str]) -> list[float] | None:
+        """Return the number that each label stands for, or None if the labels are not numbers."""
+        return None
+
+
+class Classes(LabelKind):
+    """The labels are classes that have no order."""
+
+
+class OrderedScores(LabelKind):
+    """The labels are the steps of a scale, such as a grimace score."""
+
+    metric_families = ("any", "classes", "order")
+
+    def scale(self, labels: Sequence[str]) -> list[float] | None:
+        try:
+            numbers = [float(label) for label in labels]
+        except ValueError:
+            return None
+        return numbers if all(map(math.isfinite, numbers)) else None
+
+
+class Similarity(LabelKind):
+    """The labels are the letters of MedSTS, each of which stands for a range of raw scores."""
+
+    metric_families = ("any", "classes", "order", "raw scores")
+    headline = "accuracy"
+    has_animals, has_part_marks = False, True
+    fixed_answers = MappingProxyType({"always_c": "C"})
+
+
+class Grades(LabelKind):
+    """The answer is free text, as in SimpleQA, and the labels are the grades that a judge gives it."""
+
+    metric_families = ("any", "grades")
+    headline = "accuracy"
+    has_classes = has_animals = False
+
+    def right_answer(self, target: str) -> str:
+        return CORRECT
+
+
+LABEL_KINDS = {"classes": Classes(), "ordinal": OrderedScores(), "similarity": Similarity(), "graded": Grades()}
+"""The kinds, by the names that a run's files give them."""

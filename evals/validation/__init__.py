@@ -1,0 +1,1 @@
+"""Makes the folds and the ladder, and fits a model on each fold."""
