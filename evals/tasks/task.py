@@ -113,16 +113,16 @@ class Task(ABC):
         """The evaluation rows, shuffled and capped as the arguments say."""
 
     def uncapped_examples(self) -> Sequence[Example]:
-        """Every row of the split that is scored, whatever cap the arguments set."""
+        """Return every row of the split that is scored, whatever limit the arguments set."""
         return self.examples()
 
     def source_paths(self) -> Iterable[tuple[str | None, str | None]]:
-        """The id and `source_path` of every row of the dataset. A dropped item has no id, and a text no path."""
+        """Return the id and `source_path` of every row of the dataset. A dropped item has no id, and a text no path."""
         return [(example.id, None) for example in (*self.uncapped_examples(), *self.training_examples(capped=False))]
 
     @abstractmethod
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
-        """The training rows, if there are any. Baselines are fitted on all of them, with `capped=False`."""
+        """Return the training rows. With `capped=False`, no limit of the arguments applies."""
 
     @abstractmethod
     def inputs(self, example: Example) -> Input: ...
@@ -136,7 +136,6 @@ class Task(ABC):
         return text if text in self.info.labels else None
 
     def reward_parts(self, example: Example, label: str) -> dict[str, float]:
-        """Return what a bare label earns of each part of the reward."""
         raise NotImplementedError(f"{self.info.name} has no labels to choose from")
 
     def reward(self, parts: Mapping[str, float]) -> float:

@@ -1,4 +1,4 @@
-"""The text datasets, which we read as they are: from a file, a folder or the Hub."""
+"""Reads the text datasets as they are, from a file, a folder or the Hub."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,20 +25,18 @@ class TextRow:
 @dataclass(frozen=True)
 class TextDataset:
     name: str
-    """Its name in the lock file, where it needs no pin."""
     repo: str
     columns: tuple[str, ...]
     splits: tuple[str, ...]
     sample_rows: Callable[[str], list[dict[str, str]]]
-    """The synthetic rows of a split, for `--sample`."""
     optional_columns: tuple[str, ...] = ()
     commit: str | None = None
-    """What is read of `repo` by default. Without it, the head."""
+    """Without a commit, the head of `repo` is read."""
 
     def read(
         self, given: str | None, revision: str | None, *, sample: bool, recorded: DatasetRef | None
     ) -> tuple[dict[str, list[TextRow]], DatasetRef]:
-        """The rows of each split, and what was read."""
+        """Return the rows of each split, and a record of what was read."""
         if sample and not given:
             return self._sample()
         if recorded:
@@ -96,7 +94,7 @@ class TextDataset:
         return files, DatasetRef(id=location.name, revision=digest)
 
     def _by_split(self, names: Sequence[str], where: object) -> dict[str, list[str]]:
-        """Files are told apart by a word in their names, as in `mli_dev_v1.jsonl`. A lone file needs none."""
+        """Sort the files into splits by a word in their names, as in `mli_dev_v1.jsonl`. A lone file needs none."""
         paths = [path for path in map(PurePosixPath, names) if not path.name.startswith((".", "~"))]
         tables = [path for path in paths if path.suffix.lower() in _SUFFIXES]
         # One format only: a repository may hold the same rows in two.

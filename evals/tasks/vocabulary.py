@@ -30,7 +30,6 @@ SYNONYMS: dict[str, dict[str, tuple[str, ...]]] = {
         "1": ("yes", "pain", "pain cue", "present", "pain-associated"),
     },
 }
-"""Other words for the labels of the built-in tasks, whichever environment asks them."""
 
 
 def _normalise(text: str) -> str:
@@ -38,7 +37,7 @@ def _normalise(text: str) -> str:
 
 
 class Vocabulary:
-    """The ways to write each label. Only a whole answer matches, never a part of one."""
+    """A vocabulary knows the ways to write each label. Only a whole answer matches, never a part of one."""
 
     def __init__(
         self,
@@ -46,7 +45,6 @@ class Vocabulary:
         synonyms: Mapping[str, Iterable[str]] | None = None,
         meanings: Mapping[str, str] | None = None,
     ) -> None:
-        """`meanings` are the words that the prompt puts after each label."""
         self._labels = set(labels)
         named, described = defaultdict(set), defaultdict(set)
         for label in self._labels:
@@ -61,6 +59,6 @@ class Vocabulary:
         }
 
     def match(self, answers: Iterable[str]) -> str | None:
-        """The label, if all the answers name the same one."""
+        """Return the label if all the answers name the same one."""
         found = {answer if answer in self._labels else self._by_spelling.get(_normalise(answer)) for answer in answers}
         return found.pop() if len(found) == 1 else None

@@ -16,13 +16,13 @@ from evals.tasks.task import ALL, Example, Task
 from evals.validation.folds import GROUP, can_learn, make_folds
 
 Predictions = dict[str, dict[str, str]]
-"""Labels by rung, and then by row id."""
+"""These are labels by rung of the ladder, and then by row id."""
 
 _PREDICTIONS = TypeAdapter(Predictions)
 
 
 def predict_held_out(model: Model, task: Task, examples: Sequence[Example], *, ladder: bool = True) -> Predictions:
-    """Return each row's label from a fit that never saw its group, and with `ladder`, those of the other rungs too."""
+    """Return each row's label from a fit that never saw its group. With `ladder`, add those of the other rungs."""
     if not model.info.is_fitted:
         model.prepare(task, examples)
         return {GROUP: _labels(model, examples)}

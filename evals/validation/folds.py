@@ -1,4 +1,4 @@
-"""Which rows a fitted model learns from: the training rows, or the other folds when every animal is scored."""
+"""Chooses the rows that a model learns from: the training rows, or the other folds when every animal is scored."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from data_contracts.support.files import sha256
 from evals.tasks.task import ALL, Example, Task
 
 ROWS, ANIMAL, GROUP, SITE = RUNGS = ("rows", "animal", "group", "site")
-"""What the ladder holds out, from the least strict. `group` gives a run its own score."""
+"""The rungs of the ladder say what is held out, from the least strict. `group` gives a run its score."""
 _FOLDS_WITHOUT_FOLD_IDS = 10
 _MOST_SITE_FOLDS = 10
 _INNER_FOLDS = 5
@@ -19,12 +19,11 @@ class Fold:
     rung: str
     name: str
     train: list[Example]
-    """Sorted by id, so that no seed moves a fit."""
     test: list[Example]
 
     @property
     def inner_folds(self) -> dict[str, int]:
-        """Return folds of the training rows, by id, that hold out what this fold does. Sites are too few for that."""
+        """Return folds of the training rows that hold out what this fold does, or groups in place of sites."""
         return _assign_folds(self.train, GROUP if self.rung == SITE else self.rung, _INNER_FOLDS)
 
 
@@ -37,7 +36,7 @@ def can_learn(task: Task) -> bool:
 
 
 def _assign_folds(examples: Sequence[Example], rung: str, count: int) -> dict[str, int]:
-    """By row id. Rows are dealt out class by class. Larger units go largest first into the emptiest fold."""
+    """Return each row's fold. Rows are dealt out by class, and larger units go largest first to the emptiest fold."""
     if rung == ROWS:
         dealt = sorted(examples, key=lambda example: (example.target, sha256(example.id)))
         return {example.id: place % count for place, example in enumerate(dealt)}
@@ -54,7 +53,7 @@ def _unit(example: Example, rung: str) -> str:
 
 
 def _trainable(task: Task) -> list[Example]:
-    """The rows of extra splits have no fold, and are never trained on."""
+    """Return the rows that may be trained on. Those of extra splits have no fold, and may not."""
     pool = sorted(task.uncapped_examples(), key=lambda example: example.id)
     return [example for example in pool if example.fold is not None] or pool
 
@@ -87,7 +86,7 @@ def _split(
 
 
 def _site_folds(pool: Sequence[Example], trainable: Sequence[Example], examples: Sequence[Example]) -> list[Fold]:
-    """A group that was seen at the held-out site is not trained on. Empty if that leaves a site no training rows."""
+    """Return folds that each hold out a site, with all groups seen there, or none if one has nothing to train on."""
     fold_of = _assign_folds(pool, SITE, _MOST_SITE_FOLDS)
     folds = []
     for number in sorted({fold_of[example.id] for example in examples}):

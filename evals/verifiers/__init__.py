@@ -1,4 +1,4 @@
-"""Our environments in `verifiers`: `load_environment` for 0.2 and 0.3, and a `Taskset` for 0.4."""
+"""Offers our environments to `verifiers`: by `load_environment` for 0.2 and 0.3, and by a `Taskset` for 0.4."""
 
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -25,7 +25,7 @@ def load_environment(environment: str, env_args: dict[str, Any]) -> Any:
 
 
 def taskset_for(environment: str) -> type | None:
-    """None before 0.4, where a `Taskset` would draw `vf-eval` away from `load_environment`, which can send audio."""
+    """Return the environment's `Taskset`. Before 0.4 return None, so that `vf-eval` uses `load_environment`."""
     if (_verifiers_version() or ()) < (0, 4):
         return None
     from evals.verifiers.taskset import define_taskset

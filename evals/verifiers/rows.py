@@ -1,4 +1,4 @@
-"""Examples as a `datasets.Dataset`. It is written to disk and mapped, as its prompts may hold gigabytes of media."""
+"""Turns examples into a `datasets.Dataset` on disk, as their prompts may hold gigabytes of media."""
 
 import atexit
 import shutil
@@ -58,7 +58,7 @@ def build_dataset(selection: Sequence[tuple[Task, Example]]) -> Dataset:
 
 
 def as_sent(message: Message) -> Message:
-    """A message of a row, as the runner sends it. Arrow gives all contents one type, and all parts every key."""
+    """Return a row's message as the runner sends it, without the empty keys and wrapping that Arrow added."""
     if isinstance(message["content"], str):
         return message
     parts = [{name: value for name, value in part.items() if value is not None} for part in message["content"]]
@@ -70,7 +70,6 @@ def _with_parts(message: Message) -> Message:
 
 
 def _info_type(infos: Sequence[dict[str, Any]]) -> pa.StructType:
-    """One struct for the rows of all tasks. A key whose values differ in type becomes text."""
     seen: dict[str, set[type]] = defaultdict(set)
     for info in infos:
         for name, value in info.items():

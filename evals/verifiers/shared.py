@@ -1,4 +1,4 @@
-"""What both generations of `verifiers` need: a row's `info`, and a reply's final mark."""
+"""Gives both generations of `verifiers` a row's `info`, and a reply's final mark."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -26,7 +26,7 @@ class JudgeError(OpenFarmError):
 
 
 def open_tasks(environment: str, env_args: Mapping[str, Any]) -> list[Task]:
-    """The tasks, with their data named on stderr. A judge without its key is refused now, not after the first reply."""
+    """Load the tasks, and name their data on stderr. A judge that lacks its key is refused before any reply."""
     tasks = load_tasks(environment, env_args)
     if (judge := chat_task(tasks[0]).judge) and judge.model:
         open_endpoint(judge.base_url, judge.key_variable)
@@ -36,7 +36,6 @@ def open_tasks(environment: str, env_args: Mapping[str, Any]) -> list[Task]:
 
 
 def info_of(task: Task, example: Example) -> dict[str, Value]:
-    """Enough to score a reply, and to find the row again."""
     return {
         **{name: value for name, value in example.info.items() if name not in _RESERVED},
         **chat_task(task).extra_info(example),
@@ -67,7 +66,7 @@ async def ask_at(endpoint: Endpoint, model: str, prompt: str) -> Reply:
 async def final_mark(
     task: Task, answer: str, info: Mapping[str, Value], reply: Reply, ask_self: AskJudge
 ) -> tuple[Mark, JudgeError | None]:
-    """If the judge fails, the score is the one without it, and has the status `judge_error`."""
+    """Mark a reply, asking the judge if there is one. If the judge fails, the status is `judge_error`."""
     chat = chat_task(task)
     mark = chat.mark(Example(str(info.get("id")), str(info.get("group_id")), answer, dict(info)), reply)
     if not (mark.judge_prompt and (judge := chat.judge)):

@@ -1,4 +1,4 @@
-"""`verifiers` 0.2 and 0.3: a `SingleTurnEnv` for a task, and an `EnvGroup` for several."""
+"""Gives `verifiers` 0.2 and 0.3 a `SingleTurnEnv` for one task, and an `EnvGroup` for several."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from copy import copy
@@ -37,7 +37,7 @@ def build_environment(environment: str, env_args: dict[str, Any]) -> Any:
 
 
 class _ExplainsNoTraining:
-    """Not a builder that raises: a trainer's own `EnvGroup` builds the rows of environments that only evaluate too."""
+    """Explains a missing training set when it is asked for. A trainer's `EnvGroup` builds it even to evaluate."""
 
     def get_dataset(self, *args: Any, **kwargs: Any) -> Any:
         if self.build_dataset() is None:  # type: ignore[attr-defined]
@@ -80,7 +80,6 @@ class _TaskGroup(_ExplainsNoTraining, vf.EnvGroup):  # type: ignore[misc]
 
 
 def _datasets(tasks: Sequence[Task]) -> dict[str, Any]:
-    """Builders, which `verifiers` calls on first use."""
 
     def build(training: bool) -> Any:
         return build_dataset(list(interleave_rows(tasks, training=training)))
@@ -99,7 +98,7 @@ def _reward_function(task: Task, name: str) -> Callable[..., Awaitable[float]]:
 
 
 async def _mark_once(task: Task, completion: Any, answer: str, info: State, state: State) -> Mark:
-    """The reward functions of a rollout run one after another, and share one call to the judge."""
+    """Mark a reply only once, so that all the reward functions of a rollout share one call to the judge."""
     reply = reply_of(completion, bool(state.get("is_truncated")))
     marked_reply, mark = state.get(_MARK_KEY, (None, None))
     if isinstance(mark, Mark) and marked_reply == reply:
@@ -112,7 +111,7 @@ async def _mark_once(task: Task, completion: Any, answer: str, info: State, stat
 
 
 def _strict(client: Any) -> Any:
-    """A copy of the client that looks at the server's own finish reason, of which `verifiers` keeps only three."""
+    """Return a copy of the client that checks the server's finish reason, of which `verifiers` keeps only three."""
     if not isinstance(client, vf.OpenAIChatCompletionsClient):
         return client
 

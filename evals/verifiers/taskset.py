@@ -1,4 +1,4 @@
-"""`verifiers` 0.4: a `Taskset` whose config holds the environment's arguments, as `--env.taskset.args`."""
+"""Gives `verifiers` 0.4 a `Taskset` whose config holds the environment's arguments, as `--env.taskset.args`."""
 
 import json
 from collections.abc import Iterator
@@ -19,8 +19,6 @@ from evals.verifiers.shared import ask_at, final_mark, info_of, open_tasks, requ
 
 
 class RowData(vf.TaskData):  # type: ignore[misc]
-    """Names its environment, as the row may be scored in another process."""
-
     environment: str
     args_json: str
     answer: str
