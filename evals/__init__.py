@@ -1,4 +1,4 @@
-"""Scoring a model on a release: environments, models, runner, statistics and reports."""
+"""Scores a model on a release, and reports the scores."""
 
 from evals.api import evaluate
 from evals.tasks.input import Input

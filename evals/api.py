@@ -1,4 +1,4 @@
-"""`evals.evaluate`: a run from Python."""
+"""Starts a run from Python."""
 
 import json
 import os

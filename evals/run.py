@@ -1,4 +1,4 @@
-"""`python -m evals.run`: score a model on an environment or a dataset."""
+"""Runs `python -m evals.run`, which scores a model on an environment or a dataset."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Making a run's requests, a bounded number at a time. Each reply is recorded before anything else is done with it."""
+"""Makes a run's requests, a limited number at a time, and records each reply as soon as it arrives."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ from evals.runs.results import Result, RunSettings, Usage
 from evals.runs.rollouts import Rollout
 
 MAX_FAILURES_IN_A_ROW = 50
-"""Beyond this the server is taken to be down, rather than every other row retried in turn."""
+"""After this many failures we take the server to be down, and stop."""
 
 _ABOUT_THE_MODEL = "Check -m, -b and -k, and that the model takes this kind of input."
 _ABOUT_THE_SCHEMA = "If the endpoint has no structured output (a json_schema as response_format), drop --constrain."

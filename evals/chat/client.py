@@ -1,6 +1,6 @@
-"""Chat completions through the official client.
+"""Sends chat completions through the official client.
 
-The retries are ours, as the client sees neither an error that comes with status 200 nor a wait that is in the body.
+Its retries are turned off, as it sees neither an error that comes with status 200 nor a wait that is in the body.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ _MESSAGE_LIMIT = 600
 
 
 class RequestError(OpenFarmError):
-    """A request that failed for good."""
+    """A request has failed, and will not be tried again."""
 
     def __init__(self, message: str, failure: Failure) -> None:
         super().__init__(message)
@@ -41,8 +41,6 @@ class RetryPolicy:
 
 
 class ChatClient:
-    """One model at one endpoint."""
-
     def __init__(self, endpoint: Endpoint, model: str, retry_policy: RetryPolicy) -> None:
         self.endpoint, self.model, self._retry_policy = endpoint, model, retry_policy
         self.has_answered = False

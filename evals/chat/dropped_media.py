@@ -1,4 +1,4 @@
-"""Some servers drop a sound or picture that they cannot take, and answer from the text. It then costs no tokens."""
+"""Detects a server that drops a sound or a picture in silence: the prompt then costs the same tokens without it."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ _PART_TYPES = {"sound": "input_audio", "picture": "image_url"}
 
 
 def media_to_check(task: Task) -> str | None:
-    """Of both, the sound alone: many models take only pictures, whose tokens would hide the loss."""
+    """Return the medium to check for. If both are sent it is the sound, which many models do not take."""
     return "sound" if task.shows_sound else "picture" if task.shows_picture else None
 
 

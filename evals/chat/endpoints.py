@@ -1,4 +1,4 @@
-"""Where requests go, and which key may go with them."""
+"""Decides which API key may be sent to which endpoint."""
 
 import ipaddress
 import os
@@ -16,7 +16,7 @@ class Endpoint:
 
     @property
     def headers(self) -> dict[str, str | None]:
-        """What to add to the client's own headers, and with None, what to take from them."""
+        """Return the headers to add to the client's. A value of None removes that header."""
         headers: dict[str, str | None] = {}
         if _own_key_variable(self.url) != "OPENAI_API_KEY":
             # The client would send what the OPENAI_ variables hold to any endpoint.
@@ -30,7 +30,7 @@ class Endpoint:
 
 
 def is_local(url: str) -> bool:
-    """Whether the server is on this machine."""
+    """Return whether the server is on this machine."""
     host = urlsplit(url).hostname or ""
     try:
         address = ipaddress.ip_address(host)
@@ -40,7 +40,7 @@ def is_local(url: str) -> bool:
 
 
 def open_endpoint(url: str, key_variable: str | None) -> Endpoint:
-    """The endpoint with the key that the user named, or else with its own key, if it has one."""
+    """Return the endpoint with the key that the user named, or else with the endpoint's default key, if it has one."""
     if key_variable is not None and not key_variable.isidentifier():
         raise UsageError("Give the name of the environment variable that holds the key, not the key itself.")
     variable = key_variable or _own_key_variable(url)

@@ -1,4 +1,4 @@
-"""Says who judges a reply, and puts the text of others before a judge so that it cannot give orders."""
+"""Chooses the judge, and quotes the text that it grades so that the text cannot give it orders."""
 
 import html
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ QUOTED_TEXT_RULE = (
 
 @dataclass(frozen=True)
 class Judge:
-    """The model that grades replies. With no `model`, it is the model under test."""
+    """A judge is the model that grades replies. With no `model`, the model under test grades itself."""
 
     model: str | None = None
     base_url: str = ""
@@ -26,7 +26,7 @@ def external_judge(args: JudgeArgs) -> Judge:
 
 
 def score_request(reasons_tag: str) -> str:
-    """Asks for the form of verdict that `read_score` reads."""
+    """Return the instruction that asks a judge for a score in the form that `read_score` reads."""
     return (
         f"Justify your grade briefly between <{reasons_tag}> and </{reasons_tag}>. "
         "Then write one number from 0 to 10, and nothing else, between <score> and </score>."
@@ -34,5 +34,5 @@ def score_request(reasons_tag: str) -> str:
 
 
 def quoted(tag: str, text: str) -> str:
-    """A block that the text cannot close, and in which it cannot write a verdict's tags."""
+    """Put a text between tags, escaped so that it can neither close them nor write a score of its own."""
     return f"<{tag}>\n{html.escape(text, quote=False)}\n</{tag}>"

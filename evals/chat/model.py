@@ -1,4 +1,4 @@
-"""The `Model` behind a chat endpoint."""
+"""Gets a run's results from a chat endpoint."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence

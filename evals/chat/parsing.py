@@ -1,4 +1,4 @@
-"""Reading answers and verdicts. What is not stated plainly is not guessed: each reader returns None for it.
+"""Reads answers and verdicts. Nothing is guessed: a reader returns None for what is not stated plainly.
 
 Replies can be long and hostile, so everything here takes time in proportion to their length.
 """
@@ -18,7 +18,7 @@ _BOXED = re.compile(r"((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
 
 
 def take_elements(text: str, tag: str) -> tuple[list[str], str]:
-    """The trimmed content of each `<tag>` element, and the text with each replaced by an empty `<tag/>`."""
+    """Return the content of each `<tag>` element, and the text with each element replaced by `<tag/>`."""
     outside, *pieces = text.split(f"<{tag}>")
     contents, rest = [], [outside]
     for piece in pieces:
@@ -32,7 +32,7 @@ def take_elements(text: str, tag: str) -> tuple[list[str], str]:
 @dataclass(frozen=True)
 class TaggedReply:
     answers: list[str]
-    """Without the drafts inside the reasoning or the explanation."""
+    """Draft answers inside the reasoning or the explanation are left out."""
     explanation: str
     explained_first: bool
 
@@ -49,7 +49,7 @@ def read_tagged(text: str) -> TaggedReply:
 
 
 def read_boxes(text: str, vocabulary: Vocabulary) -> list[str | None]:
-    """The letter in each `\\boxed{}` after the reasoning, in upper case; None for a box that holds anything else."""
+    """Return the letter in each LaTeX box after the reasoning, or None for a box that holds anything else."""
     matches = [_BOXED.match(piece) for piece in split_thinking(text)[1].split(_BOX)[1:]]
     return [vocabulary.match([match[1]]) if match else None for match in matches]
 
@@ -59,7 +59,7 @@ def _unwrapped(text: str) -> str:
 
 
 def read_score(verdict: str) -> float | None:
-    """A judge's single `<score>` from 0 to 10, as a share of 10."""
+    """Return a judge's one `<score>`, from 0 to 10, divided by 10."""
     rest = split_thinking(verdict)[1]
     # A judge may quote a score that the graded text claimed for itself.
     for tag in ("explanation", "assessment"):
@@ -70,6 +70,6 @@ def read_score(verdict: str) -> float | None:
 
 
 def read_grade(verdict: str) -> str | None:
-    """The grade, if the whole verdict is its letter or its name. Marks around it and a full stop are let pass."""
+    """Return the grade if the whole verdict is its letter or its name, apart from markup and a full stop."""
     word = _unwrapped(_unwrapped(split_thinking(verdict)[1]).removesuffix(".")).upper()
     return word if word in GRADES else _GRADE_OF_LETTER.get(word)

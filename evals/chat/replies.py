@@ -1,4 +1,4 @@
-"""Chat messages and replies, in the forms that servers and trainers give them."""
+"""Converts chat messages and replies between the forms that servers and trainers use."""
 
 import base64
 from collections.abc import Mapping, Sequence
@@ -14,17 +14,16 @@ _TEXT_PARTS = ("text", "output_text")
 
 
 Message = dict[str, Any]
-"""A chat message in OpenAI's form."""
 
 
 def parts_of(message: Message) -> list[dict[str, Any]]:
-    """Its content as a list of parts, also where that is a bare text."""
+    """Return a message's content as a list of parts, even if it is a plain string."""
     content = message["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def standard_finish_reason(reason: object) -> str:
-    """`stop`, `length`, or else the server's word for why a reply is not the model's finished answer."""
+    """Return `stop` or `length` for any server's word for these, and any other finish reason unchanged."""
     word = str(reason or "").lower()
     return "stop" if word in _FINISHED else "length" if word in _OUT_OF_TOKENS else str(reason)
 
@@ -40,18 +39,18 @@ class Reply:
     """Some servers take the `<think>` text out of the reply and return it apart. It never holds the answer."""
     truncated: bool = False
     structured: bool = False
-    """Whether it was asked for as JSON of the task's `reply_schema`."""
+    """This is true if the reply was asked for as JSON, with `--constrain`."""
 
 
 def text_of(content: str | Sequence[Mapping[str, Any]] | None) -> str:
-    """A message's words, without the parts that hold thinking."""
+    """Return a message's text, without the parts that hold thinking."""
     if isinstance(content, str):
         return content
     return "".join(part.get("text") or "" for part in content or () if part.get("type", "text") in _TEXT_PARTS)
 
 
 def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
-    """From a completion in any of the forms that trainers pass: text, dictionaries or message objects."""
+    """Return the reply in a completion, which trainers pass as text, dictionaries or message objects."""
     if isinstance(messages, str):
         return Reply(messages, truncated=truncated)
     if not messages:
@@ -62,7 +61,7 @@ def reply_of(messages: Sequence[Any] | str | None, truncated: bool) -> Reply:
 
 
 def media_parts(inputs: Input) -> list[dict[str, Any]]:
-    """The parts of a chat message, sound first."""
+    """Encode a row's sound and picture, in that order, as parts of a chat message."""
     from data_contracts.media.audio import encode_wav  # A task of text needs no library for media.
     from data_contracts.media.images import encode_jpeg
     from evals.tasks.media import sound_of

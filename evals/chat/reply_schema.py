@@ -1,4 +1,4 @@
-"""A reply as JSON, for endpoints that can hold a model to a schema."""
+"""Asks for a reply as JSON and reads it, at endpoints that can hold a model to a schema."""
 
 import json
 from contextlib import suppress
@@ -16,10 +16,10 @@ MAX_REASONS_CHARACTERS = 1000
 class ReplySchema:
     answers: tuple[str, ...]
     reasons_key: str | None = None
-    """Where the model gives its reasons, before the answer, if the prompt asks for any."""
+    """The model gives its reasons under this key, if the prompt asks for any."""
 
     def response_format(self, *, bounded: bool = True) -> dict[str, Any]:
-        """In OpenAI's strict form, which wants every key required and no other allowed."""
+        """Return the schema in OpenAI's strict form, in which every key is required and no other is allowed."""
         reasons = {"type": "string", **({"maxLength": MAX_REASONS_CHARACTERS} if bounded else {})}
         properties: dict[str, Any] = {self.reasons_key: reasons} if self.reasons_key else {}
         properties["answer"] = {"type": "string", "enum": list(self.answers)}
@@ -27,7 +27,7 @@ class ReplySchema:
         return {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
 
     def read(self, text: str) -> TaggedReply:
-        """It has no answer unless the text keeps to the schema."""
+        """Read a JSON reply. One that does not keep to the schema has no answer."""
         fields = _json(text) or _json(split_thinking(text)[1])
         keys = {"answer", self.reasons_key} - {None}
         if fields.keys() != keys or fields["answer"] not in self.answers:
@@ -38,7 +38,7 @@ class ReplySchema:
         return TaggedReply([fields["answer"]], reasons, bool(reasons))
 
     def was_ignored(self, text: str, *, truncated: bool) -> bool:
-        """Whether a server that held the model to the schema could not have sent this."""
+        """Return whether the text shows that the server did not hold the model to the schema."""
         said = split_thinking(text)[1].strip()
         return bool(said) and not (said.startswith("{") if truncated else self.read(text).answers)
 

@@ -1,4 +1,4 @@
-"""What a server's response holds: a completion, or a failure, in any of the forms that servers and gateways give it."""
+"""Reads a server's response as a completion or a failure, in any of the forms that servers and gateways use."""
 
 import json
 import re
@@ -36,19 +36,19 @@ class Completion:
     reply: Reply
     usage: Usage
     unfinished: str | None = None
-    """The finish reason, if it says that the reply is neither the model's whole answer nor cut at the token limit."""
+    """This is the finish reason of a reply that the server ended early, as a content filter does."""
     is_refusal: bool = False
 
 
 @dataclass(frozen=True)
 class Failure:
     what: str
-    """What the server did, in its own words where it gave any."""
+    """This says what the server did, in its own words if it gave any."""
     status: int | None = None
     may_pass: bool = False
     wait_seconds: float | None = None
     is_fatal: bool = False
-    """If it lasts, every other request would fail in the same way."""
+    """A fatal failure would hit every other request too."""
     is_about_prompt: bool = False
 
 
@@ -86,7 +86,7 @@ def is_web_page(body: bytes) -> bool:
 
 
 def encodable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, as when a reply is cut inside an emoji. UTF-8 cannot."""
+    """Replace any half of a surrogate pair, which JSON can hold and UTF-8 cannot, as in a reply cut inside an emoji."""
     return text.encode(errors="replace").decode()
 
 
@@ -101,7 +101,7 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 
 def _error_in(document: dict[str, Any]) -> object:
-    """A gateway whose provider fails in the middle of a reply puts the error beside the part that it has."""
+    """Return the error in a response. A gateway may put it beside the part of the reply that it had received."""
     with suppress(LookupError, TypeError, AttributeError):
         return document.get("error") or document["choices"][0].get("error")
     return None

@@ -1,4 +1,4 @@
-"""Telling a model's thinking from its answer, where the server has left both in one text."""
+"""Separates a model's thinking from its answer, where the server has left both in one text."""
 
 import re
 
@@ -22,9 +22,9 @@ _CONTROL_TOKEN = re.compile(
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """The thinking, and the rest without control tokens.
+    """Return the thinking, and the rest of the text without control tokens.
 
-    A lone closing mark ends thinking that the chat template opened. Thinking that is never closed runs to the end.
+    A lone closing tag ends thinking that the chat template opened. Thinking that is never closed runs to the end.
     """
     if any(slash for slash, _ in _SQUARE_MARK.findall(text)):  # with no closing mark, "[Reasoning]" is a heading
         text = _SQUARE_MARK.sub(r"<\1\2>", text)

@@ -1,6 +1,6 @@
-"""What `vf-eval` 0.3 and `prime eval run` saved for one of our environments, read as a run of our own.
+"""Reads what `vf-eval` 0.3 or `prime eval run` saved for one of our environments as one of our runs.
 
-They keep each reply and its reward but not the answer read from it, so the environment reads the replies again.
+They keep each reply and its reward but not the answer read from it, so the replies are read again.
 """
 
 from collections import Counter
@@ -51,7 +51,7 @@ class _Tokens(BaseModel):
 
 
 class _SavedRollout(BaseModel):
-    """Without the prompt, whose media would fill the memory."""
+    """The prompt is not read, as its media would fill the memory."""
 
     info: _Info
     completion: list[dict[str, Any]] | str | None = None
@@ -108,7 +108,7 @@ def _read_settings(path: Path) -> RunSettings:
 
 
 def _tasks_read_by(folder: Path, settings: RunSettings, recorded: dict[str, _Info]) -> Sequence[Task]:
-    """The tasks on the data that the run read, even if the lock file or a branch has moved on since."""
+    """Load the tasks on the data that the run read, even if the lock file or a branch has moved on since."""
     env_args = dict(settings.env_args)
     datasets = {(info.dataset_id, info.dataset_revision) for info in recorded.values()}
     # The arguments can name one revision. With several datasets, the pins must still be those of the run.

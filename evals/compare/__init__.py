@@ -1,1 +1,1 @@
-"""The paired difference between two runs, with its interval over groups."""
+"""Compares two runs on the same rows, with an interval over groups."""

@@ -1,4 +1,4 @@
-"""`python -m evals.compare RUN RUN [--metric NAME] [--common-rows] [--json]`"""
+"""Runs `python -m evals.compare`."""
 
 import argparse
 import json

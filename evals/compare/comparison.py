@@ -1,4 +1,4 @@
-"""Two runs, compared row by row. Differences are the first run's score minus the second's."""
+"""Compares two runs row by row. A difference is the first run's score minus the second's."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -50,7 +50,7 @@ class _Side(NamedTuple):
 def compare_runs(
     first_path: Path, second_path: Path, *, metric: str | None = None, common_rows: bool = False
 ) -> Comparison:
-    """`metric` decides who leads. `common_rows` allows two releases of a dataset."""
+    """Compare two runs. `metric` decides which leads, and `common_rows` allows two releases of one dataset."""
     check_metric(metric)
     folders = find_run(first_path), find_run(second_path)
     saved = {folder: read_run(folder) for folder in folders}
@@ -81,7 +81,7 @@ def compare_runs(
 
 
 def _resolved(plans: dict[Path, RunPlan]) -> dict[Path, RunPlan]:
-    """A default may stand for the very value that the other run names. Only the data can tell, if it is at hand."""
+    """Replace default arguments with their values, so that a default equals the same value given by name."""
     first, *others = (plan.settings.env_args for plan in plans.values())
     if any((own is None) != (other.get(name, own) is None) for other in others for name, own in first.items()):
         with suppress(OpenFarmError, OSError):
@@ -103,7 +103,7 @@ def _mismatches(first: RunPlan, second: RunPlan) -> Iterator[str]:
 
 
 def _other_revisions(first: RunPlan, second: RunPlan) -> dict[str, str]:
-    """A clause for each task that the runs read at different revisions."""
+    """Return a clause for each task that the two runs read at different revisions."""
     theirs, clauses = {info.name: info.dataset for info in second.tasks}, {}
     for info in first.tasks:
         if (other := theirs.get(info.name)) and other.identity != info.dataset.identity:
@@ -179,7 +179,7 @@ def _compare_task(
 
 
 def _other_verdict(first: str, second: str, headline: str, metrics: Mapping[str, Difference]) -> Iterator[str]:
-    """Where groups are uneven, it may decide the matter whether rows or groups have the votes."""
+    """Yield a note if the verdict depends on whether each row or each group has one vote."""
     votes = {"balanced_accuracy": "row", "group_balanced_accuracy": "group"}
     if headline in votes and len({standing(name, metrics[name].lead) for name in votes if name in metrics}) > 1:
         (other,) = votes.keys() - {headline}
@@ -188,7 +188,7 @@ def _other_verdict(first: str, second: str, headline: str, metrics: Mapping[str,
 
 
 def _joined_groups(groups: Mapping[str, tuple[str, str]]) -> dict[str, str]:
-    """From each row's group in either release to one group. Rows that share a group in either are not independent."""
+    """Return each row's group, after merging the groups that share a row in either release."""
     joined = DisjointSet(enumerated for pair in groups.values() for enumerated in enumerate(pair))
     for pair in groups.values():
         joined.merge(*enumerate(pair))

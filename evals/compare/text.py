@@ -1,4 +1,4 @@
-"""A comparison as text for the terminal."""
+"""Formats a comparison for the terminal."""
 
 from data_contracts.support.console import format_table
 from evals.compare.comparison import Comparison

@@ -1,4 +1,4 @@
-"""The environments. Each is a module with its `Args`, and a `load` that returns its tasks."""
+"""Lists the environments. Each is a module with its `Args`, and a `load` function that returns its tasks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ ENVIRONMENTS = {
 
 
 def find_environment(name: str) -> Environment | None:
-    """By its id or its import name."""
+    """Return the environment that has this id or import name, if there is one."""
     return next((found for id, found in ENVIRONMENTS.items() if name in (id, id.replace("-", "_"))), None)
 
 

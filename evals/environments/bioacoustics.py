@@ -1,4 +1,4 @@
-"""`openfarm-bioacustics`: eight tasks on animal calls. The id has always been spelt so."""
+"""Defines `openfarm-bioacustics`, which has eight tasks on animal calls. The id keeps its original spelling."""
 
 from typing import Self
 

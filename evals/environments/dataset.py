@@ -1,4 +1,4 @@
-"""`openfarm-dataset`: any release, asked and scored from the contract in its manifest."""
+"""Defines `openfarm-dataset`, which scores any release from the contract in its manifest."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""`openfarm-dog-pain-triage`: whether a dog is in pain, from the prompt-safe fields of its record."""
+"""Defines `openfarm-dog-pain-triage`, which asks from a dog's clinical record whether it is in pain."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`openfarm-horse-grimace`: the Horse Grimace Scale score of a crop of one facial region."""
+"""Defines `openfarm-horse-grimace`, which asks for the Horse Grimace Scale score of one region of a face."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""`OpenMed_MedSTS`: how close two medical sentences are in meaning, in five classes."""
+"""Defines `OpenMed_MedSTS`, which asks how close two medical sentences are in meaning, in five classes."""
 
 from collections.abc import Sequence
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""The sentence pairs of MedSTS: BIOSSES, which we split ourselves, and MedNLI."""
+"""Reads the sentence pairs of MedSTS from BIOSSES, which we split ourselves, and from MedNLI."""
 
 import math
 from collections import defaultdict
@@ -16,7 +16,7 @@ _MEDNLI_SCORES = {"entailment": 3.5, "neutral": 2.0, "contradiction": 0.5}
 
 
 def _invented(topic: str, column: str, values: list[str]) -> list[dict[str, str]]:
-    """Pairs whose sentences share more words as their value rises."""
+    """Make up sentence pairs for the synthetic sample. The higher a pair's value, the more words it shares."""
     rows = []
     for number in range(40):
         level = number % len(values)
@@ -43,12 +43,12 @@ MEDNLI = TextDataset(
 
 
 def letter_for(score: float) -> str:
-    """The nearest class. A score halfway between two goes to the one nearer C."""
+    """Return the class that is nearest to a score. A score halfway between two goes to the one nearer C."""
     return LETTERS[math.floor(score + 0.5) if score < 2 else math.ceil(score - 0.5)]
 
 
 def split_biosses(rows: list[TextRow]) -> dict[str, list[Example]]:
-    """Pairs that share a sentence stay together. The split is fixed: no seed or row order moves it."""
+    """Split the pairs, keeping those that share a sentence together. No seed or row order changes the split."""
     group_of = _linked_sentences(rows)
     groups: dict[str, dict[str, Example]] = defaultdict(dict)
     for row in rows:
@@ -92,7 +92,7 @@ def _example(row: TextRow, source: str, score: float, group: str) -> Example:
 
 
 def _linked_sentences(rows: Iterable[TextRow]) -> dict[str, str]:
-    """For each sentence, the first in sort order of all that a chain of pairs joins it to."""
+    """Map each sentence to the alphabetically first of all that a chain of pairs links it to."""
     from scipy.cluster.hierarchy import DisjointSet  # Listing the arguments should not load SciPy.
 
     pairs = [(_normalized(row.cells["sentence1"]), _normalized(row.cells["sentence2"])) for row in rows]

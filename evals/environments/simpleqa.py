@@ -1,4 +1,4 @@
-"""`simpleqa`: short factual questions, each reply graded by a judge."""
+"""Defines `simpleqa`, which asks short factual questions and has a judge grade each reply."""
 
 import re
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""Models that give labels: baselines, controls, probes, files of results and a user's object."""
+"""Holds the models that give labels: baselines, controls, probes, files of results and a user's object."""

@@ -1,4 +1,4 @@
-"""`--embeddings`: the output of an encoder that we do not load, for the probe."""
+"""Reads the file of `--embeddings`, so that the probe can score an encoder that we do not load."""
 
 import re
 import zipfile

@@ -1,4 +1,4 @@
-"""A frozen Hugging Face encoder. Each row goes through it alone, so an embedding never depends on a batch."""
+"""Runs a frozen Hugging Face encoder on one row at a time, so that an embedding never depends on a batch."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,7 @@ class Encoder:
         self.towers: dict[Medium, Any] = {
             medium: getattr(model, name) for medium, name in _TOWERS.items() if hasattr(model, name)
         }
-        """The part of the model that takes each medium. CLIP and CLAP have two."""
+        """A tower is the part of the model that takes one medium. CLIP and CLAP have two."""
         if not self.towers and model.main_input_name in _MAIN_INPUTS:
             has_decoder = getattr(model.config, "is_encoder_decoder", False)
             self.towers = {_MAIN_INPUTS[model.main_input_name]: model.get_encoder() if has_decoder else model}
@@ -58,7 +58,7 @@ class Encoder:
             raise OpenFarmError(f"{location} takes no sound, picture or text. Score its embeddings with --embeddings.")
 
     def embed(self, given: Sound | Image | str) -> Embedding:
-        """The mean over time or space of a few evenly spaced layers, the last among them."""
+        """Return the mean over time or space of a few evenly spaced layers, the last among them."""
         if isinstance(given, Sound):
             windows = list(self._embed_windows(given))
             return {layer: np.mean([window[layer] for window in windows], axis=0) for layer in windows[0]}
@@ -82,12 +82,12 @@ class Encoder:
 
     @cached_property
     def _input_size(self) -> tuple[int, int] | None:
-        """The width and height that the model takes, or None if its processor cuts any picture into patches."""
+        """Return the width and height that the model takes, or None if its processor accepts any size."""
         pixels = self._image_processor(new_image("RGB", (224, 224)), return_tensors="pt")["pixel_values"]
         return (pixels.shape[3], pixels.shape[2]) if pixels.ndim == 4 else None
 
     def _embed_windows(self, sound: Sound) -> Iterator[Embedding]:
-        """A clip that is longer than the model's input is cut into equal windows, and none of it is lost."""
+        """Embed a clip in equal windows, each short enough for the model, so that none of it is lost."""
         extractor, kind = self._feature_extractor, self._config.model_type
         rate = extractor.sampling_rate
         samples = sound.samples if sound.rate == rate else soxr.resample(sound.samples, sound.rate, rate)
@@ -108,7 +108,7 @@ class Encoder:
             yield _pooled(states)
 
     def _shorten_whisper(self, features: torch.Tensor, share: float) -> torch.Tensor:
-        """Fit Whisper to the `share` of its 30 s that holds the clip. Padding would be heard, and cost 15 meows."""
+        """Run Whisper on the clip's frames only. Padding to 30 s would change the embedding, and take far longer."""
         positions = self._whisper_positions[: math.ceil(len(self._whisper_positions) * share)]
         encoder = self.towers["audio"]
         encoder.embed_positions = torch.nn.Embedding.from_pretrained(positions)

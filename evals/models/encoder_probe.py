@@ -1,4 +1,4 @@
-"""`-m probe/...`: the probe on a Hugging Face encoder, whose embeddings are cached by model and content."""
+"""Fits the probe on a Hugging Face encoder, for `-m probe/...`, and caches the embeddings by model and content."""
 
 import io
 import zipfile
@@ -31,7 +31,7 @@ _MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
 
 class EncoderProbe(Probe):
     def __init__(self, reference: str, revision: str | None = None) -> None:
-        """`reference` is a folder or OWNER/NAME[@REVISION]. `revision` is the one that a resumed run recorded."""
+        """Load the encoder from a folder or from OWNER/NAME[@REVISION]. A resumed run passes its `revision`."""
         if not (find_spec("torch") and find_spec("transformers")):
             raise OpenFarmError(
                 "Encoders need torch and transformers. Install this package with its extra: "
@@ -93,7 +93,7 @@ class EncoderProbe(Probe):
 
 
 def _commit(repo: str, revision: str | None) -> str:
-    """The full hash, so that the weights that are loaded are those that the run records."""
+    """Return the full commit hash of a Hub model, so that the run records the very weights that it loads."""
     from huggingface_hub import hf_hub_download
 
     if repo.count("/") != 1 or repo.startswith((".", "/", "~")):

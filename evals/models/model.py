@@ -12,7 +12,7 @@ UNKNOWN_TRAINING = "We cannot know what this model was trained on. If it has see
 
 
 class Tuning(NamedTuple):
-    """What a probe chose on its training rows."""
+    """A probe chooses these on its training rows."""
 
     layer: int
     alpha: float
@@ -21,7 +21,7 @@ class Tuning(NamedTuple):
 class Model(ABC):
     info: ModelInfo
     default_arguments: Mapping[str, object] = MappingProxyType({})
-    """The environment's arguments that suit this model, where the user gives none."""
+    """These arguments of the environment apply where the user gives none."""
     why_missing = "The model gave no answer."
 
     def cache_key(self, task: Task) -> str | None:

@@ -1,4 +1,4 @@
-"""`--predictions`: answers that were made elsewhere."""
+"""Scores the file of `--predictions`, which holds answers that were made elsewhere."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class PredictionsFile(Model):
 
 
 def read_labels(task: Task, answers: Sequence[object], origin: object) -> list[str]:
-    """The task's label for each answer. A table or an array may have turned the label 1 into 1.0."""
+    """Return the task's label for each answer, even where a table or an array has turned the label 1 into 1.0."""
     texts = [str(answer) for answer in answers]
     labels = {text: task.read_label(text) or task.read_label(re.sub(r"[.,]0+$", "", text)) for text in texts}
     if unknown := [repr(text) for text, label in labels.items() if label is None]:

@@ -1,4 +1,4 @@
-"""A linear probe on frozen embeddings. Its layer and strength are chosen on each fold's training rows alone."""
+"""Fits a linear probe on frozen embeddings. Its layer and strength are chosen on the training rows alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
@@ -13,7 +13,7 @@ from evals.tasks.task import Example, Task
 
 Floats = NDArray[np.floating]
 Embedding = Mapping[int, Floats]
-"""A vector for each layer."""
+"""An embedding has a vector for each layer."""
 Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
 
 # The ridge penalty for each dimension, on standardised embeddings and weights that add up to 1. Strongest first,
@@ -21,7 +21,7 @@ Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
 _STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
 NO_FIELDS: Mapping[str, object] = MappingProxyType({"include_tabular_data": False, "include_region_context": False})
-"""The arguments for a probe that never gets a row's fields, so that the baseline beside it gets none either."""
+"""A probe never gets a row's fields. With these arguments, the baseline beside it gets none either."""
 
 
 class Probe(Model):
@@ -61,7 +61,7 @@ class Probe(Model):
 
 
 def _choose(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[int, float]:
-    """The layer and strength with the best balanced accuracy over the inner folds."""
+    """Return the layer and strength that have the best balanced accuracy over the inner folds."""
     if len(set(folds)) < 2:  # one group cannot be held out from itself
         return list(layers)[len(layers) // 2], _STRENGTHS[len(_STRENGTHS) // 2]
     scores: dict[tuple[int, float], float] = {}
@@ -75,10 +75,7 @@ def _choose(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArr
 
 
 def ridge_answers(train: Floats, labels: NDArray[np.intp], test: Floats, alphas: Sequence[float]) -> NDArray[np.intp]:
-    """The answers of a class-weighted ridge classifier at each strength.
-
-    They are those of scikit-learn's `RidgeClassifier`, but one Gram matrix serves all the strengths.
-    """
+    """Return the answers of scikit-learn's class-weighted `RidgeClassifier` at each strength, from one Gram matrix."""
     classes, labels = np.unique(labels, return_inverse=True)
     weights = 1 / (len(classes) * np.bincount(labels)[labels])
     train = train.astype(np.float64)

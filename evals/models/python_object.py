@@ -1,4 +1,4 @@
-"""A user's own object, with `predict`, with `fit` as well, or with `embed`."""
+"""Wraps a user's Python object, which has `predict`, `fit` and `predict`, or `embed`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -68,7 +68,7 @@ class _Predictor(Model):
         return labels
 
     def review(self, examples: Sequence[Example]) -> None:
-        """Warn if a fresh copy knows something, be it what the fits have left in a class or a global variable."""
+        """Warn if a fresh copy has learnt something already, perhaps through a class or a global variable."""
         if part := self._fitted_part:
             sign = f"holds a {part} that is fitted already"
         elif self._answers_unfitted(examples):
@@ -116,7 +116,7 @@ class _Predictor(Model):
 
 @contextmanager
 def _explaining_inputs() -> Iterator[None]:
-    """An estimator that expects a table of numbers fails deep inside NumPy."""
+    """Add advice to the error of an estimator that expected a table of numbers, and failed deep inside NumPy."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -155,12 +155,12 @@ def _embed(encoder: Any, task: Task, examples: Sequence[Example]) -> list[Embedd
 
 
 def _in_order(examples: Sequence[Example]) -> list[Example]:
-    """As they lie on disk, which is by their opaque ids."""
+    """Sort rows as they lie on disk, which is quickest to read and says nothing of their labels."""
     return sorted(examples, key=lambda example: (storage_order(example), example.id))
 
 
 class _LazyInputs(Sequence[Input]):
-    """Decodes each row when it is asked for, as a dataset's sound need not fit in memory."""
+    """Decodes each row only when it is asked for, as a dataset's sound need not fit in memory."""
 
     def __init__(self, task: Task, examples: Sequence[Example]) -> None:
         self._task, self._examples = task, examples

@@ -1,4 +1,4 @@
-"""Which row each id in a file of results means."""
+"""Matches the ids in a file of predictions or embeddings to the rows of a task."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from evals.tasks.task import Task
 
 
 def match_ids(given: Sequence[str], task: Task, file: Path) -> list[str | None]:
-    """The row id for each: given as itself, its `source_path` or that path's file name. None for a dropped item."""
+    """Return the row id for each id, `source_path` or file name, or None for a file that the build dropped."""
     ids: dict[str, set[str | None]] = {}
     paths: dict[str, set[str | None]] = defaultdict(set)
     names: dict[str, set[str | None]] = defaultdict(set)

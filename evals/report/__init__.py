@@ -1,1 +1,1 @@
-"""One self-contained page, or one table, about any number of runs."""
+"""Reports any number of runs as one offline page, a table or a figure."""

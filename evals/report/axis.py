@@ -1,4 +1,4 @@
-"""The scale on which a metric is drawn, alike on the page and in the figure."""
+"""Chooses the scale on which the page and the figure draw a metric."""
 
 import math
 from collections.abc import Iterable
@@ -19,12 +19,12 @@ class Axis(NamedTuple):
         return {value: f"{100 * value if self.is_share else value:g}" for value in values}
 
     def place(self, value: float) -> str:
-        """For CSS."""
+        """Return a value's position along the axis, as a CSS percentage."""
         return f"{(value - self.low) / (self.high - self.low):.2%}"
 
 
 def axis_for(metric: str, scores: Iterable[Scores] = ()) -> Axis:
-    """Shares always get the whole scale, so that a small difference looks small."""
+    """Return an axis that holds the scores. Shares get the whole scale, so that a small difference looks small."""
     if METRICS[metric].is_share:
         return Axis()
     estimates = [estimate for own in scores if (estimate := own.estimate(metric))]

@@ -1,4 +1,4 @@
-"""Leaderboards. Runs share one only if they scored the same task on the same data and split."""
+"""Sorts runs into leaderboards. Runs share one only if they scored the same task on the same data and split."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -40,8 +40,6 @@ _CONDITIONS = {
 
 
 class Guess(NamedTuple):
-    """What is scored with no knowledge of a row."""
-
     name: str
     value: float
 
@@ -49,10 +47,9 @@ class Guess(NamedTuple):
 @dataclass(frozen=True)
 class Line:
     name: str
-    """Differs from that of every other line of the board."""
     scores: Scores
     entries: list[Entry]
-    """The run itself, or the runs on whose rows and inputs a baseline scored this."""
+    """A run's line has that run. A baseline's has the runs on whose rows and inputs it got these scores."""
     baseline: str | None = None
 
     @property
@@ -65,7 +62,7 @@ class Line:
 
     @property
     def method(self) -> str:
-        """How a baseline or a control answers."""
+        """Return a phrase that says how a baseline or a control answers."""
         task = self.entries[0].scores
         given = dict.fromkeys(sentences.given_phrase(entry.task.given) for entry in self.entries if entry.task)
         if answer := task.baselines[str(self.baseline)].answer:
@@ -81,11 +78,10 @@ class Line:
 @dataclass(frozen=True)
 class Board:
     title: str
-    """The task, and what tells this board from its others."""
     metric: str
-    """What it is ranked by."""
+    """The lines are ranked by this metric."""
     entries: list[Entry]
-    """Best first, and incomplete runs last."""
+    """The best comes first, and incomplete runs come last."""
 
     @property
     def info(self) -> TaskInfo:
@@ -93,7 +89,7 @@ class Board:
 
     @property
     def ranked(self) -> list[Entry]:
-        """The runs that may be called best."""
+        """Return the runs that may be called best: those that are complete and have the metric."""
         return [entry for entry in self.entries if entry.is_complete and entry.scores.estimate(self.metric)]
 
     @cached_property
@@ -127,7 +123,7 @@ class Board:
         return replace(line, name=f"{line.name} (beside {list_some((entry.name for entry in line.entries), 2)})")
 
     def note(self, line: Line) -> str:
-        """What a reader must know of a line besides its name."""
+        """Return the remark that is shown after a line's name, such as that the run is incomplete."""
         if line.baseline:
             return f"{line.role}: {line.method}"
         entry = line.entries[0]
@@ -141,7 +137,7 @@ class Board:
 
     @property
     def widest(self) -> Entry:
-        """The best of the runs with the most rows."""
+        """Return the run that has the most rows, and of several such runs the best."""
         return max(self.ranked or self.entries, key=lambda entry: len(entry.row_ids))
 
     @property
@@ -150,7 +146,7 @@ class Board:
 
     @property
     def other_guesses(self) -> list[str]:
-        """A sentence for each run on whose rows guessing scores otherwise, as where they lack a class."""
+        """Return a sentence for each run whose rows give guessing another score, as when they lack a class."""
         sentence = "On the rows of {}, {} is {}.".format
         return [
             sentence(entry.name, own.name, sentences.with_unit(self.metric, own.value))
@@ -172,7 +168,6 @@ class Board:
 
     @property
     def shown_metrics(self) -> list[str]:
-        """The one that ranks, then the others."""
         shown = {metric for line in self.lines for metric in shown_metrics(line.scores)}
         return [self.metric, *(metric for metric in METRICS if metric in shown - {self.metric})]
 
@@ -182,24 +177,24 @@ class Board:
 
     @cached_property
     def same_rows(self) -> bool:
-        """Among the complete runs."""
+        """Return whether all the complete runs scored the same rows."""
         return len({entry.row_ids for entry in self.entries if entry.is_complete}) <= 1
 
     @cached_property
     def differing_arguments(self) -> list[str]:
-        """What a row is shown as does not reach a model whose results came from a file."""
+        """Return the arguments in which the runs differ, leaving out those that reached none of the models."""
         shown = [entry for entry in self.entries if not entry.is_from_file]
         reaching = _differing_arguments(shown) if shown else []
         return [name for name in _differing_arguments(self.entries) if name not in _SHAPING_INPUTS or name in reaching]
 
     @property
     def task(self) -> Task | None:
-        """None unless the data is at hand."""
+        """Return the task, or None if its data is not at hand."""
         return next((entry.task for entry in self.entries if entry.task), None)
 
     @property
     def warnings(self) -> list[str]:
-        """Each names the runs that it is about, unless it is about all."""
+        """Return the board's warnings. Each names the runs that it is about, unless it is about all."""
         dataset = self.info.dataset
         of_data = dict.fromkeys(warning for entry in self.entries for warning in entry.info.dataset.warnings)
         warnings = [warning for warning in of_data if not (dataset.synthetic and "SYNTHETIC" in warning)]
@@ -220,7 +215,7 @@ class Board:
 
 
 def guess(task: TaskSummary, metric: str) -> Guess | None:
-    """Chance, or where that depends on the mix of classes, the best constant answer."""
+    """Return the score of chance, or of the best constant answer where chance depends on the mix of classes."""
     # A site that lacks some classes leaves fewer to guess from, so only two classes give every site one level.
     if metric == "within_site" and len(task.per_class_recall) > 2:
         return None
@@ -234,7 +229,7 @@ def guess(task: TaskSummary, metric: str) -> Guess | None:
 
 
 def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
-    """A task that does not define `metric` is ranked by its default. If none defines it, it is refused."""
+    """Return the leaderboards, ranked by `metric` where a task has it. Refuse a metric that no task has."""
     entries = defaultdict(list)
     names = run_names({run.folder: resolved_plan(run.plan, run.tasks) for run in runs})
     for run, name in zip(runs, names, strict=True):
@@ -285,12 +280,12 @@ def _baseline_lines(entries: Sequence[Entry]) -> list[Line]:
 
 
 def _outcome(scores: Scores) -> tuple[float, ...]:
-    """Rounded, as the number of rollouts moves the last bits."""
+    """Return a line's main scores, rounded because the number of rollouts moves their last bits."""
     return tuple(round(value or 0, 9) for value in (scores.accuracy, scores.balanced_accuracy, scores.macro_f1))
 
 
 def _differing_arguments(entries: Sequence[Entry]) -> list[str]:
-    """What makes the task or its grading differ between the runs, such as the modality or the judge."""
+    """Return the arguments that make the task or its grading differ between the runs, such as the modality."""
     first, *others = (entry.env_args for entry in entries)
     return [
         name

@@ -1,4 +1,4 @@
-"""`--by COLUMN`: a run's scores on the rows of each value of a column of the release."""
+"""Scores a run separately for each value of a column of the release, for `--by COLUMN`."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -17,9 +17,8 @@ NO_VALUE = "(no value)"
 class Breakdown(NamedTuple):
     column: str
     parts: dict[str, Part]
-    """By value, largest first."""
     values: int
-    """How many there are, listed or not."""
+    """This counts all the column's values, even if only the largest parts are listed."""
     metrics: list[str]
 
 
@@ -37,7 +36,7 @@ def check_column(boards: Sequence[Board], by: str) -> None:
 
 
 def value_of(entry: Entry, by: str) -> dict[str, str]:
-    """By row id. Empty if the task has no such column."""
+    """Return each row's value of the column, by row id, or nothing if the task has no such column."""
     if (column := _column(by, _columns(entry))) is None:
         return {}
     values = {id: example.info.get(column) for id, example in entry.examples.items()}
@@ -63,7 +62,7 @@ def _columns(entry: Entry) -> Collection[str]:
 
 
 def _column(asked: str, columns: Collection[str]) -> str | None:
-    """In any letter case, or by a first word that only one column has, as `cat` for `cat_id`."""
+    """Find a column in any letter case, or by a first word that only it has, such as `cat` for `cat_id`."""
     wanted = asked.casefold()
     equal = [name for name in columns if name.casefold() == wanted]
     longer = [name for name in columns if name.casefold().startswith((f"{wanted}_", f"{wanted} "))]

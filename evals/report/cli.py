@@ -1,4 +1,4 @@
-"""`python -m evals.report RUN... [-o FILE] [--metric NAME] [--by COLUMN]`"""
+"""Runs `python -m evals.report`."""
 
 import argparse
 from collections.abc import Sequence

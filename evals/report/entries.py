@@ -1,4 +1,4 @@
-"""One run's attempt at one task, and its paired leads over other runs and over the baselines."""
+"""An entry is one run's results on one task. It can be compared with other runs and with the baselines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,17 +41,17 @@ class Entry:
 
     @property
     def task(self) -> Task | None:
-        """None unless the data is at hand."""
+        """Return the task, or None if its data is not at hand."""
         return next((task for task in self.run.tasks if task.info.name == self.info.name), None)
 
     @property
     def medium(self) -> Medium | None:
-        """Without the data, only the control that sounds alone have can tell."""
+        """Return the dataset's medium. Without the data, a background control still shows that it is sound."""
         return self.task.medium if self.task else "audio" if "background" in self.scores.baselines else None
 
     @cached_property
     def env_args(self) -> dict[str, Any]:
-        """As they took effect, so that a default does not differ from the value that it stands for."""
+        """Return the arguments as they took effect, with each default replaced by its value."""
         own = dict(resolved_plan(self.run.plan, [self.task] if self.task else []).settings.env_args)
         if not self.task and self.medium == "audio" and own.get("modality", "") is None:
             own["modality"] = "audio"
@@ -61,7 +61,7 @@ class Entry:
 
     @cached_property
     def examples(self) -> dict[str, Example]:
-        """The rows that have a result, by id. Empty unless the data is at hand."""
+        """Return the rows that have a result, by id, or nothing if the data is not at hand."""
         ids = {result.id for result in self.results}
         return {example.id: example for example in (self.task.examples() if self.task else ()) if example.id in ids}
 
@@ -100,7 +100,7 @@ class Entry:
         return ", ".join(setting_phrase(name, self.env_args.get(name)) for name in names)
 
     def lead_over(self, other: Self, metric: str) -> Estimate | None:
-        """This run's score minus the other's, on the rows that both scored. None if those leave it undefined."""
+        """Return this run's score minus the other's on the rows that both scored, or None if that is undefined."""
         if not (common := self.row_ids & other.row_ids):
             return None
         ours, theirs = (answers_of(self.info, [r for r in entry.scored if r.id in common]) for entry in (self, other))
@@ -108,7 +108,7 @@ class Entry:
         return difference.lead if difference else None
 
     def lead_over_baseline(self, name: str, metric: str, beside: Self | None = None) -> Estimate | None:
-        """Over this run's own baseline, or on the rows that both scored, over the one `beside` another run."""
+        """Return this run's score minus a baseline's. With `beside`, use that run's baseline, on the shared rows."""
         other = beside or self
         scored = [result for result in self.scored if result.id in other.row_ids]
         if not scored or (baseline := other.scores.baselines.get(name)) is None:

@@ -1,4 +1,4 @@
-"""The data behind the page's browser of examples. Every reply is listed; text and media are cut to a budget."""
+"""Gathers the data for the page's browser of examples. Every reply is listed, but text and media have a budget."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -14,17 +14,17 @@ from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
 
 MEDIA_BUDGET = 32_000_000
-"""Bytes of the page that clips and pictures may take."""
+"""Clips and pictures may take this many bytes of the page."""
 MAX_ROWS_WITH_MEDIA = 500
 TEXT_BUDGET = 16_000_000
-"""Characters of prompts, replies and verdicts."""
+"""Prompts, replies and verdicts may take this many characters."""
 _SHORTEST_CUT, _LONGEST_TEXT = 300, 20_000
 _SMALLEST_BATCH = 8
 
 OUTCOMES = RIGHT, WRONG, NOT_ATTEMPTED, NOT_SCORED = ("right", "wrong", "not attempted", "not scored")
 
 PooledPart = tuple[str, int, str]
-"""A part with its content's position among the texts or the media."""
+"""This is a part whose content is replaced by its position among the texts or the media."""
 RowKey = tuple[str, str]
 
 
@@ -78,7 +78,7 @@ def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[
 
 
 def outcome(info: TaskInfo, result: Result) -> str:
-    """As the scores count it: a reply without an answer is wrong, or where there are grades, not attempted."""
+    """Return whether a result counts as right, wrong, not attempted or not scored."""
     if not result.scored:
         return NOT_SCORED
     answer = result.prediction if result.status == "ok" else None
@@ -88,7 +88,7 @@ def outcome(info: TaskInfo, result: Result) -> str:
 
 
 def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:
-    """Each row's animal, source file and value of `by`. They are for the reader, and reach no model."""
+    """Return each row's animal, source file and value of `by`. They are for the reader, and reach no model."""
     values = value_of(entry, by) if by else {}
     return {
         id: (example.animal, str(example.info.get("source_path") or "") or None, values.get(id))
@@ -97,7 +97,7 @@ def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:
 
 
 def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> dict[RowKey, list[PooledPart]]:
-    """The runs and tasks take turns, so that each gets its share of the media. Past the budget, the words stay."""
+    """Gather what each row's card shows. Runs take turns at the media budget, and later rows keep only their text."""
 
     def pooled(parts: list[Part]) -> list[PooledPart]:
         return [(part.kind, (media if part.is_media else texts)[part.content], part.role) for part in parts]
@@ -133,21 +133,21 @@ def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> di
 
 
 def _asking(entry: Entry) -> str:
-    """Equal for runs that were given the same. The hash covers the words; arguments and data decide the media."""
+    """Return a key that is equal for runs that were given the same prompts and media."""
     plan = entry.run.plan
     model = "chat" if entry.kind == "chat" else (entry.model, plan.settings.predictions, plan.settings.embeddings)
     return repr((model, plan.prompts_sha256, plan.settings.env_args, entry.info))
 
 
 def _text_limit(lengths: Sequence[int]) -> int:
-    """The greatest length at which the texts, cut to it, fit the budget."""
+    """Return the greatest length to which all texts can be cut and still fit the budget."""
     limits = range(_SHORTEST_CUT, _LONGEST_TEXT + 1, 50)
     fitting = bisect_right(limits, TEXT_BUDGET, key=lambda limit: sum(min(length, limit) for length in lengths))
     return limits[max(fitting - 1, 0)]
 
 
 def _shorten(text: str, limit: int) -> str:
-    """Keeps both ends, since the answer comes last."""
+    """Cut the middle out of a long text. The end is kept because the answer comes last."""
     if len(text) <= limit + 50:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit:,} characters left out …]\n{text[-limit // 2 :]}"

@@ -1,4 +1,4 @@
-"""What a card shows of its row: what the model was given, and for the reader, any sound with its spectrogram."""
+"""Builds what the page shows of one row: what the model was given, and any sound with its spectrogram."""
 
 import base64
 from collections.abc import Iterator
@@ -25,10 +25,9 @@ _LEFT_OUT = "The sound or picture is left out, to keep this page small."
 
 class Part(NamedTuple):
     kind: str
-    """`sound`, `spectrogram` or `picture`, which are data URLs; or `prompt`, `input` or `note`, which are text."""
+    """A `sound`, `spectrogram` or `picture` holds a data URL. A `prompt`, `input` or `note` holds text."""
     content: str
     role: str = ""
-    """Of a prompt's message."""
 
     @property
     def is_media(self) -> bool:
@@ -50,7 +49,7 @@ def exhibit(entry: Entry, row_id: str) -> list[Part]:
 
 
 def exhibit_without_media(entry: Entry, row_id: str) -> list[Part]:
-    """Costs no decoding."""
+    """Return a row's prompt and a note that its media is left out, without decoding any."""
     if entry.kind == "chat" and isinstance(task := entry.task, ReleaseTask):
         from evals.chat.tasks import chat_task
 
@@ -114,7 +113,7 @@ def _sentence(entry: Entry, task: Task, given: _Given) -> str:
 
 
 def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
-    """What the model was not given comes from the release."""
+    """Yield the row's sound and picture: as the model got them, or else as the release stores them."""
     kind, column = ("spectrogram", "spectrogram") if task.medium == "audio" else ("picture", "image")
     if wav := given.wav or (example.row.media("audio") if example.row else None):
         yield Part("sound", clip_url(wav))
@@ -130,5 +129,5 @@ def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
 
 @lru_cache(maxsize=1)
 def _url_of_file(picture: bytes, kind: str) -> str:
-    """Every run asks for a row's picture in turn."""
+    """Encode a stored picture for the page. The last one is cached, as every run asks for a row's picture in turn."""
     return picture_url(decode_image(picture), _LONGEST_SIDE[kind])

@@ -1,4 +1,4 @@
-"""For a paper: the leaderboards as a figure, with intervals, chance and the controls."""
+"""Draws the leaderboards as a figure for a paper, with intervals, chance and the controls."""
 
 import textwrap
 import warnings
@@ -52,7 +52,7 @@ def write_figure(path: Path, boards: Sequence[Board]) -> None:
 
 
 def draw(boards: Sequence[Board]) -> Figure:
-    """The panels are placed by hand, so that their size does not depend on the length of the names."""
+    """Draw one panel for each board, placed by hand so that its size does not depend on the length of the names."""
     heights = [sum(_heights(board)) for board in boards]
     steps = [
         height + _AROUND_A_PLOT + _TEXT_LINE * len(_caption(board).splitlines())

@@ -1,4 +1,4 @@
-"""A reader's three questions, answered in plain sentences: which model is best, is its lead real, and why?"""
+"""Answers a reader's three questions in sentences: which model is best, is its lead real, and is it a shortcut?"""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
     text: str
     tone: Tone = "plain"
     defines: str | None = None
-    """The metric that first appears in it."""
+    """The page defines this metric under the finding, where it first appears."""
 
 
 def findings(board: Board) -> list[Finding]:
@@ -138,7 +138,7 @@ def _standings_sentence(metric: str, leads: Mapping[str, Estimate]) -> str:
 
 
 def _reason(board: Board) -> Finding:
-    """In balanced accuracy whatever ranks the board, as chance and shortcuts are defined in it."""
+    """Say whether a run beats guessing without a shortcut. Both are judged in balanced accuracy."""
     best, is_alone = board.ranked[0], len(board.ranked) == 1
     question = f"Is {'it' if is_alone else 'any'} better than guessing, for the right reason?"
     if best.scores.chance is None:
@@ -175,7 +175,7 @@ def _reason(board: Board) -> Finding:
 
 
 def _tells_the_site(task: TaskSummary) -> bool:
-    """Whether the site is a shortcut, and over half of the margin above chance is gone within a site."""
+    """Return whether the site is a shortcut, and over half of the margin above chance is gone within a site."""
     if "site" not in task.shortcuts or task.within_site is None:
         return False
     return task.within_site < ((task.balanced_accuracy or 0) + (task.chance or 0)) / 2

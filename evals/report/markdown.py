@@ -1,4 +1,4 @@
-"""For a paper: each task's results table and a methods paragraph, in Markdown."""
+"""Writes each task's results table and a methods paragraph in Markdown, for a paper."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -96,5 +96,5 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _text(text: str) -> str:
-    """On one line, and with no markup of its own. No block starts with a user's text."""
+    """Put a text on one line and escape its markup. No block starts with a user's text."""
     return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))

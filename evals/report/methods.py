@@ -1,4 +1,4 @@
-"""A methods paragraph, from what the runs recorded and their release says. What is not known is left out."""
+"""Writes a methods paragraph from what the runs and their release recorded. What is not known is left out."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ def methods(board: Board) -> str:
 
 
 def citation(board: Board) -> str:
-    """Empty if the data is synthetic or not at hand."""
+    """Return the dataset's citation, or nothing if the data is synthetic or not at hand."""
     if board.info.dataset.synthetic or not isinstance(task := board.task, ReleaseTask):
         return ""
     credit = task.contract.credit
@@ -65,7 +65,7 @@ def _data(board: Board) -> Iterator[str]:
 
 
 def _fitting(board: Board) -> Iterator[str]:
-    """How the fitted models, baselines and controls were kept from the rows that they answered."""
+    """Say how the fitted models, baselines and controls were kept from the rows that they answered."""
     task, unit = board.task, board.info.group_unit
     if not board.has_fitted_lines:
         return
@@ -114,7 +114,7 @@ def _model(entry: Entry) -> str:
 
 
 def _features(entries: Sequence[Entry]) -> str:
-    """What baseline/features is, beside these runs."""
+    """Describe baseline/features as it was fitted beside these runs."""
     inputs = []
     for task in (entry.task for entry in entries if entry.task):
         parts = [_FEATURES[part] for part in task.given if part != "fields"]

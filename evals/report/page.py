@@ -1,4 +1,4 @@
-"""The report as one HTML file that asks the network for nothing."""
+"""Writes the report as one HTML file that asks the network for nothing."""
 
 import re
 from collections import Counter
@@ -59,12 +59,12 @@ def _outcomes(entry: Entry) -> dict[str, int]:
 
 
 def _pieces(name: str) -> list[str]:
-    """Between these a name may break over lines."""
+    """Split a name at the places where it may break over lines."""
     return re.split(r"(?<=[_/])", name)
 
 
 def _json_pieces(lists: Mapping[str, Iterable[object]]) -> Iterator[str]:
-    """An object of lists, a few items at a time: as one string, with its copies, it would triple the memory."""
+    """Encode an object of lists a few items at a time. As one string it would triple the memory."""
     for position, (name, items) in enumerate(lists.items()):
         yield f'{"," if position else "{"}"{name}":['
         waiting, comma = iter(items), ""

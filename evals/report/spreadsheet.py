@@ -1,4 +1,4 @@
-"""The leaderboards as one CSV table, with the summary's own numbers: shares run from 0 to 1."""
+"""Writes the leaderboards as one CSV table. Shares run from 0 to 1, as in the summary."""
 
 import csv
 import io

@@ -1,1 +1,1 @@
-"""Running a model on an environment: planning the requests, making them, and keeping every reply."""
+"""Plans a run, gets the model's answers and saves them."""

@@ -15,7 +15,7 @@ from evals.validation.folds import GROUP
 
 
 class Respondent(Protocol):
-    """What a run gets its results from: a chat endpoint, or a model that gives labels."""
+    """A run gets its results from a respondent, which is a chat endpoint or a model that gives labels."""
 
     @property
     def info(self) -> ModelInfo:
@@ -74,7 +74,7 @@ def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model
 
 
 _BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {"baseline": _baseline, "probe": _probe}
-"""The function that opens `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
+"""These functions open `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
 
 
 def is_chat_name(model: str) -> bool:

@@ -1,4 +1,4 @@
-"""What a user asks of a run, from the command line or from Python."""
+"""Holds what a user asks of a run, from the command line or from Python."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class RunOptions:
-    """None is what was not given: the default for a new run, and the earlier value for a resumed one."""
+    """An option that is None takes its default in a new run, and its earlier value in a resumed one."""
 
     environment: str | None = None
     env_args: dict[str, Any] | None = None

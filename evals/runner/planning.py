@@ -1,4 +1,4 @@
-"""What a new, resumed or rescored run already has, and what it still has to ask."""
+"""Works out what a new, resumed or rescored run already has, and what it still has to ask."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,9 +24,9 @@ class PlannedRun:
     selection: Selection
     results: dict[Key, Result]
     rollouts: Sequence[Rollout]
-    """Those that are to be asked or judged."""
+    """These are still to be asked or judged."""
     model: Respondent | None
-    """None if nothing is left to ask."""
+    """No model is opened if nothing is left to ask."""
 
 
 def plan_new(options: RunOptions) -> PlannedRun:

@@ -1,4 +1,4 @@
-"""`--rescore`: a run's saved replies under other scoring arguments. Nothing here can lead to a request to the model."""
+"""Scores a run's saved replies again under other arguments, for `--rescore`. It never asks the model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -42,7 +42,7 @@ def rescored_results(
     env_args: Mapping[str, Any],
     given: Mapping[str, Any],
 ) -> Iterator[tuple[Rollout, Result]]:
-    """Each saved result, scored again. One that needs a new verdict is a `judge_error` until it has it."""
+    """Score each saved result again. One that needs a new verdict is a `judge_error` until it has it."""
     rows = {(task.info.name, example.id): (task, example) for task in tasks for example in task.examples()}
     keeps_verdicts = not _asks_anew(earlier.settings, env_args, given)
     for result in saved:
@@ -70,6 +70,6 @@ def _rescored(rollout: Rollout, saved: Result, earlier: RunPlan, keeps_verdicts:
 
 
 def _asks_anew(earlier: RunSettings, env_args: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
-    """Whether the saved verdicts are set aside: a judge was named, or its prompt has changed."""
+    """Return whether the saved verdicts are set aside, because a judge was named or its prompt has changed."""
     before = completed_arguments(earlier.environment, earlier.env_args)
     return any(name in given for name in _JUDGE_NAMES) or any(env_args.get(n) != before.get(n) for n in _JUDGING_ARGS)

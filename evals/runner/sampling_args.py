@@ -1,4 +1,4 @@
-"""`-S`, read as `vf-eval` reads it: its keys override -t and -T, and those of `extra_body` join the others."""
+"""Reads `-S` as `vf-eval` does: its keys override -t and -T, and those of `extra_body` join the others."""
 
 import math
 from typing import Any
@@ -17,7 +17,7 @@ _AS_WE_SEND = {"n": 1, "stream": False}
 
 
 def sampling_settings(options: RunOptions) -> dict[str, Any]:
-    """`max_tokens`, `temperature` and `sampling_args` as a run records them, each None if it was not given."""
+    """Return `max_tokens`, `temperature` and `sampling_args` as a run records them, or None for any not given."""
     given = dict(options.sampling_args or {})
     if not isinstance(extra_body := given.pop("extra_body", None) or {}, dict):
         raise UsageError("In -S, extra_body must be a JSON object.")

@@ -1,4 +1,4 @@
-"""Saved runs, read back. Their data is used if it is still at hand, and is never needed for the scores."""
+"""Reads saved runs back. Their data is used if it is still at hand, and is never needed for the scores."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,12 +30,12 @@ class Run:
     results: Sequence[Result]
     summary: Summary
     tasks: Sequence[Task] = ()
-    """Empty if the data is not at hand."""
+    """There are no tasks if the data is not at hand."""
     baselines: BaselineAnswers = field(default_factory=BaselineAnswers)
 
 
 def find_run(path: Path) -> Path:
-    """People name a run by a file in it as often as by the folder."""
+    """Return a run's folder, given that folder or a file in it."""
     if not path.exists():
         raise OpenFarmError(f"{path} does not exist. Name the folder that a run printed.")
     if not path.is_file():
@@ -109,7 +109,7 @@ def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:
 
 
 def resolved_plan(plan: RunPlan, tasks: Sequence[Task]) -> RunPlan:
-    """For comparing runs: each default is replaced by what it stands for, where the tasks agree on that."""
+    """Return the plan with each default argument replaced by its value, where all the tasks agree on that value."""
     env_args = dict(plan.settings.env_args)
     for name, value in env_args.items():
         own = [task.resolved_arguments.get(name, value) for task in tasks]
@@ -124,7 +124,7 @@ def flat_settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
-    """Each run's model, and what tells it from that model's other runs on its tasks: settings, or else its folder."""
+    """Name each run by its model. Runs of one model also get the settings that differ, or else their folders."""
     names = {}
     for folder, plan in plans.items():
         alike = {
@@ -141,7 +141,7 @@ def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
 
 
 def _telling_settings(plans: Mapping[Path, RunPlan], tasks: Collection[str]) -> dict[Path, tuple[str, ...]]:
-    """For each run, the first few settings of which each tells more of the runs apart."""
+    """Return, for each run, the first few settings that help to tell the runs apart."""
     settings = {}
     for folder, plan in plans.items():
         own = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items()}

@@ -1,4 +1,4 @@
-"""One run, from its options to its summary."""
+"""Carries out one run, from its options to its summary."""
 
 import re
 import secrets
@@ -26,7 +26,7 @@ CONFIRM_ABOVE = 500
 
 
 def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
-    """The scored run, complete or not. None after a dry run."""
+    """Return the scored run, whether or not it is complete, or None after a dry run."""
     with ExitStack() as stack:
         if options.resume:
             _require_resumable(options.resume)
@@ -107,7 +107,7 @@ def _fresh_folder(plan: RunPlan) -> Path:
 
 
 def _require_unused(folder: Path) -> None:
-    """A run that never got a reply, as with a wrong key, may be started over."""
+    """Refuse a folder that holds a run, unless that run never got a reply, as with a wrong key."""
     if (folder / run_folder.PLAN_FILE).exists():
         if any(result.status != "error" for result in run_folder.read_results(folder)):
             advice = "Choose another output folder, or delete this one."
@@ -154,7 +154,7 @@ def _write_plan(folder: Path, planned: PlannedRun) -> None:
 
 
 def _answer_into(folder: Path, planned: PlannedRun) -> str | None:
-    """Returns why the run stopped early, if it did. What has arrived by then is still scored."""
+    """Save the model's results as they arrive, and return why the run stopped early, if it did."""
     if (model := planned.model) is None:
         return None
     written = model.info

@@ -1,4 +1,4 @@
-"""From a user's options to a run's settings, and which of them a resumed run may change."""
+"""Turns a user's options into a run's settings, and says which of them a resumed run may change."""
 
 import os
 import shlex
@@ -82,7 +82,7 @@ def _has_chat_template(folder: Path) -> bool:
 
 
 def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterable[Result]) -> RunSettings:
-    """The earlier run's settings, with what the options give anew. A change that would alter a reply is refused."""
+    """Return the earlier run's settings with the new options applied. Refuse a change that would alter a reply."""
     environment, env_args = earlier.environment, options.env_args or {}
     if options.environment:
         environment, env_args = _environment(options.environment, env_args, earlier.sample)
@@ -139,7 +139,7 @@ def completed_arguments(environment: str, env_args: dict[str, Any]) -> dict[str,
 
 
 def _environment(name: str, env_args: dict[str, Any], sample: bool) -> tuple[str, dict[str, Any]]:
-    """An environment's id, or else a dataset, which is short for the environment that scores any release."""
+    """Return the environment and its arguments. A dataset's name stands for `openfarm-dataset` on that dataset."""
     if environment := find_environment(name):
         return environment.id, env_args
     from data_contracts.catalog import CONTRACTS

@@ -1,1 +1,1 @@
-"""A run's folder on disk, and the records in it."""
+"""Defines the records of a run, and stores them in its folder."""

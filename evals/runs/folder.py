@@ -1,4 +1,4 @@
-"""A run's folder: `run.json`, and `results.jsonl`, which grows by a line as each reply arrives."""
+"""Reads and writes a run's `run.json`, and its `results.jsonl`, which grows by a line as each reply arrives."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -40,7 +40,7 @@ def write_plan(folder: Path, plan: RunPlan) -> None:
 
 
 def mark_releases_used(folder: Path, plan: RunPlan) -> None:
-    """Leave word in the home that this run needs its releases, so that `clean` keeps them."""
+    """Record in the home folder that this run needs its releases, so that `clean` keeps them."""
     for release in {info.dataset.release for info in plan.tasks if info.dataset.release}:
         if any(settings.home().glob(f"releases/*/{release}")):
             note = settings.home() / "used" / release[:16] / sha256(os.fsencode(folder))[:16]
@@ -48,7 +48,7 @@ def mark_releases_used(folder: Path, plan: RunPlan) -> None:
 
 
 def read_results(folder: Path) -> list[Result]:
-    """The latest result for each task, row and rollout."""
+    """Return the latest result for each task, row and rollout."""
     path = folder / RESULTS_FILE
     if not path.exists():
         return []
@@ -57,7 +57,7 @@ def read_results(folder: Path) -> list[Result]:
 
 
 def read_lines(path: Path, model: type[Line], fault: str, remedy: str) -> Iterator[Line]:
-    """Each line of a JSON Lines file. A last one without its end was cut short by a kill, and is left out."""
+    """Yield each line of a JSON Lines file, except a last one that was cut short when the run was killed."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:

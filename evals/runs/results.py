@@ -1,4 +1,4 @@
-"""A run's records: its settings, and one result for each row and rollout."""
+"""Defines a run's settings, and the result that it records for each row and rollout."""
 
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from evals.tasks.task import TaskInfo
 Status = Literal["ok", "invalid", "truncated", "abstained", "unfinished", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("unfinished", "error", "judge_error")
 ROUTING_ARGS = ("judge_base_url", "judge_api_key_var", "allow_remote_mednli")
-"""The arguments that say how to reach a model, and alter no reply."""
+"""These arguments say how to reach a model, and alter no reply."""
 
 
 class Usage(Frozen):
@@ -20,7 +20,7 @@ class Usage(Frozen):
 
 
 class Result(Frozen):
-    """A line of `results.jsonl`."""
+    """A result is one line of `results.jsonl`."""
 
     task: str
     id: str
@@ -29,10 +29,9 @@ class Result(Frozen):
     status: Status
     target: str
     prediction: str | None = None
-    """One of the task's labels if the status is `ok`. For a graded task, the grade."""
+    """If the status is `ok`, this is one of the task's labels, or a judge's grade."""
     completion: str | None = None
     reasoning: str | None = None
-    """What the server returned apart from the completion."""
     reward: float | None = None
     metrics: dict[str, float] = Field(default_factory=dict)
     usage: Usage = Usage()
@@ -41,9 +40,9 @@ class Result(Frozen):
     target_value: float | None = None
     site: str | None = None
     ladder: dict[str, str] = Field(default_factory=dict)
-    """A fitted model's answer with rows, animals, groups and sites held out."""
+    """These are a fitted model's answers with rows, animals, groups and sites held out."""
     verdict: str | None = None
-    """The judge's whole reply."""
+    """This is the judge's whole reply."""
     error: str | None = None
 
     @property
@@ -58,7 +57,6 @@ class Result(Frozen):
 class RunSettings(Frozen):
     environment: str
     env_args: dict[str, Any]
-    """Every argument, defaults included."""
     model: str
     base_url: str | None = None
     num_examples: int | None = None
@@ -70,7 +68,7 @@ class RunSettings(Frozen):
     embeddings: str | None = None
     constrain: bool = False
     sampling_args: dict[str, Any] | None = None
-    """Those of `-S`, but for `max_tokens` and `temperature`."""
+    """These come from `-S`, without `max_tokens` and `temperature`."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -79,7 +77,7 @@ class RunSettings(Frozen):
 
 
 class ProbeChoice(Frozen):
-    """What a probe chose on the training rows of one fold."""
+    """A probe chose this layer and strength on the training rows of one fold."""
 
     task: str
     rung: str
@@ -90,34 +88,33 @@ class ProbeChoice(Frozen):
 
 class ModelInfo(Frozen):
     kind: str
-    """`chat`, `predictions`, `python`, or the prefix in `-m`, such as `baseline` or `probe`."""
+    """This is `chat`, `predictions`, `python`, or the prefix in `-m`, such as `baseline` or `probe`."""
     revision: str | None = None
-    """The commit of an encoder, or the hash of its folder or of a file of results."""
+    """This is the commit of an encoder, or the hash of its folder or of a file of results."""
     is_fitted: bool = False
-    """Whether it was fitted here, on training rows alone."""
+    """This is true if the run itself fitted the model, on training rows alone."""
     choices: tuple[ProbeChoice, ...] = ()
     warnings: tuple[str, ...] = ()
 
 
 class RunPlan(Frozen):
-    """`run.json`: written before the first request, so that a killed run can be resumed and reported."""
+    """This is `run.json`. It is written before the first request, so that a killed run can be resumed and reported."""
 
     format_version: int = 2
     package_version: str
     library_versions: dict[str, str] = Field(default_factory=dict)
     settings: RunSettings
     model: ModelInfo | None = None
-    """None in format 1, and in runs that `verifiers` saved."""
+    """Runs of format 1, and runs that `verifiers` saved, do not record the model."""
     prompts_sha256: str
-    """The hash of all the prompts. It is empty for a model that gets none."""
+    """This is empty for a model that gets no prompt."""
     tasks: tuple[TaskInfo, ...]
     rows: dict[str, int]
-    """How many rows of each task the run asks for."""
+    """The run asks for this many rows of each task."""
     rescored_from: str | None = None
-    """The folder of the run whose replies these are."""
 
     @property
     def model_info(self) -> ModelInfo:
-        """Where `model` was not recorded, there were only baselines and chat models."""
+        """Return the model's record. Runs without one had only baselines and chat models to choose from."""
         is_baseline = self.settings.model.startswith("baseline/")
         return self.model or ModelInfo(kind="baseline" if is_baseline else "chat", is_fitted=is_baseline)

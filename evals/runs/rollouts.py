@@ -1,4 +1,4 @@
-"""What a run has to ask, and the result that each reply becomes."""
+"""Lists the rollouts that a run has to get. A rollout is one attempt by the model at one row."""
 
 import platform
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ class Rollout:
     example: Example
     number: int
     earlier: Result | None = None
-    """The unscored result of an earlier attempt."""
+    """This is the unscored result of an earlier attempt, if there was one."""
 
     @property
     def has_reply(self) -> bool:
@@ -52,7 +52,7 @@ class Rollout:
 
 
 def select(tasks: Sequence[Task], count: int | None) -> Selection:
-    """`count` rows in all, taken from the tasks in turn. A larger count keeps all the rows of a smaller one."""
+    """Take `count` rows in all, from the tasks in turn. A larger count keeps all the rows of a smaller one."""
     return list(islice(interleave_rows(tasks), count))
 
 

@@ -1,1 +1,1 @@
-"""Metrics, their intervals over groups, the baselines beside them, and the summary."""
+"""Computes the metrics, their intervals over groups, the baselines beside them, and the summary."""

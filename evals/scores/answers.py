@@ -1,4 +1,4 @@
-"""A task's scored replies as arrays, and sums of them with each group left out in turn."""
+"""Holds a task's scored replies as arrays, and sums them with each group left out in turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,12 +23,12 @@ CORRECT, INCORRECT = 0, 1
 
 @dataclass(frozen=True)
 class Answers:
-    """One entry for each reply. Labels are given by their position."""
+    """Each array has one entry for each reply. A label is given by its position among the task's labels."""
 
     kind: LabelKind
     classes: int
     group: Ints
-    """Numbered from 0, without gaps."""
+    """Groups are numbered from 0, without gaps."""
     target: Ints
     prediction: Ints
     facet: Ints
@@ -37,9 +37,8 @@ class Answers:
     reward: Floats | None = None
     target_value: Floats | None = None
     site: Ints | None = None
-    """`NO_SITE` where a row has none."""
     scale: Floats | None = None
-    """The value of each label, where they are ordered numbers."""
+    """This holds the value of each label, if the labels are ordered numbers."""
 
     @cached_property
     def groups(self) -> int:
@@ -85,7 +84,7 @@ class Answers:
         )
 
     def sums(self, values: ArrayLike = 1) -> Floats:
-        """The weighted sum over all replies, followed by that sum without each group."""
+        """Return the weighted sum over all replies, followed by that sum without each group."""
         return leave_out(np.bincount(self.group, self.weight * np.asarray(values), self.groups))
 
     def share(self, values: ArrayLike) -> Floats:
@@ -93,7 +92,7 @@ class Answers:
         return self.sums(values) / self.sums()
 
     def sums_by_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
-        """Like `sums`, with a column for each class. `NO_ANSWER` falls in none."""
+        """Return `sums` with a column for each class. `NO_ANSWER` falls in none."""
         return leave_out(self.by_group_and_class(classes, counted))
 
     def by_group_and_class(self, classes: Ints, counted: ArrayLike = True) -> Floats:
@@ -110,7 +109,7 @@ def leave_out(by_group: NDArray[np.number]) -> Floats:
 
 
 def codes(values: ArrayLike) -> Ints:
-    """Each value's position among the sorted distinct values."""
+    """Return each value's position among the sorted distinct values."""
     return np.unique(values, return_inverse=True)[1]
 
 

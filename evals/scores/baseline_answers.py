@@ -1,4 +1,4 @@
-"""The baselines' and controls' answers for a run's rows. The run keeps them, to be reported without its data."""
+"""Gets the baselines' and controls' answers for a run's rows. The run keeps them, to be reported without its data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,9 +19,8 @@ from evals.validation.folds import GROUP, can_learn
 BASELINES_FILE = "baselines.json"
 
 Labels = dict[str, str]
-"""A label for each row id."""
 RewardTable = list[list[float]]
-"""The reward of each answer, by the position of the true label and then of the answer."""
+"""A table gives the reward of each answer, by the position of the true label and then of the answer."""
 
 
 class BaselineAnswers(Frozen):

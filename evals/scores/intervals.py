@@ -1,7 +1,7 @@
-"""95% intervals over groups: a leave-one-group-out jackknife, with as many degrees of freedom as the groups are worth.
+"""Computes 95% intervals with a jackknife that leaves out one group at a time.
 
-Bootstrapping the groups, or taking their number at face value, covers too seldom when they are few and uneven.
-`python -m benchmarks.coverage` measures the coverage.
+The degrees of freedom come from the effective number of groups. Bootstrapping the groups, or taking their number at
+face value, covers too seldom when they are few and uneven. `python -m benchmarks.coverage` measures the coverage.
 """
 
 import math
@@ -19,14 +19,14 @@ _NEGLIGIBLE = 1e-9
 
 
 class Jackknife:
-    """Makes intervals for the metrics of one set of rows. Each is None if the groups cannot carry one."""
+    """Makes intervals for the metrics of one set of rows. An interval is None if the groups are too few."""
 
     def __init__(self, answers: Answers) -> None:
         self.effective_groups = effective_groups(answers.group, answers.target, answers.weight)
         self._rows = answers.rows
 
     def interval(self, metric: Replicates) -> Interval | None:
-        """Made on the logit scale, so that it stays within the metric's range."""
+        """Return a metric's interval, made on the logit scale so that it stays within the metric's range."""
         if (t := self._t(metric)) is None or np.isnan(metric.values).any():
             return None
         if metric.exact:
@@ -43,7 +43,7 @@ class Jackknife:
         return float(low), float(high)
 
     def difference(self, first: Replicates, second: Replicates) -> Interval | None:
-        """For `first` minus `second`, measured on the same rows."""
+        """Return the interval of `first` minus `second`, which were measured on the same rows."""
         differences = first.values - second.values
         if (t := self._t(first)) is None or np.isnan(differences).any():
             return None
@@ -64,7 +64,7 @@ class Jackknife:
         return float(stdtrit(groups - 1, 0.975)) if groups >= MIN_EFFECTIVE_GROUPS else None
 
     def _without_spread(self, share: float, t: float) -> Floats:
-        """Wilson's interval over the rows. Groups that agree exactly, as at a perfect score, are no certainty."""
+        """Return Wilson's interval over the rows, for groups that agree exactly, as at a perfect score."""
         pull = t**2 / self._rows
         margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
         return np.array([(share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1)])

@@ -23,13 +23,13 @@ def fallback_note(asked: str, task: str, used: str) -> str:
 
 
 def shown_metrics(scores: Scores) -> list[str]:
-    """Where the labels are numbers, their error says what the steps would."""
+    """Return the metrics that have a value. Where the labels are numbers, their error replaces the steps off."""
     hidden = "mean_steps_off" if scores.estimate("mean_absolute_error") else None
     return [metric for metric in METRICS if scores.estimate(metric) and metric != hidden]
 
 
 def breakdown_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
-    """The few metrics that a breakdown shows."""
+    """Return the few metrics that a table of scores by group or by facet shows."""
     figures = next(iter(parts.values())).figures
     if "f_score" in figures:
         return [first, "not_attempted", "correct_given_attempted", "f_score"]

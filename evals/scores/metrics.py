@@ -15,16 +15,16 @@ from evals.tasks.label_kinds import MetricFamily
 
 
 class Replicates(NamedTuple):
-    """The values of one metric for the jackknife."""
+    """The jackknife makes one metric's interval from these values."""
 
     values: Floats
-    """The estimate, followed by the estimate without each group. NaN where the metric is undefined."""
+    """The estimate comes first, and then the estimate without each group. An undefined one is NaN."""
     lowest: float = 0
     highest: float = 1
     exact: bool = False
-    """Whether it would be the same on any other animals."""
+    """An exact score would be the same on any other animals, as that of a constant answer is."""
     effective_groups: float | None = None
-    """How many equal groups these are worth, if the metric does not weight them by their rows."""
+    """A metric that does not weight groups by their rows gives its effective number of groups here."""
 
 
 MetricFunction = Callable[[Answers], Floats | Replicates | None]
@@ -34,15 +34,15 @@ MetricFunction = Callable[[Answers], Floats | Replicates | None]
 class Metric:
     name: str
     definition: str
-    """A phrase that can follow "is"."""
+    """This phrase follows the metric's name and "is"."""
     family: MetricFamily = "any"
     span: tuple[float, float] | None = (0, 1)
-    """The lowest and the highest value, or None if the function gives them. A metric from 0 to 1 is shown in percent."""
+    """The function gives the range if this is None. A metric from 0 to 1 is shown in percent."""
     lower_is_better: bool = False
     chance: Literal["one in the classes", "zero"] | None = None
-    """What guessing scores, if that does not depend on the mix of classes."""
+    """Guessing scores this, unless that depends on the mix of classes."""
     is_for_parts: bool = True
-    """Whether it is also computed for the rows of one group or facet."""
+    """If this is true, the metric is also computed for the rows of one group or facet."""
 
     @property
     def is_share(self) -> bool:

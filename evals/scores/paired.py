@@ -1,4 +1,4 @@
-"""The difference between two models' scores on the same rows, with its interval over groups."""
+"""Measures the difference between two models' scores on the same rows, with its interval over groups."""
 
 import math
 
@@ -21,7 +21,7 @@ class Difference(Frozen):
 
 
 def differences(first: Answers, second: Answers) -> dict[str, Difference]:
-    """`first` minus `second`, in each metric that both define. They must hold the same rows and groups."""
+    """Return `first` minus `second` in each metric that both define. They must hold the same rows and groups."""
     jackknife, ours, theirs = Jackknife(first), measure(first), measure(second)
     found = {}
     for key in (key for key in ours if key in theirs):

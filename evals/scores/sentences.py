@@ -1,4 +1,4 @@
-"""How scores, baselines and differences are put in words, alike in the terminal and in the report."""
+"""Puts scores, baselines and differences into words, for the terminal and the report alike."""
 
 import json
 import math
@@ -20,7 +20,7 @@ BASELINE_NAMES = {
 
 
 def definition(metric: str, task: TaskSummary) -> str:
-    """A phrase that can follow "is"."""
+    """Return a metric's definition, as a phrase that can follow its name and "is"."""
     text = METRICS[metric].definition.format(group=group_noun(task.group_unit), site=task.site_unit or "site")
     return f"{text}; lower is better" if METRICS[metric].lower_is_better else text
 
@@ -34,7 +34,7 @@ def baseline_title(name: str, scores: BaselineScores) -> str:
 
 
 def number(metric: str, value: float, *, signed: bool = False) -> str:
-    """Shares in percent or points, without the unit."""
+    """Format a score without its unit. A share is given in percent."""
     sign = "+" if signed else ""
     return f"{100 * value:{sign}z.1f}" if METRICS[metric].is_share else f"{value:{sign}z.3f}"
 
@@ -53,7 +53,7 @@ def interval_text(metric: str, estimate: Estimate, *, signed: bool = False) -> s
 
 
 def interval_aside(metric: str, estimate: Estimate, *, signed: bool = False) -> str:
-    """The interval, for a sentence."""
+    """Return the interval in brackets, to follow a score in a sentence, or nothing if it has no width."""
     has_width = estimate.interval and estimate.interval[0] < estimate.interval[1]
     return f" (95% interval {interval_text(metric, estimate, signed=signed)})" if has_width else ""
 
@@ -66,7 +66,7 @@ def estimate_text(metric: str, estimate: Estimate | None, *, signed: bool = Fals
 
 
 def standing(metric: str, lead: Estimate) -> str:
-    """`ahead` or `behind` if the interval leaves out zero, `unclear` if it does not, `untested` if there is none."""
+    """Return `ahead` or `behind` if the interval excludes zero, `unclear` if not, and `untested` if there is none."""
     if lead.interval is None:
         return "untested"
     if lead.interval[0] <= 0 <= lead.interval[1]:
@@ -75,7 +75,7 @@ def standing(metric: str, lead: Estimate) -> str:
 
 
 def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
-    """`lead` is the first's score minus the second's."""
+    """Say how far the first model is ahead of or behind the second. `lead` is its score minus the second's."""
     name = METRICS[metric].name
     if abs(lead.value) < 1e-9:
         text = f"{first} and {second} have the same {name}"
@@ -95,18 +95,18 @@ def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
 
 
 def control_phrase(name: str, task: TaskSummary) -> str:
-    """What a control is given."""
+    """Name what a control is given, as in "the farm's name"."""
     site = task.site_unit or "site"
     return CONTROLS[name].given.format(sites=f"{site}'" if site.endswith("s") else f"{site}'s")
 
 
 def given_phrase(parts: Sequence[str]) -> str:
-    """As in "the sound and the fields"."""
+    """Name what a model is given, as in "the sound and the fields"."""
     return listed([f"the {part}" for part in parts], "and") if parts else "nothing of the row"
 
 
 def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
-    """As in "the farm's name alone scores 76% and the background alone 73%"."""
+    """Give the controls' scores, as in "the farm's name alone scores 76% and the background alone 73%"."""
     verbs = [" score" if names[0] == "conditions" else " scores", *[""] * (len(names) - 1)]
     clauses = [
         f"{control_phrase(name, task)} alone{verb} {task.baselines[name].balanced_accuracy:.0%}"
@@ -126,7 +126,7 @@ def shortcut_sentence(task: TaskSummary) -> str | None:
 
 
 def rung_name(rung: str, task: TaskSummary) -> str:
-    """What a rung of the ladder holds out."""
+    """Name what a rung of the ladder holds out, as in "each owner"."""
     units = {"animal": task.animal_unit, "group": task.group_unit, "site": task.site_unit}
     return "random rows" if rung == "rows" else f"each {units[rung] or rung}"
 
@@ -136,7 +136,7 @@ def listed(names: Sequence[str], conjunction: str) -> str:
 
 
 def format_effective_groups(effective_groups: float) -> str:
-    """Rounded down, so that 2.96 does not read as enough."""
+    """Round down to one decimal, so that 2.96 does not read as the 3 that an interval needs."""
     return f"{math.floor(effective_groups * 10) / 10:,g}"
 
 
@@ -147,7 +147,7 @@ def brief(setting: object) -> str:
 
 
 def setting_phrase(name: str, value: object) -> str:
-    """Short enough for a run's name."""
+    """Describe a setting briefly enough for a run's name."""
     if value is None:
         return f"default {name}"
     return f"{name}={brief(value)}" if len(brief(value)) <= 24 else f"custom {name}"
@@ -158,7 +158,7 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 
 def group_noun(unit: str) -> str:
-    """The unit itself if it is one word that takes a plain s, as `owner` does. Otherwise `group`."""
+    """Return the unit, such as `owner`, if it is one word whose plural takes an s. Otherwise return `group`."""
     return unit if re.fullmatch(r"[a-z]+(?<![sxyzh])(?<!sheep)", unit) else "group"
 
 

@@ -1,4 +1,4 @@
-"""Whether a control, which is denied the call itself, explains a model's score."""
+"""Decides whether a control, which sees how a row was recorded but not the animal, explains a model's score."""
 
 from collections.abc import Mapping
 
@@ -9,12 +9,12 @@ _NEGLIGIBLE = 1e-9
 
 
 def is_above_chance(score: Estimate | None, chance: float | None) -> bool:
-    """Clearly so: its whole interval is."""
+    """Return whether a score's whole interval lies above chance."""
     return bool(score and score.interval and chance is not None and score.interval[0] > chance + _NEGLIGIBLE)
 
 
 def find_shortcuts(model: Estimate, controls: Mapping[str, Estimate], chance: float) -> tuple[str, ...]:
-    """The controls that score as well as a model above chance, or are above chance too and have half its margin."""
+    """Return the controls that score as well as a model above chance, or clearly beat chance by half its margin."""
     if not is_above_chance(model, chance):
         return ()
     halfway = (chance + model.value) / 2

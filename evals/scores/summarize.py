@@ -1,4 +1,4 @@
-"""From a run's results to its summary. Needs nothing but what the run folder holds."""
+"""Computes a run's summary from nothing but what its folder holds."""
 
 import math
 from collections import defaultdict
@@ -22,7 +22,7 @@ from evals.tasks.task import TaskInfo
 from evals.validation.folds import RUNGS
 
 MAX_PARTS = 200
-"""Of more groups or facets than this, the largest are listed."""
+"""If there are more groups or facets than this, only the largest are listed."""
 
 
 def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswers) -> Summary:
@@ -58,7 +58,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
 
 @dataclass(frozen=True)
 class _Comparison:
-    """The model and the baselines, answering the same rows."""
+    """Scores the model and the baselines on the same rows."""
 
     info: TaskInfo
     model: Answers

@@ -1,4 +1,4 @@
-"""`summary.json`. A metric that a task does not have, or that its rows leave undefined, is null."""
+"""Defines `summary.json`. A metric that a task does not have, or that its rows leave undefined, is null."""
 
 from pydantic import Field
 
@@ -36,7 +36,7 @@ class BaselineScores(Scores):
 
 
 class Part(Scores):
-    """The rows of one group, or of one species, region, topic or source."""
+    """These are the scores on the rows of one group, or of one species, region, topic or source."""
 
     rows: int
     groups: int
@@ -95,7 +95,7 @@ class Summary(Frozen):
 
     @property
     def macro(self) -> Estimate | None:
-        """The macro accuracy, where there are several tasks for it to sum up."""
+        """Return the mean of the tasks' accuracies, if there are several tasks."""
         if len(self.tasks) < 2 or self.macro_accuracy is None:
             return None
         return Estimate(value=self.macro_accuracy, interval=self.macro_accuracy_interval)

@@ -1,4 +1,4 @@
-"""A summary as text for the terminal."""
+"""Formats a summary for the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -73,7 +73,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
 
 
 def _scores_table(task: TaskSummary, model: str) -> str:
-    """Models down the side, in as many tables as it takes to fit a terminal."""
+    """Format the scores with a row for each model, in as many tables as it takes to fit a terminal."""
     lines: dict[str, Scores] = {model: task}
     lines |= {baseline_title(name, scores): scores for name, scores in task.baselines.items()}
     metrics = shown_metrics(task)

@@ -1,4 +1,4 @@
-"""What a reader must know before trusting a score."""
+"""Writes the warnings that a reader must see before trusting a score."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ _MIN_ROWS_TO_JUDGE = 10
 
 
 def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
-    """What to say, before any request, if these rows come from too few animals for an interval."""
+    """Return a notice to show before any request, if these rows come from too few animals for an interval."""
     if not examples:
         return None
     group = codes([example.group_id for example in examples])
@@ -46,7 +46,7 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
 
 
 def too_few_groups(groups: int, effective: float, unit: str, intervals: Mapping[str, Interval | None]) -> str:
-    """Names the metrics that lack an interval, unless all do."""
+    """Say that the groups are too few for an interval, and for which metrics, unless that is all of them."""
     lacking = [metric for metric, interval in intervals.items() if not interval]
     return _no_interval(groups, effective, unit, lacking if any(intervals.values()) else [])
 
@@ -127,7 +127,7 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
 
 
 def _about_the_controls(task: TaskSummary) -> Iterator[str]:
-    """A model that is itself above chance is told of its shortcuts instead."""
+    """Warn of controls that beat chance while the model does not. Otherwise they are reported as its shortcuts."""
     above = [name for name, score in control_scores(task).items() if is_above_chance(score, task.chance)]
     if above and not is_above_chance(balanced_accuracy(task), task.chance):
         yield f"This dataset has a possible shortcut: {controls_clause(above, task)}, clearly above chance."

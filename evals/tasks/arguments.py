@@ -1,4 +1,4 @@
-"""Typed arguments. An environment's fields are its documentation, and are checked before anything is read."""
+"""Checks an environment's arguments before anything is read. Their fields also serve as their documentation."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from data_contracts.errors import UsageError, describe_invalid, suggest
 
 
 def checked_url(url: str) -> str:
-    """The URL as a run records it. The message never repeats it, as it may hold a key."""
+    """Check an endpoint's URL, and return it as a run records it. No error repeats it, as it may hold a key."""
     try:
         parts = urlsplit(url.strip())
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -57,7 +57,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def describe(cls) -> list[tuple[str, str, str, str]]:
-        """The name, type, default and meaning of each argument."""
+        """Return the name, type, default and meaning of each argument."""
         return [
             (
                 name,
@@ -70,7 +70,7 @@ class Arguments(BaseModel):
 
 
 def one_of(kind: str, names: Iterable[str], aliases: Mapping[str, str]) -> Callable[[str], str]:
-    """A check that also turns an alias into the name that it stands for."""
+    """Return a validator that accepts these names, and turns an alias into the name that it stands for."""
     known = tuple(names)
 
     def canonical(name: str) -> str:
@@ -82,7 +82,7 @@ def one_of(kind: str, names: Iterable[str], aliases: Mapping[str, str]) -> Calla
 
 
 def template_field(*placeholders: str) -> Any:
-    """The field of `user_prompt_override`. Its validator is `template_check` with the same placeholders."""
+    """Return the field of `user_prompt_override`. Validate it with `template_check` and the same placeholders."""
     listed = ", ".join(f"{{{name}}}" for name in placeholders)
     return Field(default=None, description=f"Replaces the user prompt. Placeholders: {listed}")
 

@@ -1,4 +1,4 @@
-"""Which data a task reads: what its arguments name, else the lock file's pin, or what an earlier run recorded."""
+"""Opens the data that a task reads: what its arguments or the lock file name, or what an earlier run recorded."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ if TYPE_CHECKING:  # listing an environment's arguments should not load Arrow
 class DatasetOpener:
     sample: bool = False
     recorded: Mapping[str, DatasetRef] = field(default_factory=dict)
-    """By task name."""
+    """These are the datasets that an earlier run read, by task name."""
     _opened: dict[tuple[str, str | None], Release] = field(default_factory=dict)
 
     def release(self, task: str, name: str, given: str | None, revision: str | None) -> tuple[Release, DatasetRef]:
-        """The release for a task that reads the dataset `name` unless another was `given`."""
+        """Open the release for a task that reads the dataset `name`, unless another was `given`."""
         from data_contracts.releases.references import open_pinned, open_release
 
         if recorded := self.recorded.get(task):

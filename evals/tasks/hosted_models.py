@@ -1,4 +1,4 @@
-"""The hosted models and endpoints that we name. Models get retired, so no other module spells one out."""
+"""Names the hosted models and endpoints that we use. Models get retired, so no other module spells one out."""
 
 import os
 from urllib.parse import urlsplit
@@ -7,10 +7,10 @@ PRIME_URL = "https://api.pinference.ai/api/v1"
 OPENAI_URL = "https://api.openai.com/v1"
 
 DEFAULT_MODEL = "openai/gpt-6-luna"
-"""The model under test, and the judge of SimpleQA."""
+"""This is the default model under test, and the judge of SimpleQA."""
 EXPLANATION_JUDGE = "gpt-6-luna"
 AUDIO_MODELS = "google/gemini-3-flash-preview, or at OpenAI gpt-audio-1.5"
-"""What to suggest for sound, which no default takes."""
+"""An error suggests these for sound, which no default model takes."""
 # A resumed run may name these, and then needs them spelt as its endpoint does.
 _EARLIER_DEFAULTS = ("gpt-4.1-mini", "gpt-4o-mini")
 
@@ -25,7 +25,7 @@ def needed_with_temperature(model: str) -> dict[str, str]:
 
 
 def name_at(url: str, model: str) -> str:
-    """A default's name as that endpoint knows it: Prime's names have an owner, and OpenAI's have none."""
+    """Return a default model's name at this endpoint. Prime's names have an owner, and OpenAI's have none."""
     if not is_default(model):
         return model
     names = {urlsplit(PRIME_URL).hostname: f"openai/{_bare(model)}", urlsplit(OPENAI_URL).hostname: _bare(model)}

@@ -1,4 +1,4 @@
-"""What a model is given about one row."""
+"""Defines what a model is given about one row."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ class Input:
     """Each part is None or empty where the task shows none. It never holds a label, a group or a file name."""
 
     sound: NDArray[np.float32] | None = None
-    """Mono, with full scale at 1."""
+    """The sound is mono, with full scale at 1."""
     sample_rate_hz: int | None = None
     image: Image | None = None
-    """The picture, or the spectrogram of a sound, in RGB."""
+    """This is the picture, or the spectrogram of a sound, in RGB."""
     text: str | None = None
     fields: dict[str, str | int | float | bool | None] = field(default_factory=dict)
-    """The prompt-safe columns that have a value."""
+    """These are the row's values in the columns that a model may see."""

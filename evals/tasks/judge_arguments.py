@@ -1,4 +1,4 @@
-"""The arguments that choose a judge."""
+"""Defines the arguments that choose a judge."""
 
 from typing import Literal
 

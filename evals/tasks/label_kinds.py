@@ -1,4 +1,4 @@
-"""The kinds of label. Each says how an answer is read, and which metrics suit it."""
+"""Defines the kinds of label. Each says how an answer is read, and which metrics suit it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,15 @@ CORRECT, INCORRECT, NOT_ATTEMPTED = GRADES = ("CORRECT", "INCORRECT", "NOT_ATTEM
 class LabelKind:
     metric_families: tuple[MetricFamily, ...] = ("any", "classes")
     headline = "balanced_accuracy"
-    """The metric that ranks models."""
+    """Models are ranked by this metric."""
     has_classes = True
-    """Whether an answer is one of the task's labels, so that a model can be fitted and guessing has a score."""
+    """If answers are classes, and not free text, a model can be fitted and guessing has a score."""
     has_animals = True
-    """Whether the rows are grouped by animal, and not by question or sentence."""
+    """This is false where rows are grouped by question or by sentence."""
     has_part_marks = False
-    """Whether a wrong answer can earn some reward, so that the reward says more than the accuracy."""
+    """With part marks a wrong answer can earn some reward, so the reward says more than the accuracy."""
     fixed_answers: Mapping[str, str] = MappingProxyType({})
-    """The baselines that always give one named label."""
+    """Each of these baselines always gives the label that is named here."""
 
     def right_answer(self, target: str) -> str:
         return target
@@ -68,4 +68,4 @@ class Grades(LabelKind):
 
 
 LABEL_KINDS = {"classes": Classes(), "ordinal": OrderedScores(), "similarity": Similarity(), "graded": Grades()}
-"""The kinds, by the names that a run's files give them."""
+"""A run's files name a kind of label by one of these keys."""

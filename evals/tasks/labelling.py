@@ -1,4 +1,4 @@
-"""A task on any release, which gives a model each row's sound, picture or fields as the arguments say."""
+"""Defines the task on any release, which gives a model each row's sound, picture or fields as the arguments say."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class LabellingArgs(ReleaseArgs):
 
 @dataclass(frozen=True)
 class Clipping:
-    """How a sound is cut and padded. A length of 0 or less turns that step off."""
+    """This says how a sound is cut and padded. A length of 0 or less turns that step off."""
 
     pad_seconds: float = 0
     limit_seconds: float = 0

@@ -1,4 +1,4 @@
-"""A row's sound and picture as a model gets them."""
+"""Decodes a row's sound and picture as a model gets them."""
 
 import numpy as np
 from PIL.Image import Image

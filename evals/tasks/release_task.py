@@ -1,4 +1,4 @@
-"""A task on a release: the rows that it scores, those that it may learn from, and the fields that it shows."""
+"""Selects the rows of a release that a task scores, those that it may learn from, and the fields that it shows."""
 
 from __future__ import annotations
 
@@ -207,7 +207,7 @@ class ReleaseTask(Task):
 
 
 def _as_noun(column: str | None) -> str | None:
-    """`Recording Team` and `cat_id` as a sentence has them."""
+    """Turn a column's name into a noun for a sentence, such as `cat_id` into "cat"."""
     return column and re.sub(r" id$", "", column.lower().replace("_", " "))
 
 

@@ -1,4 +1,4 @@
-"""Seeded samples. A row's place depends only on the seed and its id, so a sample is the same on every machine."""
+"""Draws seeded samples. A row's place depends only on the seed and its id, so every machine draws the same."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ AnyTask = TypeVar("AnyTask", bound=Task)
 
 
 def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: bool = False) -> list[Example]:
-    """The rows shuffled, and at most `budget` of them if that is above 0."""
+    """Shuffle the rows, and keep at most `budget` of them if that is above 0."""
     shuffled = sorted(examples, key=lambda example: sha256(f"{seed}:{example.id}"))
     if budget <= 0:
         return shuffled
@@ -32,7 +32,7 @@ def draw(examples: Iterable[Example], seed: int, budget: int = -1, *, balanced: 
 
 
 def interleave(queues: Iterable[Sequence[Item]]) -> Iterator[Item]:
-    """One from each in turn, so that the first few already reach every task of a group."""
+    """Take one item from each queue in turn, so that even a small sample reaches every task."""
     return (item for turn in zip_longest(*queues) for item in turn if item is not None)
 
 
@@ -43,5 +43,5 @@ def interleave_rows(tasks: Iterable[AnyTask], *, training: bool = False) -> Iter
 
 
 def storage_order(example: Example) -> tuple[str, int]:
-    """Rows that are visited in this order have their media read from disk once."""
+    """Return a sort key under which rows have their media read from disk only once."""
     return (str(example.row.shard), example.row.row_group) if example.row and example.row.media_columns else ("", 0)

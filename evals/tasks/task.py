@@ -1,4 +1,4 @@
-"""What an environment hands to the runner, the baselines, the report and the `verifiers` adapters."""
+"""Defines the task, which an environment hands to the runner, the baselines, the report and `verifiers`."""
 
 from __future__ import annotations
 
@@ -20,28 +20,27 @@ if TYPE_CHECKING:  # listing an environment's arguments should not load NumPy an
     from data_contracts.releases.rows import Row
 
 ALL = "all"
-"""The split of every identified animal, in which a fitted model answers each fold from the others."""
+"""This split holds every identified animal. A fitted model answers each fold from a fit on the others."""
 
 
 class DatasetRef(Frozen):
     id: str
-    """The Hub repository, the dataset's name in the lock file, or the folder or file that was given."""
+    """This is the Hub repository, the dataset's name in the lock file, or the folder or file that was given."""
     revision: str
-    """A full commit hash, a release id, or the SHA-256 of a file."""
+    """This is a full commit hash, a release id, or the SHA-256 of a file."""
     release: str | None = None
-    """The release id, which is the same for a local release and its published copy."""
     synthetic: bool = False
     warnings: tuple[str, ...] = ()
     parts: tuple[DatasetRef, ...] = ()
-    """Where the rows come from several datasets, each of them. `id` and `revision` then join theirs."""
+    """Where rows come from several datasets, these are those, and `id` and `revision` join theirs."""
 
     @property
     def identity(self) -> str:
-        """The same for a local release and its published copy."""
+        """Return an id of the content, which is the same for a local release and its published copy."""
         return self.release or self.revision
 
     def changed(self) -> OpenFarmError:
-        """The error for data that a run recorded and that cannot be found again."""
+        """Return the error for data that a run recorded and that cannot be found again."""
         return OpenFarmError(
             f"{self.id} is no longer what the run read (revision {self.revision}). "
             "Restore that version, or start a new run."
@@ -49,20 +48,18 @@ class DatasetRef(Frozen):
 
 
 class TaskInfo(Frozen):
-    """What a run keeps about a task, so that its results can be read without the data."""
+    """A run keeps this about each task, so that its results can be read without the data."""
 
     name: str
     kind: Annotated[str, AfterValidator(one_of("kind of label", LABEL_KINDS, {}))]
     labels: tuple[str, ...]
-    """In their order, where they have one. For `graded`, the grades."""
     dataset: DatasetRef
     split: str
-    """A split's name, or `all` for every identified animal."""
     group_unit: str
     facet_name: str | None = None
-    """What the scores are broken down by: species, region, topic or source."""
+    """The scores are broken down by this: species, region, topic or source."""
     site_unit: str | None = None
-    """What a site is, such as a recording team. None without sites."""
+    """This says what a site is, such as a recording team, if the data has sites."""
     animal_unit: str | None = None
 
     @property
@@ -72,16 +69,16 @@ class TaskInfo(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One row of a task. Two are equal only if they are one object, as an id need only be unique within a split."""
+    """An example is one row of a task. Examples are compared by identity, as an id is unique only within a split."""
 
     id: str
     group_id: str
     target: str
     info: dict[str, Value] = field(default_factory=dict)
-    """Never shown to the model."""
+    """These values are never shown to the model."""
     facet: str | None = None
     target_value: float | None = None
-    """The raw similarity score behind a MedSTS letter."""
+    """This is the raw similarity score behind a MedSTS letter."""
     row: Row | None = None
     fold: int | None = None
     animal: str | None = None
@@ -91,26 +88,25 @@ class Example:
 class Task(ABC):
     info: TaskInfo
     medium: Medium = "table"
-    """What the dataset holds, whichever form of it a model is given."""
+    """The dataset holds this medium, whichever form of it a model is given."""
     credit: str = ""
-    """Whose data it is and under what licence, for a report that holds some of it."""
+    """A report that shows some of the data credits its authors and licence with this."""
     shows_sound = shows_picture = False
     reward_weights: Mapping[str, float]
-    """The weight of each part of the reward."""
 
     @property
     def given(self) -> list[str]:
-        """What `inputs` holds: `sound`, `spectrogram`, `picture`, `text` or `fields`."""
+        """Name what `inputs` holds: `sound`, `spectrogram`, `picture`, `text` or `fields`."""
         return [{"audio": "sound", "image": "picture", "table": "text"}[self.medium]]
 
     @property
     def resolved_arguments(self) -> dict[str, object]:
-        """What the arguments come to on this data, where that may not be what was written."""
+        """Return the values that the arguments take on this data, where a default depends on it."""
         return {}
 
     @abstractmethod
     def examples(self) -> Sequence[Example]:
-        """The evaluation rows, shuffled and capped as the arguments say."""
+        """Return the rows to score, shuffled and capped as the arguments say."""
 
     def uncapped_examples(self) -> Sequence[Example]:
         """Return every row of the split that is scored, whatever limit the arguments set."""

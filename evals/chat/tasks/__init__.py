@@ -1,4 +1,4 @@
-"""The prompts of each environment, and the marking of the replies to them."""
+"""Writes the prompts of each environment, and marks the replies to them."""
 
 from collections.abc import Callable
 from typing import Any

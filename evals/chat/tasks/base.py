@@ -1,4 +1,4 @@
-"""A task as a chat model gets it. The runner and the `verifiers` adapters both ask and score through this."""
+"""Defines how a task is put to a chat model. The runner and the `verifiers` adapters both go through it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from evals.tasks.task import Example, Task
 
 @dataclass(frozen=True)
 class Mark:
-    """What one reply was read to say, and what it earns."""
+    """A mark holds the answer that was read from one reply, and the reward that it earns."""
 
     status: Status
     prediction: str | None
@@ -27,7 +27,7 @@ class ChatTask(ABC):
     restriction: str | None = None
     """If this is set, the rows may go only to a server on this machine, and it says why."""
     reply_schema: ReplySchema | None = None
-    """The schema that `--constrain` holds a reply to. A task without labels has none."""
+    """`--constrain` holds a reply to this schema. A task without labels has none."""
 
     def __init__(self, task: Task) -> None:
         self.task = task

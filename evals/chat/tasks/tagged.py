@@ -21,7 +21,6 @@ class TaggedChat(ChatTask):
     system_prompt: str
     user_template: str
     judge_reward: str
-    """The name of the judge's part of the reward."""
 
     def __init__(self, task: ReleaseTask, user_template: str | None) -> None:
         super().__init__(task)

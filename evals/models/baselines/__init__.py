@@ -1,1 +1,1 @@
-"""Simple models that need no server: the baselines, and the controls, which are denied the call itself."""
+"""Holds the baselines, and the controls, which see how a row was recorded but not the animal."""

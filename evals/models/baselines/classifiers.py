@@ -1,4 +1,4 @@
-"""The fitted models. Each takes the training rows' features, their labels, and the features of the rows to label."""
+"""Each function here fits a classifier on the training rows' features, and labels the test rows."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def logistic_regression(train: Sequence[FeatureSet], labels: Sequence[str], test
 
 
 def random_forest(train: Sequence[FeatureSet], labels: Sequence[str], test: Sequence[FeatureSet]) -> list[str]:
-    """Trees, since a shortcut is often one sample rate or one band of lengths, which no line separates."""
+    """Fit trees, since a shortcut is often one sample rate or one band of lengths, which no line separates."""
     from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(50, min_samples_leaf=3, class_weight="balanced", random_state=0)
@@ -51,7 +51,7 @@ def _classify(
 
 
 def _standardised_numbers(feature_sets: Sequence[FeatureSet], train: int) -> Any:
-    """Scaled by the first `train` rows alone. A gap takes their mean, and is marked in a column of its own."""
+    """Scale the numbers by the first `train` rows. A missing one takes their mean, and is flagged in a new column."""
     names = sorted({name for features in feature_sets[:train] for name in features.numbers})
     table = np.array([[features.numbers.get(name, np.nan) for name in names] for features in feature_sets])
     gaps = np.isnan(table)

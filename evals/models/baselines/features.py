@@ -1,4 +1,4 @@
-"""The features that a baseline computes from an example."""
+"""Computes the features that the baselines and controls are fitted on."""
 
 import math
 import re
@@ -36,7 +36,7 @@ class FeatureSet:
 
 
 class _MfccStatistics(NamedTuple):
-    """The mean and the spread over time of each cepstral coefficient."""
+    """Each field holds the mean and the standard deviation over time of every cepstral coefficient."""
 
     whole: np.ndarray
     background: np.ndarray
@@ -47,7 +47,7 @@ _MFCC_STATISTICS: dict[tuple[int, str], _MfccStatistics] = {}
 
 
 def input_features(task: Task, example: Example) -> FeatureSet:
-    """Statistics of exactly what a model is given."""
+    """Return statistics of exactly what a model is given."""
     inputs = task.inputs(example)
     numbers: dict[str, float] = {}
     words = _words(inputs.text or "")
@@ -64,7 +64,7 @@ def input_features(task: Task, example: Example) -> FeatureSet:
 
 
 def condition_features(task: Task, example: Example) -> FeatureSet:
-    """How the example was recorded, and nothing of what it holds. Empty for tables and text."""
+    """Return how a row was recorded, such as its length and level, and nothing of its content."""
     values = example.row.values if example.row else {}
     stored = {name: values.get(name) for name in _CONDITION_COLUMNS}
     numbers = {name: float(value) for name, value in stored.items() if isinstance(value, int | float)}
@@ -82,7 +82,7 @@ def condition_features(task: Task, example: Example) -> FeatureSet:
 
 
 def background_features(task: Task, example: Example) -> FeatureSet:
-    """Statistics of the quietest frames of the stored sound, whichever form of it a model is given."""
+    """Return statistics of the quietest frames of the stored sound, whichever form of it a model is given."""
     stored = example.row.media("audio") if example.row else None
     sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
     if sound is None:
@@ -106,7 +106,7 @@ def _mfcc_statistics(sound: Sound) -> _MfccStatistics:
 
 
 def _pixel_statistics(image: Image.Image) -> dict[str, float]:
-    """The mean and spread of each colour, and the brightness and contrast in each cell of a grid."""
+    """Return the mean and spread of each colour, and the brightness and contrast in each cell of a grid."""
     pixels = np.asarray(image.resize((_GRID * 8, _GRID * 8), Image.Resampling.BOX), np.float64)
     cells = pixels.mean(axis=2).reshape(_GRID, 8, _GRID, 8)
     parts = [pixels.mean(axis=(0, 1)), pixels.std(axis=(0, 1)), cells.mean(axis=(1, 3)), cells.std(axis=(1, 3))]

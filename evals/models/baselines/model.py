@@ -23,7 +23,7 @@ class Baseline:
     classify: Callable[[Sequence[FeatureSet], Sequence[str], Sequence[FeatureSet]], list[str]]
     applies: Callable[[Task], bool] = lambda task: True
     given: str = ""
-    """What a control is given, as a sentence names it."""
+    """A sentence about a control uses these words for what it is given."""
 
 
 BASELINES = {
@@ -53,7 +53,6 @@ CONTROLS = {
         given="the {sites} name",
     ),
 }
-"""The baselines that are denied the call itself."""
 
 
 class BaselineModel(Model):
