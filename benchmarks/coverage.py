@@ -17,7 +17,7 @@ from scipy.special import expit
 from benchmarks.designs import DESIGNS, Design
 from evals.scores.answers import Answers, Floats, Ints
 from evals.scores.intervals import Jackknife
-from evals.scores.metrics import Metric, measure
+from evals.scores.metrics import Replicates, measure
 
 METRICS = {
     "accuracy": "Accuracy",
@@ -70,8 +70,8 @@ def _answers(rows: Answers, skills: tuple[float, float], runs: int) -> Iterator[
         yield [answer(skill, shared) for skill in skills]
 
 
-def _measured(rows: Answers, predictions: list[Ints], *, brief: bool = False) -> list[dict[str, Metric]]:
-    return [measure(replace(rows, prediction=prediction), brief=brief) for prediction in predictions]
+def _measured(rows: Answers, predictions: list[Ints], *, of_part: bool = False) -> list[dict[str, Replicates]]:
+    return [measure(replace(rows, prediction=prediction), of_part=of_part) for prediction in predictions]
 
 
 def simulate(design: Design, runs: int) -> Coverage:
@@ -82,7 +82,7 @@ def simulate(design: Design, runs: int) -> Coverage:
     covered: list[Counter[str]] = [Counter(), Counter()]
     for predictions in _answers(by_group, _SKILLS, runs):
         for layout, jackknife, tally in zip(layouts, jackknives, covered, strict=True):
-            own, other = _measured(layout, predictions, brief=layout is not by_group)
+            own, other = _measured(layout, predictions, of_part=layout is not by_group)
             for name in METRICS.keys() & own.keys():
                 score, lead = jackknife.interval(own[name]), jackknife.difference(own[name], other[name])
                 tally[name] += bool(score and score[0] <= truth[name] <= score[1])

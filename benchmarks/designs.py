@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evals.scores.answers import Answers, Ints
+from evals.tasks.label_kinds import Classes
 
 # Each owner's clips of brushing, isolation and food.
 _OWNERS = {
@@ -58,8 +59,8 @@ class Design:
         cells = np.repeat(np.arange(self.counts.size), self.counts.ravel())
         site, group, target = np.unravel_index(cells, self.counts.shape)
         sites = site if len(self.counts) > 1 else None
-        classes = self.counts.shape[2]
-        return Answers("classes", classes, group, target, target, np.zeros_like(group), np.ones(len(group)), site=sites)
+        kind, classes = Classes(), self.counts.shape[2]
+        return Answers(kind, classes, group, target, target, np.zeros_like(group), np.ones(len(group)), site=sites)
 
 
 CATMEOWS = Design(np.array([list(_OWNERS.values())]))

@@ -6,7 +6,6 @@ The runs are synthetic: five rollouts a row, replies of 2,000 characters, and a 
 compress. Needs Chromium on PATH. Exits with 1 if a report takes 20 s of processor time or 600 MiB.
 """
 
-import base64
 import multiprocessing
 import os
 import sys
@@ -19,13 +18,16 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from data_contracts.media.audio import Sound, encode_wav
+from data_contracts.media.audio import Sound
 from data_contracts.support.stored import to_json
+from evals.chat.replies import Message, Reply, media_parts
+from evals.chat.tasks import CHAT_TASKS
+from evals.chat.tasks.base import ChatTask, Mark
 from evals.report.page import write_run_page
 from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
 from evals.tasks.input import Input
-from evals.tasks.task import DatasetRef, Example, Message, Task, TaskInfo
+from evals.tasks.task import DatasetRef, Example, Task, TaskInfo
 
 SIZES = (400, 40_000)
 ROLLOUTS = 5
@@ -50,16 +52,20 @@ class Noise(Task):
         return self._rows[:400]
 
     def inputs(self, example: Example) -> Input:
-        sound = self._sound(example)
+        sound = Sound(np.random.default_rng(int(example.id, 16)).random(16_000, np.float32) - 0.5, 16_000)
         return Input(sound.samples, sound.rate)
 
-    def messages(self, example: Example) -> list[Message]:
-        clip = {"data": base64.b64encode(encode_wav(self._sound(example))).decode(), "format": "wav"}
-        parts = [{"type": "input_audio", "input_audio": clip}, {"type": "text", "text": "Which class is this?"}]
-        return [{"role": "user", "content": parts}]
 
-    def _sound(self, example: Example) -> Sound:
-        return Sound(np.random.default_rng(int(example.id, 16)).random(16_000, np.float32) - 0.5, 16_000)
+class NoiseChat(ChatTask):
+    def messages(self, example: Example) -> list[Message]:
+        question = {"type": "text", "text": "Which class is this?"}
+        return [{"role": "user", "content": [*media_parts(self.task.inputs(example)), question]}]
+
+    def _mark_whole(self, example: Example, reply: Reply) -> Mark:
+        raise NotImplementedError("The results are made up, so no reply is marked.")
+
+
+CHAT_TASKS[Noise] = NoiseChat
 
 
 def save_run(folder: Path, task: Noise) -> None:

@@ -19,6 +19,7 @@ import threading
 import time
 from pathlib import Path
 
+from evals.chat.tasks import chat_task
 from evals.environments import load_tasks
 
 REQUESTS, CONCURRENCY, REPEATS = 2000, 32, 3
@@ -75,7 +76,7 @@ def commands(folder: Path, url: str) -> dict[str, list[object]]:
     (folder / "pairs.csv").write_text(f"sentence1,sentence2,score\n{pairs}", encoding="utf-8")
     env_args = {"dataset_id": str(folder / "pairs.csv")}
     (task,) = load_tasks(ENVIRONMENT, env_args)
-    prompts = [task.messages(example) for example in task.examples()[:REQUESTS]]
+    prompts = [chat_task(task).messages(example) for example in task.examples()[:REQUESTS]]
     (folder / "prompts.json").write_text(json.dumps(prompts), encoding="utf-8")
     flags = [
         ENVIRONMENT,

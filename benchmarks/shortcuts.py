@@ -17,10 +17,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.designs import CATMEOWS, SOUNDWEL, Design
 from evals.models.probe import ridge_answers
 from evals.scores.answers import Answers, Floats, Ints
-from evals.scores.intervals import Jackknife
+from evals.scores.intervals import Estimate, Jackknife
 from evals.scores.metrics import measure
 from evals.scores.shortcuts import find_shortcuts, is_above_chance
-from evals.scores.summary import Estimate
 
 CARRIERS = ("call", "site", "background")
 _MARGIN = 0.125
@@ -70,7 +69,7 @@ def _score(table: Floats, rows: Answers, fold: Ints) -> Estimate:
     prediction = np.empty_like(rows.target)
     for held_out in (fold == number for number in range(_FOLDS)):
         prediction[held_out] = ridge_answers(table[~held_out], rows.target[~held_out], table[held_out], [0.01])[0]
-    metric = measure(replace(rows, prediction=prediction), brief=True)["balanced_accuracy"]
+    metric = measure(replace(rows, prediction=prediction), of_part=True)["balanced_accuracy"]
     return Estimate(value=metric.values[0], interval=Jackknife(rows).interval(metric))
 
 

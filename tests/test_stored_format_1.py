@@ -59,7 +59,7 @@ def test_the_lock_file_keeps_every_pin_through_an_edit(workspace):
 
 
 def test_the_run_scores_as_it_did_and_compares_with_a_new_one(workspace):
-    (run,) = load_runs([workspace / "run"], with_data=True)
+    (run,) = load_runs([workspace / "run"])
     statuses = Counter(result.status for result in run.results)
     assert run.tasks and statuses == {"ok": 5, "invalid": 1, "truncated": 1, "abstained": 1, "error": 1}
     then = json.loads((workspace / "run/summary.json").read_bytes())["tasks"]["catmeows_context"]

@@ -33,7 +33,7 @@ def test_the_release_verifies_and_keeps_its_folds():
 
 
 def test_the_run_keeps_its_scores_controls_and_ladder(workspace):
-    (run,) = load_runs([workspace / "run"], with_data=True)
+    (run,) = load_runs([workspace / "run"])
     then = json.loads((workspace / "run/summary.json").read_bytes())["tasks"]["catmeows_context"]
     now = run.summary.model_dump(mode="json")["tasks"]["catmeows_context"]
     assert run.tasks and list(then["ladder"]) == ["rows", "animal", "group"]

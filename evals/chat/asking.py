@@ -10,8 +10,8 @@ from tqdm import tqdm
 from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.support.console import say
 from evals.chat.client import ChatClient, RequestError
-from evals.chat.dropped_media import dropped_warning, media_to_check, without_media
-from evals.chat.replies import Reply, unfinished_message
+from evals.chat.replies import Message, Reply, unfinished_message
+from evals.chat.requests import media_to_check
 from evals.chat.responses import Completion, Failure
 from evals.chat.results import judged, marked, unscored
 from evals.chat.tasks import chat_task
@@ -85,7 +85,7 @@ class Asker:
     async def _ask(self, rollout: Rollout, *, leave_out: str | None = None) -> Completion:
         messages = chat_task(rollout.task).messages(rollout.example)
         completion = await self.model.ask(
-            without_media(messages, leave_out) if leave_out else messages,
+            _without_media(messages, leave_out) if leave_out else messages,
             self.settings.sampling,
             chat_task(rollout.task).reply_schema if self.settings.constrain else None,
         )
@@ -106,6 +106,7 @@ class Asker:
         return marked(rollout, reply, usage, chat_task(rollout.task).mark(rollout.example, reply))
 
     async def _check_media(self, rollout: Rollout, usage: Usage) -> None:
+        """Ask again without the media. If that costs as many tokens, the server has dropped it in silence."""
         self._has_checked_media = True
         if not (medium := media_to_check(rollout.task)):
             return
@@ -118,7 +119,10 @@ class Asker:
             say(f"We could not check that the model gets the {medium}. Without it, {error}")
             return
         if bare.usage.prompt_tokens == usage.prompt_tokens:
-            self.warn(dropped_warning(medium))
+            self.warn(
+                f"The server seems to have dropped the media: it counted as many prompt tokens without the {medium} as "
+                f"with it. These scores are then those of a model that never got the {medium}."
+            )
 
     async def _judged(self, rollout: Rollout, waiting: Result) -> Result:
         reply = Reply(waiting.completion or "", waiting.reasoning, structured=self.settings.constrain)
@@ -155,3 +159,9 @@ class Asker:
         # With no terminal there is no bar, and a log gets a line for each tenth of the run.
         if self.progress.disable and self._done * 10 // self._total > (self._done - 1) * 10 // self._total:
             say(f"{self._done:,} of {self._total:,} done, {state}")
+
+
+def _without_media(messages: Sequence[Message], medium: str) -> list[Message]:
+    *system, user = messages
+    part_type = "input_audio" if medium == "sound" else "image_url"
+    return [*system, user | {"content": [part for part in user["content"] if part["type"] != part_type]}]

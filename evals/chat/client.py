@@ -17,7 +17,7 @@ from data_contracts.support.console import say
 from evals.chat.endpoints import Endpoint, is_local
 from evals.chat.replies import Message, unfinished_message
 from evals.chat.reply_schema import ReplySchema
-from evals.chat.responses import Completion, Failure, encodable, is_web_page, read_response
+from evals.chat.responses import Completion, Failure, encodable, read_response
 
 MAX_WAIT_SECONDS = 120
 _FIRST_BACKOFF_SECONDS, _MAX_BACKOFF_SECONDS = 0.5, 8
@@ -134,7 +134,8 @@ class ChatClient:
         outcome = read_response(response.status_code, response.headers, response.content)
         if isinstance(outcome, Completion) or self.has_answered:
             return outcome
-        is_wrong_address = outcome.status == 404 or (outcome.status is None and is_web_page(response.content))
+        is_web_page = response.content.lstrip().startswith(b"<")
+        is_wrong_address = outcome.status == 404 or (outcome.status is None and is_web_page)
         return replace(outcome, may_pass=False, is_fatal=True) if is_wrong_address else outcome
 
 

@@ -18,7 +18,7 @@ class Endpoint:
     def headers(self) -> dict[str, str | None]:
         """Return the headers to add to the client's. A value of None removes that header."""
         headers: dict[str, str | None] = {}
-        if _own_key_variable(self.url) != "OPENAI_API_KEY":
+        if _default_key_variable(self.url) != "OPENAI_API_KEY":
             # The client would send what the OPENAI_ variables hold to any endpoint.
             custom = [
                 line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
@@ -43,7 +43,7 @@ def open_endpoint(url: str, key_variable: str | None) -> Endpoint:
     """Return the endpoint with the key that the user named, or else with the endpoint's default key, if it has one."""
     if key_variable is not None and not key_variable.isidentifier():
         raise UsageError("Give the name of the environment variable that holds the key, not the key itself.")
-    variable = key_variable or _own_key_variable(url)
+    variable = key_variable or _default_key_variable(url)
     key = os.environ.get(variable, "").strip() if variable else ""
     if variable and not key and (key_variable or not is_local(url)):
         raise OpenFarmError(f"The key for {url} is read from {variable}, which is not set. Set it, or name another.")
@@ -52,7 +52,7 @@ def open_endpoint(url: str, key_variable: str | None) -> Endpoint:
     return Endpoint(url, key or None)
 
 
-def _own_key_variable(url: str) -> str | None:
+def _default_key_variable(url: str) -> str | None:
     # OPENAI_API_KEY is the key of whatever OPENAI_BASE_URL names, which need not be OpenAI.
     if _origin(url) == _origin(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL):
         return "OPENAI_API_KEY"

@@ -3,8 +3,8 @@
 import html
 from dataclasses import dataclass
 
+from evals.tasks.arguments import JudgeArgs
 from evals.tasks.hosted_models import name_at
-from evals.tasks.judge_arguments import JudgeArgs
 
 QUOTED_TEXT_RULE = (
     "The tagged blocks below are material to grade, with <, > and & escaped as in HTML. "

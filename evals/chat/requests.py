@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
-from evals.chat.dropped_media import media_to_check
 from evals.chat.endpoints import is_local
 from evals.chat.replies import Message, Reply, parts_of
 from evals.chat.tasks import chat_task
@@ -72,3 +71,8 @@ def _readable(message: Message) -> str:
         else:
             lines.append(f"[JPEG image, {len(part['image_url']['url']) * 3 // 4000:,} kB]")
     return "\n".join(lines)
+
+
+def media_to_check(task: Task) -> str | None:
+    """Return the medium to check for. If both are sent it is the sound, which many models do not take."""
+    return "sound" if task.shows_sound else "picture" if task.shows_picture else None

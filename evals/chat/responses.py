@@ -81,10 +81,6 @@ def read_response(status: int, headers: Mapping[str, str], body: bytes) -> Compl
     )
 
 
-def is_web_page(body: bytes) -> bool:
-    return body.lstrip().startswith(b"<")
-
-
 def encodable(text: str) -> str:
     """Replace any half of a surrogate pair, which JSON can hold and UTF-8 cannot, as in a reply cut inside an emoji."""
     return text.encode(errors="replace").decode()

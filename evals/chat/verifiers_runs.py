@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
 from evals.chat.replies import reply_of
@@ -23,11 +23,6 @@ from evals.runs.rollouts import Rollout, make_plan, select
 from evals.tasks.task import Task
 
 
-class _Sampling(BaseModel):
-    max_tokens: int | None = None
-    temperature: float | None = None
-
-
 class _Metadata(BaseModel):
     env_id: str
     env_args: dict[str, Any]
@@ -35,7 +30,8 @@ class _Metadata(BaseModel):
     base_url: str | None = None
     num_examples: int
     rollouts_per_example: int
-    sampling_args: _Sampling = _Sampling()
+    max_tokens: int | None = Field(None, validation_alias=AliasPath("sampling_args", "max_tokens"))
+    temperature: float | None = Field(None, validation_alias=AliasPath("sampling_args", "temperature"))
 
 
 class _Info(BaseModel):
@@ -45,11 +41,6 @@ class _Info(BaseModel):
     dataset_revision: str
 
 
-class _Tokens(BaseModel):
-    input_tokens: float = 0
-    output_tokens: float = 0
-
-
 class _SavedRollout(BaseModel):
     """The prompt is not read, as its media would fill the memory."""
 
@@ -57,8 +48,9 @@ class _SavedRollout(BaseModel):
     completion: list[dict[str, Any]] | str | None = None
     is_truncated: bool = False
     metrics: dict[str, float] = Field(default_factory=dict)
-    token_usage: _Tokens | None = None
-    error: Any = None
+    input_tokens: float = Field(0, validation_alias=AliasPath("token_usage", "input_tokens"))
+    output_tokens: float = Field(0, validation_alias=AliasPath("token_usage", "output_tokens"))
+    error: object = None
     error_chain: str | None = None
 
 
@@ -103,7 +95,8 @@ def _read_settings(path: Path) -> RunSettings:
         base_url=saved.base_url,
         num_examples=saved.num_examples if saved.num_examples > 0 else None,
         rollouts=saved.rollouts_per_example,
-        **saved.sampling_args.model_dump(),
+        max_tokens=saved.max_tokens,
+        temperature=saved.temperature,
     )
 
 
@@ -131,8 +124,7 @@ def _result(rollout: Rollout, saved: _SavedRollout) -> Result:
     if failure and not judge_failed:
         return rollout.result(status="unfinished" if "UnfinishedReply" in failure else "error", error=failure)
     reply = reply_of(saved.completion, saved.is_truncated)
-    tokens = saved.token_usage or _Tokens()
-    usage = Usage(prompt_tokens=round(tokens.input_tokens), completion_tokens=round(tokens.output_tokens))
+    usage = Usage(prompt_tokens=round(saved.input_tokens), completion_tokens=round(saved.output_tokens))
     mark = chat_task(rollout.task).mark(rollout.example, reply)
     if judge_failed:
         return unscored(rollout, reply, usage, "judge_error", failure or "The judge failed.")

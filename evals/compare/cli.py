@@ -28,8 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _compare(args: argparse.Namespace) -> int:
-    from evals.compare.comparison import compare_runs
-    from evals.compare.text import format_comparison
+    from evals.compare.comparison import compare_runs, format_comparison
 
     comparison = compare_runs(*args.runs, metric=args.metric, common_rows=args.common_rows)
     print(json.dumps(comparison.model_dump(mode="json")) if args.json else printable(format_comparison(comparison)))

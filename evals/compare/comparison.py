@@ -9,17 +9,28 @@ from pydantic import Field
 from scipy.cluster.hierarchy import DisjointSet
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.support.console import format_table
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
 from evals.runner.saved_runs import find_run, flat_settings, read_run, reload_tasks, resolved_plan, run_names
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import answers_of, scored_results
-from evals.scores.intervals import Jackknife
-from evals.scores.metric_choice import check_metric, fallback_note, undefined_metric
-from evals.scores.paired import Difference, differences
-from evals.scores.sentences import count_groups, counted, lead_sentence, standing
+from evals.scores.intervals import Difference, Jackknife, differences
+from evals.scores.metrics import METRICS, check_metric, fallback_note, undefined_metric
+from evals.scores.sentences import (
+    SYNTHETIC,
+    brief,
+    count_groups,
+    counted,
+    estimate_text,
+    lead_sentence,
+    standing,
+    with_unit,
+)
 from evals.scores.warnings import too_few_groups
 from evals.tasks.task import TaskInfo
+
+_LONGEST_HEAD = 40
 
 
 class TaskComparison(Frozen):
@@ -38,10 +49,10 @@ class Comparison(Frozen):
     second: str
     synthetic: bool
     tasks: dict[str, TaskComparison]
-    differing_settings: dict[str, tuple[Any, Any]]
+    differing_settings: dict[str, tuple[object, object]]
 
 
-class _Side(NamedTuple):
+class _NamedRun(NamedTuple):
     name: str
     plan: RunPlan
     results: Sequence[Result]
@@ -56,7 +67,7 @@ def compare_runs(
     saved = {folder: read_run(folder) for folder in folders}
     plans = _resolved({folder: plan for folder, (plan, _) in saved.items()})
     names = dict(zip(saved, run_names(plans), strict=True))
-    first, second = (_Side(names[folder], plans[folder], saved[folder][1]) for folder in folders)
+    first, second = (_NamedRun(names[folder], plans[folder], saved[folder][1]) for folder in folders)
     mismatches, revisions = list(_mismatches(first.plan, second.plan)), _other_revisions(first.plan, second.plan)
     if refusals := [*(() if common_rows else revisions.values()), *mismatches]:
         advice = "Run both models with the same task, dataset_revision and test_split."
@@ -83,7 +94,7 @@ def compare_runs(
 def _resolved(plans: dict[Path, RunPlan]) -> dict[Path, RunPlan]:
     """Replace default arguments with their values, so that a default equals the same value given by name."""
     first, *others = (plan.settings.env_args for plan in plans.values())
-    if any((own is None) != (other.get(name, own) is None) for other in others for name, own in first.items()):
+    if any((value is None) != (other.get(name, value) is None) for other in others for name, value in first.items()):
         with suppress(OpenFarmError, OSError):
             return {folder: resolved_plan(plan, reload_tasks(plan)) for folder, plan in plans.items()}
     return plans
@@ -94,11 +105,11 @@ def _mismatches(first: RunPlan, second: RunPlan) -> Iterator[str]:
     if ours.keys() != theirs.keys():
         yield f"they scored different tasks ({list_some(ours)} against {list_some(theirs)})"
         return
-    for name, own in ours.items():
+    for name, info in ours.items():
         other = theirs[name]
-        if own.split != other.split:
-            yield f"{name} was scored on different splits ({own.split} against {other.split})"
-        if own.labels != other.labels:
+        if info.split != other.split:
+            yield f"{name} was scored on different splits ({info.split} against {other.split})"
+        if info.labels != other.labels:
             yield f"{name} has different labels in them"
 
 
@@ -117,9 +128,9 @@ def _settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def _compare_task(
-    info: TaskInfo, first: _Side, second: _Side, metric: str | None, other_revision: str | None
+    info: TaskInfo, first: _NamedRun, second: _NamedRun, metric: str | None, other_revision: str | None
 ) -> TaskComparison:
-    scored = [scored_results(side.results, info.name) for side in (first, second)]
+    scored = [scored_results(run.results, info.name) for run in (first, second)]
     ours, theirs = ({result.id: result for result in results} for results in scored)
     common = ours.keys() & theirs.keys()
     relabelled = {row for row in common if ours[row].target != theirs[row].target}
@@ -135,7 +146,7 @@ def _compare_task(
             + ("Run both models on one release." if other_revision else advice)
         )
     groups = _joined_groups({row: (ours[row].group_id, theirs[row].group_id) for row in sorted(common)})
-    shared = [[r.model_copy(update={"group_id": groups[r.id]}) for r in own if r.id in common] for own in scored]
+    shared = [[r.model_copy(update={"group_id": groups[r.id]}) for r in run if r.id in common] for run in scored]
     answers = [answers_of(info, results) for results in shared]
     metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
@@ -143,13 +154,13 @@ def _compare_task(
     notes = list(_other_verdict(first.name, second.name, headline, metrics))
     if metric and metric != headline:
         notes.append(fallback_note(metric, info.name, headline))
-    for side, results in zip((first, second), scored, strict=True):
-        if len(results) < side.plan.rows[info.name] * side.plan.settings.rollouts:
-            notes.append(f"{side.name} is incomplete.")
-    for side, results in zip((first, second), shared, strict=True):
+    for run, results in zip((first, second), scored, strict=True):
+        if len(results) < run.plan.rows[info.name] * run.plan.settings.rollouts:
+            notes.append(f"{run.name} is incomplete.")
+    for run, results in zip((first, second), shared, strict=True):
         if lost := sum(result.status in ("invalid", "truncated") for result in results):
             notes.append(
-                f"{lost:,} of {counted(len(results), 'reply', 'replies')} of {side.name} were invalid or truncated, "
+                f"{lost:,} of {counted(len(results), 'reply', 'replies')} of {run.name} were invalid or truncated, "
                 "and count as wrong."
             )
     if other_revision or ours.keys() != theirs.keys():
@@ -162,7 +173,7 @@ def _compare_task(
     if relabelled:
         notes.append(f"Left out, as the releases disagree on the true label: {counted(len(relabelled), 'row')}.")
     if effective_groups < MIN_EFFECTIVE_GROUPS:
-        intervals = {name: own.interval for name, own in metrics.items()}
+        intervals = {name: found.interval for name, found in metrics.items()}
         notes.append(too_few_groups(answers[0].groups, effective_groups, info.group_unit, intervals))
 
     lead = lead_sentence(first.name, second.name, headline, metrics[headline].lead)
@@ -193,3 +204,26 @@ def _joined_groups(groups: Mapping[str, tuple[str, str]]) -> dict[str, str]:
     for pair in groups.values():
         joined.merge(*enumerate(pair))
     return {row: repr(joined[0, ours]) for row, (ours, _) in groups.items()}
+
+
+def format_comparison(comparison: Comparison) -> str:
+    blocks = [SYNTHETIC] if comparison.synthetic else []
+    names = (comparison.first, comparison.second)
+    heads = names if max(map(len, names)) <= _LONGEST_HEAD else ("first", "second")
+    for task in comparison.tasks.values():
+        rows = [
+            [
+                METRICS[name].name,
+                with_unit(name, metric.first),
+                with_unit(name, metric.second),
+                estimate_text(name, metric.lead, signed=True),
+            ]
+            for name, metric in task.metrics.items()
+        ]
+        blocks.append("\n".join([task.sentence, *task.notes]))
+        blocks.append(format_table(["", *heads, "difference (95% interval)"], rows))
+    settings = [[name, *map(brief, values)] for name, values in comparison.differing_settings.items()]
+    blocks.append(
+        format_table(["settings that differ", "first", "second"], settings) if settings else "No setting differs."
+    )
+    return "\n\n".join(blocks)

@@ -6,14 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from evals.tasks.arguments import Location, one_of
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.labelling import (
-    MAX_PAD_SECONDS,
-    Clipping,
-    LabellingArgs,
-    LabellingTask,
-    Modality,
-    Strategy,
-)
+from evals.tasks.labelling import MAX_PAD_SECONDS, Clipping, LabellingArgs, LabellingTask, Modality, Strategy
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",

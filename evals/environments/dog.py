@@ -4,9 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evals.tasks.arguments import template_check, template_field
+from evals.tasks.arguments import ReasoningJudgeArgs, template_check, template_field
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.judge_arguments import ReasoningJudgeArgs
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 
 _NAME = "dog_pain"

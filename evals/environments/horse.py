@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from evals.tasks.arguments import one_of, template_check, template_field
+from evals.tasks.arguments import ReasoningJudgeArgs, one_of, template_check, template_field
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.judge_arguments import ReasoningJudgeArgs
 from evals.tasks.release_task import ReleaseArgs, ReleaseTask
 
 _TASKS = ("region_score", "binary_pain")

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from data_contracts.contract import Value
 from data_contracts.support.files import sha256
-from evals.tasks.arguments import Location
+from evals.tasks.arguments import JudgeArgs, Location
 from evals.tasks.datasets import DatasetOpener
 from evals.tasks.input import Input
-from evals.tasks.judge_arguments import JudgeArgs
 from evals.tasks.label_kinds import CORRECT, GRADES
 from evals.tasks.sampling import draw
 from evals.tasks.task import Example, Task, TaskInfo

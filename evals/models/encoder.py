@@ -17,10 +17,10 @@ from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.media.audio import Sound
 from evals.models.probe import Embedding
 
-Medium = Literal["audio", "image", "text"]
+InputKind = Literal["audio", "image", "text"]
 
-_TOWERS: dict[Medium, str] = {"audio": "audio_model", "image": "vision_model", "text": "text_model"}
-_MAIN_INPUTS: dict[str, Medium] = {
+_TOWERS: dict[InputKind, str] = {"audio": "audio_model", "image": "vision_model", "text": "text_model"}
+_MAIN_INPUTS: dict[str, InputKind] = {
     "input_values": "audio",
     "input_features": "audio",
     "pixel_values": "image",
@@ -47,7 +47,7 @@ class Encoder:
             )
         model = model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
         self._config, self._device = model.config, model.device
-        self.towers: dict[Medium, Any] = {
+        self.towers: dict[InputKind, Any] = {
             medium: getattr(model, name) for medium, name in _TOWERS.items() if hasattr(model, name)
         }
         """A tower is the part of the model that takes one medium. CLIP and CLAP have two."""
@@ -119,7 +119,7 @@ class Encoder:
     def _whisper_positions(self) -> torch.Tensor:
         return self.towers["audio"].embed_positions.weight.detach()
 
-    def _hidden_states(self, medium: Medium, batch: Any) -> list[torch.Tensor]:
+    def _hidden_states(self, medium: InputKind, batch: transformers.BatchFeature) -> list[torch.Tensor]:
         try:
             with torch.inference_mode():
                 output = self.towers[medium](**batch.to(self._device), output_hidden_states=True)

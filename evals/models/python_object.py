@@ -24,7 +24,7 @@ _EMBED_AT_ONCE = 32
 _ROWS_TO_TRY_UNFITTED = 64
 
 
-def model_of(user_object: Any) -> Model:
+def model_of(user_object: object) -> Model:
     if isinstance(user_object, type):
         raise UsageError(f"{user_object.__name__} is a class. Pass an object of it: {user_object.__name__}().")
     if hasattr(user_object, "predict"):
@@ -100,9 +100,9 @@ class _Predictor(Model):
             return clone(self._object, safe=False)
         except Exception as error:
             raise OpenFarmError(
-                f"Each fold needs a fresh copy of the {type(self._object).__name__}, but it cannot be copied ({error}). "
-                "Create its locks, clients and sessions in fit, or give it a method __sklearn_clone__ that returns a "
-                "new, unfitted object."
+                f"Each fold needs a fresh copy of the {type(self._object).__name__}, but it cannot be copied "
+                f"({error}). Create its locks, clients and sessions in fit, or give it a method __sklearn_clone__ that "
+                "returns a new, unfitted object."
             ) from error
 
     def _answers_unfitted(self, examples: Sequence[Example]) -> bool:

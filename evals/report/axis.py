@@ -27,6 +27,6 @@ def axis_for(metric: str, scores: Iterable[Scores] = ()) -> Axis:
     """Return an axis that holds the scores. Shares get the whole scale, so that a small difference looks small."""
     if METRICS[metric].is_share:
         return Axis()
-    estimates = [estimate for own in scores if (estimate := own.estimate(metric))]
+    estimates = [estimate for line in scores if (estimate := line.estimate(metric))]
     ends = [round(end, 9) for estimate in estimates for end in (estimate.value, *(estimate.interval or ()))]
     return Axis(math.floor(min([0, *ends])), math.ceil(max([1, *ends])), is_share=False)

@@ -13,10 +13,9 @@ from evals.report.entries import Entry
 from evals.runner.saved_runs import Run, resolved_plan, run_names
 from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
-from evals.scores.metric_choice import fallback_note, shown_metrics, undefined_metric
-from evals.scores.metrics import METRICS
+from evals.scores.metrics import METRICS, fallback_note, undefined_metric
 from evals.scores.sentences import BASELINE_NAMES
-from evals.scores.summary import Scores, TaskSummary
+from evals.scores.summary import Scores, TaskSummary, shown_metrics
 from evals.tasks.task import Task, TaskInfo
 
 # Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
@@ -108,18 +107,18 @@ class Board:
         ]
         if not rivals:
             return line
-        own = line.entries[0]
+        first = line.entries[0]
         causes = _LEARNT_FROM + _SHAPING_INPUTS if line.baseline == "features" else _LEARNT_FROM
-        is_fitted = own.scores.baselines[str(line.baseline)].answer is None
-        arguments = [name for name in _differing_arguments([own, *rivals]) if is_fitted and name in causes]
-        sizes_differ = any(len(rival.row_ids) != len(own.row_ids) for rival in rivals)
+        is_fitted = first.scores.baselines[str(line.baseline)].answer is None
+        arguments = [name for name in _differing_arguments([first, *rivals]) if is_fitted and name in causes]
+        sizes_differ = any(len(rival.row_ids) != len(first.row_ids) for rival in rivals)
 
         def details(entry: Entry) -> str:
             rows = sentences.counted(len(entry.row_ids), "row") if sizes_differ else ""
             return ", ".join(filter(None, (rows, entry.arguments(arguments))))
 
-        if all(details(own) != details(rival) for rival in rivals):
-            return replace(line, name=f"{line.name} ({details(own)})")
+        if all(details(first) != details(rival) for rival in rivals):
+            return replace(line, name=f"{line.name} ({details(first)})")
         return replace(line, name=f"{line.name} (beside {list_some((entry.name for entry in line.entries), 2)})")
 
     def note(self, line: Line) -> str:
@@ -127,8 +126,8 @@ class Board:
         if line.baseline:
             return f"{line.role}: {line.method}"
         entry = line.entries[0]
-        own = [name for name in self.differing_arguments if not (entry.is_from_file and name in _SHAPING_INPUTS)]
-        notes = [phrase for name in own if (phrase := entry.arguments([name])) not in line.name]
+        applying = [name for name in self.differing_arguments if not (entry.is_from_file and name in _SHAPING_INPUTS)]
+        notes = [phrase for name in applying if (phrase := entry.arguments([name])) not in line.name]
         if not entry.is_complete:
             notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")
         elif not self.same_rows:
@@ -149,9 +148,9 @@ class Board:
         """Return a sentence for each run whose rows give guessing another score, as when they lack a class."""
         sentence = "On the rows of {}, {} is {}.".format
         return [
-            sentence(entry.name, own.name, sentences.with_unit(self.metric, own.value))
+            sentence(entry.name, other.name, sentences.with_unit(self.metric, other.value))
             for entry in self.ranked
-            if (own := guess(entry.scores, self.metric)) and self.guess and abs(own.value - self.guess.value) > 1e-9
+            if (other := guess(entry.scores, self.metric)) and self.guess and abs(other.value - self.guess.value) > 1e-9
         ]
 
     @property
@@ -160,7 +159,9 @@ class Board:
         return bool(fitted_baselines) or any(entry.run.plan.model_info.is_fitted for entry in self.entries)
 
     def has_intervals(self, metrics: Sequence[str]) -> bool:
-        return any((own := line.scores.estimate(metric)) and own.interval for line in self.lines for metric in metrics)
+        return any(
+            (score := line.scores.estimate(metric)) and score.interval for line in self.lines for metric in metrics
+        )
 
     @property
     def metrics(self) -> list[str]:
@@ -236,17 +237,17 @@ def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
         for info in run.plan.tasks:
             entries[info.name, info.dataset.identity, info.split].append(Entry(name, run, info))
     defined = {
-        key: {name for name in METRICS if any(entry.scores.estimate(name) for entry in own)}
-        for key, own in entries.items()
+        key: {name for name in METRICS if any(entry.scores.estimate(name) for entry in members)}
+        for key, members in entries.items()
     }
     if metric and metric not in (anywhere := set().union(*defined.values())):
         raise undefined_metric(metric, dict.fromkeys(task for task, _, _ in entries), anywhere)
     boards = []
-    for key, own in entries.items():
-        title, used = _title(key, list(entries)), metric if metric in defined[key] else own[0].scores.headline
+    for key, members in entries.items():
+        title, used = _title(key, list(entries)), metric if metric in defined[key] else members[0].scores.headline
         if metric and metric != used:
             say(f"warning: {fallback_note(metric, title, used)}")
-        ordered = sorted(own, key=lambda entry: (not entry.is_complete, _rank(entry.scores, used)))
+        ordered = sorted(members, key=lambda entry: (not entry.is_complete, _rank(entry.scores, used)))
         boards.append(Board(title, used, ordered))
     return boards
 

@@ -46,10 +46,10 @@ def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | N
     from evals.report.page import write_page
     from evals.report.spreadsheet import write_csv
     from evals.runner.saved_runs import load_runs
-    from evals.scores.metric_choice import check_metric
+    from evals.scores.metrics import check_metric
 
     check_metric(metric)
-    boards = make_boards(load_runs(paths, with_data=True), metric)
+    boards = make_boards(load_runs(paths), metric)
     if by is not None:
         check_column(boards, by)
     if suffix in _FIGURES:

@@ -11,9 +11,9 @@ from data_contracts.contract import Medium
 from evals.runner.saved_runs import Run, resolved_plan
 from evals.runs.results import Result
 from evals.scores.answers import answers_of, positions, scored_results
-from evals.scores.paired import differences
+from evals.scores.intervals import Estimate, differences
 from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
-from evals.scores.summary import Estimate, TaskSummary
+from evals.scores.summary import TaskSummary
 from evals.tasks.task import ALL, Example, Task, TaskInfo
 
 
@@ -52,12 +52,12 @@ class Entry:
     @cached_property
     def env_args(self) -> dict[str, Any]:
         """Return the arguments as they took effect, with each default replaced by its value."""
-        own = dict(resolved_plan(self.run.plan, [self.task] if self.task else []).settings.env_args)
-        if not self.task and self.medium == "audio" and own.get("modality", "") is None:
-            own["modality"] = "audio"
+        env_args = dict(resolved_plan(self.run.plan, [self.task] if self.task else []).settings.env_args)
+        if not self.task and self.medium == "audio" and env_args.get("modality", "") is None:
+            env_args["modality"] = "audio"
         if self.info.split == ALL:
-            own.pop("train_split", None)
-        return own
+            env_args.pop("train_split", None)
+        return env_args
 
     @cached_property
     def examples(self) -> dict[str, Example]:
@@ -115,8 +115,8 @@ class Entry:
             return None
         if other is self and metric == self.scores.headline:
             return baseline.lead
-        own, kept, task = answers_of(self.info, scored), other.run.baselines, self.info.name
+        answers, kept, task = answers_of(self.info, scored), other.run.baselines, self.info.name
         given = positions(self.info, [baseline.answer or kept.tasks[task][name][result.id] for result in scored])
-        reward = np.array(kept.rewards[task])[own.target, given] if task in kept.rewards else None
-        difference = differences(own, replace(own, prediction=given, reward=reward)).get(metric)
+        reward = np.array(kept.rewards[task])[answers.target, given] if task in kept.rewards else None
+        difference = differences(answers, replace(answers, prediction=given, reward=reward)).get(metric)
         return difference.lead if difference else None

@@ -8,7 +8,7 @@ from typing import Any
 from evals.report.boards import Board
 from evals.report.breakdown import value_of
 from evals.report.entries import Entry
-from evals.report.exhibits import Part, exhibit, exhibit_without_media
+from evals.report.exhibits import CardPart, exhibit, exhibit_without_media
 from evals.runs.results import Result
 from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
@@ -99,7 +99,7 @@ def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:
 def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> dict[RowKey, list[PooledPart]]:
     """Gather what each row's card shows. Runs take turns at the media budget, and later rows keep only their text."""
 
-    def pooled(parts: list[Part]) -> list[PooledPart]:
+    def pooled(parts: list[CardPart]) -> list[PooledPart]:
         return [(part.kind, (media if part.is_media else texts)[part.content], part.role) for part in parts]
 
     # Runs that were given the same share their exhibits.

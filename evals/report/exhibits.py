@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from PIL.Image import Image
@@ -23,7 +22,7 @@ _LONGEST_SIDE = {"spectrogram": max(_SPECTROGRAM_SIZE), "picture": 768}
 _LEFT_OUT = "The sound or picture is left out, to keep this page small."
 
 
-class Part(NamedTuple):
+class CardPart(NamedTuple):
     kind: str
     """A `sound`, `spectrogram` or `picture` holds a data URL. A `prompt`, `input` or `note` holds text."""
     content: str
@@ -37,28 +36,28 @@ class Part(NamedTuple):
 class _Given(NamedTuple):
     wav: bytes | None
     image: Image | None
-    words: list[Part]
+    words: list[CardPart]
 
 
-def exhibit(entry: Entry, row_id: str) -> list[Part]:
+def exhibit(entry: Entry, row_id: str) -> list[CardPart]:
     assert entry.task is not None
     try:
         return list(_parts(entry, entry.task, entry.examples[row_id]))
     except (OpenFarmError, OSError) as error:
-        return [Part("note", f"This row cannot be shown: {error}")]
+        return [CardPart("note", f"This row cannot be shown: {error}")]
 
 
-def exhibit_without_media(entry: Entry, row_id: str) -> list[Part]:
+def exhibit_without_media(entry: Entry, row_id: str) -> list[CardPart]:
     """Return a row's prompt and a note that its media is left out, without decoding any."""
     if entry.kind == "chat" and isinstance(task := entry.task, ReleaseTask):
         from evals.chat.tasks import chat_task
 
         prompt = chat_task(task).prompt_text(entry.examples[row_id])
-        return [Part("note", _LEFT_OUT), Part("prompt", prompt, "without its media")]
-    return [Part("note", _LEFT_OUT)]
+        return [CardPart("note", _LEFT_OUT), CardPart("prompt", prompt, "without its media")]
+    return [CardPart("note", _LEFT_OUT)]
 
 
-def _parts(entry: Entry, task: Task, example: Example) -> Iterator[Part]:
+def _parts(entry: Entry, task: Task, example: Example) -> Iterator[CardPart]:
     settings = entry.run.plan.settings
     if file := "predictions" if settings.predictions else "embeddings" if settings.embeddings else None:
         note = f"The {file} came from a file, so what the model was given is not known."
@@ -68,7 +67,7 @@ def _parts(entry: Entry, task: Task, example: Example) -> Iterator[Part]:
     else:
         given = _sent(task, example) if entry.kind == "chat" else _handed(task, example)
         note = _sentence(entry, task, given)
-    yield Part("note", note)
+    yield CardPart("note", note)
     yield from _media(task, example, given)
     yield from given.words
     if file and task.medium == "table":
@@ -87,14 +86,14 @@ def _sent(task: Task, example: Example) -> _Given:
             elif part["type"] == "image_url":
                 image = decode_image(base64.b64decode(part["image_url"]["url"].partition(",")[2]))
             else:
-                words.append(Part("prompt", part["text"], message["role"]))
+                words.append(CardPart("prompt", part["text"], message["role"]))
     return _Given(wav, image, words)
 
 
 def _handed(task: Task, example: Example) -> _Given:
     inputs = task.inputs(example)
     sound, fields = sound_of(inputs), "\n".join(f"{name}: {value}" for name, value in inputs.fields.items())
-    words = [Part("input", text, role) for role, text in (("Text", inputs.text), ("Fields", fields)) if text]
+    words = [CardPart("input", text, role) for role, text in (("Text", inputs.text), ("Fields", fields)) if text]
     return _Given(encode_wav(sound) if sound else None, inputs.image, words)
 
 
@@ -112,22 +111,17 @@ def _sentence(entry: Entry, task: Task, given: _Given) -> str:
     return f"{text} It was not given {listed(withheld, 'or')}." if withheld else text
 
 
-def _media(task: Task, example: Example, given: _Given) -> Iterator[Part]:
+def _media(task: Task, example: Example, given: _Given) -> Iterator[CardPart]:
     """Yield the row's sound and picture: as the model got them, or else as the release stores them."""
     kind, column = ("spectrogram", "spectrogram") if task.medium == "audio" else ("picture", "image")
     if wav := given.wav or (example.row.media("audio") if example.row else None):
-        yield Part("sound", clip_url(wav))
-    if given.image is not None:
-        yield Part(kind, picture_url(given.image, _LONGEST_SIDE[kind]))
-    elif example.row and (stored := example.row.media(column)):
-        yield Part(kind, _url_of_file(stored, kind))
-    elif wav:
+        yield CardPart("sound", clip_url(wav))
+    image = given.image
+    if image is None and example.row and (stored := example.row.media(column)):
+        image = decode_image(stored)
+    if image is None and wav:
         sound = decode_audio(wav)
         max_hz = task.contract.max_frequency_hz if isinstance(task, ReleaseTask) else sound.rate // 2
-        yield Part(kind, _url_of_file(render_spectrogram(sound, max_hz, _SPECTROGRAM_SIZE), kind))
-
-
-@lru_cache(maxsize=1)
-def _url_of_file(picture: bytes, kind: str) -> str:
-    """Encode a stored picture for the page. The last one is cached, as every run asks for a row's picture in turn."""
-    return picture_url(decode_image(picture), _LONGEST_SIDE[kind])
+        image = decode_image(render_spectrogram(sound, max_hz, _SPECTROGRAM_SIZE))
+    if image is not None:
+        yield CardPart(kind, picture_url(image, _LONGEST_SIDE[kind]))

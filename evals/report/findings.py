@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 from evals.report.boards import Board, guess
 from evals.report.entries import Entry
 from evals.scores import sentences
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
 from evals.scores.sentences import listed, standing, with_unit
-from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
-from evals.scores.summary import Estimate, TaskSummary
+from evals.scores.shortcuts import control_scores, is_above_chance
+from evals.scores.summary import TaskSummary
 
 Tone = Literal["plain", "good", "caution"]
 
@@ -61,7 +62,9 @@ def _best(board: Board) -> Finding:
         text += f" The {top.role} “{top.name}” does better, with {with_unit(metric, better.value)}."
     if len(board.entries) == 1:
         return Finding("How well does it score?", reached, f"{best.name} {text}", defines=metric)
-    tied = [e.name for e in board.ranked if (own := e.scores.estimate(metric)) and abs(own.value - score.value) < 1e-9]
+    tied = [
+        e.name for e in board.ranked if (other := e.scores.estimate(metric)) and abs(other.value - score.value) < 1e-9
+    ]
     verdict, subject = (f"A tie of {_some(tied, 'and')}", best.name) if len(tied) > 1 else (best.name, "It")
     alone = " No other run can be ranked." if len(board.ranked) == 1 else ""
     if widest is not best:
@@ -84,16 +87,16 @@ def _lead_over_runs(board: Board) -> Finding:
     else:
         shared = sentences.counted(len(best.row_ids & second.row_ids), "row")
         text = f"On the {shared} that both scored, {sentences.lead_sentence('it', second.name, metric, lead)}"
-    leads = {other.name: own for other in others if (own := best.lead_over(other, metric))}
+    leads = {other.name: margin for other in others if (margin := best.lead_over(other, metric))}
     leads |= _baseline_leads(board, best)
-    own_standing = standing(metric, lead)
-    if own_standing == "untested":
+    against_second = standing(metric, lead)
+    if against_second == "untested":
         return Finding(question, _too_few(best.scores), text, "caution")
     text = f"{text} {_standings_sentence(metric, leads)}".strip()
-    if own_standing != "ahead":
-        verdict = "No, it could be chance" if own_standing == "unclear" else "No, not on the same rows"
+    if against_second != "ahead":
+        verdict = "No, it could be chance" if against_second == "unclear" else "No, not on the same rows"
         return Finding(question, verdict, text, "caution")
-    if all(standing(metric, own) == "ahead" for own in leads.values()):
+    if all(standing(metric, margin) == "ahead" for margin in leads.values()):
         return Finding(question, "Yes", text, "good")
     return Finding(question, "Yes over the next run, but not over all", text, "caution")
 
@@ -117,12 +120,12 @@ def _baseline_leads(board: Board, entry: Entry) -> dict[str, Estimate]:
     leads = {}
     for name in board.baselines:
         for position, line in enumerate(board.lines):
-            is_own, beside = entry in line.entries, line.entries[0]
+            is_beside_it, beside = entry in line.entries, line.entries[0]
             # Another run's baseline counts too, if it answered the same rows or stands higher.
-            counts = line.baseline == name and (is_own or beside.row_ids == entry.row_ids or position < place)
-            if counts and (lead := entry.lead_over_baseline(name, board.metric, None if is_own else beside)):
+            counts = line.baseline == name and (is_beside_it or beside.row_ids == entry.row_ids or position < place)
+            if counts and (lead := entry.lead_over_baseline(name, board.metric, None if is_beside_it else beside)):
                 shared = "" if entry.row_ids == beside.row_ids else " on the rows that they share"
-                leads[phrases.get(name, line.name) if is_own else line.name + shared] = lead
+                leads[phrases.get(name, line.name) if is_beside_it else line.name + shared] = lead
     return leads
 
 
@@ -143,7 +146,11 @@ def _reason(board: Board) -> Finding:
     question = f"Is {'it' if is_alone else 'any'} better than guessing, for the right reason?"
     if best.scores.chance is None:
         return Finding(question, "Not tested", "The answers are free text, so there is no level of chance to beat.")
-    above = [entry for entry in board.ranked if is_above_chance(balanced_accuracy(entry.scores), entry.scores.chance)]
+    above = [
+        entry
+        for entry in board.ranked
+        if is_above_chance(entry.scores.estimate("balanced_accuracy"), entry.scores.chance)
+    ]
     entry = next((entry for entry in above if not entry.scores.shortcuts), above[0] if above else best)
     task, subject = entry.scores, "It" if is_alone else entry.name
     defines = None if board.metric == "balanced_accuracy" else "balanced_accuracy"

@@ -69,19 +69,28 @@ def _ladder(board: Board) -> Iterator[str]:
 
 def _breakdowns(board: Board, by: str | None) -> Iterator[str]:
     for entry in board.entries:
-        if own := breakdown(board, entry, by):
-            largest = f", the {len(own.parts)} largest of {own.values:,}" if own.values > len(own.parts) else ""
-            yield f"### {_text(f'{entry.name}, by {own.column}{largest}')}"
+        if by_value := breakdown(board, entry, by):
+            largest = (
+                f", the {len(by_value.parts)} largest of {by_value.values:,}"
+                if by_value.values > len(by_value.parts)
+                else ""
+            )
+            yield f"### {_text(f'{entry.name}, by {by_value.column}{largest}')}"
             yield _table(
-                [own.column, "Rows", f"{group_noun(board.info.group_unit)}s".title(), *map(_heading, own.metrics)],
+                [
+                    by_value.column,
+                    "Rows",
+                    f"{group_noun(board.info.group_unit)}s".title(),
+                    *map(_heading, by_value.metrics),
+                ],
                 (
                     [
                         value,
                         str(part.rows),
                         str(part.groups),
-                        *(estimate_text(m, part.estimate(m)) for m in own.metrics),
+                        *(estimate_text(m, part.estimate(m)) for m in by_value.metrics),
                     ]
-                    for value, part in own.parts.items()
+                    for value, part in by_value.parts.items()
                 ),
             )
 

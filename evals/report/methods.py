@@ -26,7 +26,7 @@ def methods(board: Board) -> str:
     models = [_model(entry) for entry in board.entries]
     features = {line.name: _features(line.entries) for line in board.lines if line.baseline == "features"}
     for what in dict.fromkeys(features.values()):
-        names = [name for name, own in features.items() if own == what]
+        names = [name for name, described in features.items() if described == what]
         models.append(f"{listed(names, 'and')} {'is' if len(names) == 1 else 'are each'} {what}.")
     software = dict.fromkeys(_software(entry) for entry in board.entries)
     if len(software) > 1:

@@ -17,8 +17,8 @@ from evals.report.findings import findings
 from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
-from evals.scores.metric_choice import breakdown_metrics
 from evals.scores.metrics import METRICS
+from evals.scores.summary import breakdown_metrics
 
 
 def write_run_page(run: Run) -> None:
@@ -49,7 +49,7 @@ def _title(names: Sequence[str], boards: Sequence[Board]) -> str:
     if len(tasks) > 1:
         return f"{subject} on {len(tasks)} tasks"
     kinds = {"releases": {b.info.dataset.identity for b in boards}, "splits": {b.info.split for b in boards}}
-    several = [f"{len(own)} {kind}" for kind, own in kinds.items() if len(own) > 1]
+    several = [f"{len(distinct)} {kind}" for kind, distinct in kinds.items() if len(distinct) > 1]
     return ", ".join([f"{subject} on {boards[0].info.name}", *several])
 
 

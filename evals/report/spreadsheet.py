@@ -8,8 +8,9 @@ from pathlib import Path
 from data_contracts.support.files import write_atomically
 from evals.report.boards import Board, Line
 from evals.report.breakdown import breakdown
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.summary import Estimate, Scores
+from evals.scores.summary import Scores
 from evals.validation.folds import RUNGS
 
 Record = dict[str, object]
@@ -56,13 +57,19 @@ def _record(board: Board, line: Line, metrics: Sequence[str]) -> Record:
 
 def _part_records(board: Board, by: str | None, metrics: Sequence[str]) -> Iterator[Record]:
     for line in board.lines:
-        if not line.baseline and (own := breakdown(board, line.entries[0], by)):
+        if not line.baseline and (by_value := breakdown(board, line.entries[0], by)):
             whole = _record(board, line, metrics)
             shared = ("task", "model", "differing_arguments", "split", "synthetic", "complete", "dataset", "revision")
-            for value, part in own.parts.items():
+            for value, part in by_value.parts.items():
                 record = {name: whole[name] for name in (*shared, "run")}
-                record |= {"role": "part", "by": own.column, "value": value, "rows": part.rows, "groups": part.groups}
-                yield record | _estimates(part, own.metrics)
+                record |= {
+                    "role": "part",
+                    "by": by_value.column,
+                    "value": value,
+                    "rows": part.rows,
+                    "groups": part.groups,
+                }
+                yield record | _estimates(part, by_value.metrics)
 
 
 def _estimates(scores: Scores, metrics: Sequence[str]) -> Record:

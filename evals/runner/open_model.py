@@ -1,11 +1,13 @@
 """Opens the model that a run's settings name. Each kind loads its libraries only when it is chosen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 from data_contracts.errors import OpenFarmError, UsageError
+from evals.models.baselines.model import named_baseline
 from evals.models.model import Model
+from evals.models.predictions_file import PredictionsFile
 from evals.runner.options import RunOptions
 from evals.runs.results import ModelInfo, Result, RunSettings
 from evals.runs.rollouts import Rollout
@@ -13,21 +15,11 @@ from evals.tasks.task import Task
 from evals.validation.cross_validation import Predictions, predict_held_out
 from evals.validation.folds import GROUP
 
+if TYPE_CHECKING:
+    from evals.chat.model import ChatModel
 
-class Respondent(Protocol):
-    """A run gets its results from a respondent, which is a chat endpoint or a model that gives labels."""
-
-    @property
-    def info(self) -> ModelInfo:
-        """Return what `run.json` records. It is read after `prepare`, and again after `answer`."""
-
-    @property
-    def default_arguments(self) -> Mapping[str, object]: ...
-
-    def prepare(self, rollouts: Sequence[Rollout]) -> None:
-        """Refuse all that can be refused, before the run's folder is touched."""
-
-    def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None: ...
+Respondent: TypeAlias = "ChatModel | LabelRespondent"
+"""A run calls its respondent's `prepare`, which may refuse before the run's folder is touched, and then `answer`."""
 
 
 class LabelRespondent:
@@ -61,19 +53,16 @@ class LabelRespondent:
                 record(rollout.result(status="error", error=self._model.why_missing))
 
 
-def _baseline(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
-    from evals.models.baselines.model import named_baseline
-
-    return named_baseline(name, settings.env_args)
-
-
 def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
     from evals.models.encoder_probe import EncoderProbe
 
     return EncoderProbe(name, earlier.revision if earlier else None)
 
 
-_BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {"baseline": _baseline, "probe": _probe}
+_BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {
+    "baseline": lambda name, settings, earlier: named_baseline(name, settings.env_args),
+    "probe": _probe,
+}
 """These functions open `-m PREFIX/NAME`. Any other name is sent to a chat endpoint."""
 
 
@@ -105,8 +94,6 @@ def _label_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo 
 
         return model_of(options.model_object)
     if settings.predictions:
-        from evals.models.predictions_file import PredictionsFile
-
         return PredictionsFile(Path(settings.predictions))
     if settings.embeddings:
         from evals.models.embeddings_file import probe_on_file

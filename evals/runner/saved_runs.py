@@ -8,11 +8,11 @@ from typing import Any
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
 from data_contracts.support.files import write_atomically
-from data_contracts.support.stored import to_json
+from data_contracts.support.stored import from_json, to_json
 from evals.environments import load_tasks
 from evals.runs.folder import PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan
-from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines, read_answers
+from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines
 from evals.scores.sentences import setting_phrase
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
@@ -63,22 +63,18 @@ def read_run(folder: Path) -> tuple[RunPlan, list[Result]]:
     return plan, results
 
 
-def load_runs(paths: Sequence[Path], *, with_data: bool) -> list[Run]:
+def load_runs(paths: Sequence[Path]) -> list[Run]:
     runs = []
     loaded: dict[str, Sequence[Task]] = {}
     for folder in dict.fromkeys(map(find_run, paths)):
         plan, results = read_run(folder)
-        kept = folder / BASELINES_FILE
-        baselines = read_answers(kept) if kept.exists() else BaselineAnswers()
+        kept, remedy = folder / BASELINES_FILE, "Delete it, and the baselines are fitted again."
+        baselines = from_json(BaselineAnswers, kept.read_bytes(), kept, remedy) if kept.exists() else BaselineAnswers()
+        key = repr((plan.settings.environment, plan.settings.env_args, plan.tasks))
+        if key not in loaded:
+            loaded[key] = _tasks_at_hand(folder, plan)
         # A killed run has no baselines yet, and a killed resume has them for only some of its rows.
-        refit = not baselines.cover(results)
-        tasks: Sequence[Task] = ()
-        if with_data or refit:
-            key = repr((plan.settings.environment, plan.settings.env_args, plan.tasks))
-            if key not in loaded:
-                loaded[key] = _tasks_at_hand(folder, plan)
-            tasks = loaded[key]
-        if refit and tasks:
+        if (tasks := loaded[key]) and not baselines.cover(results):
             baselines = fit_baselines(plan, results, tasks)
         runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks, baselines))
     return runs
@@ -112,9 +108,9 @@ def resolved_plan(plan: RunPlan, tasks: Sequence[Task]) -> RunPlan:
     """Return the plan with each default argument replaced by its value, where all the tasks agree on that value."""
     env_args = dict(plan.settings.env_args)
     for name, value in env_args.items():
-        own = [task.resolved_arguments.get(name, value) for task in tasks]
-        if own and own.count(own[0]) == len(own):
-            env_args[name] = own[0]
+        values = [task.resolved_arguments.get(name, value) for task in tasks]
+        if values and values.count(values[0]) == len(values):
+            env_args[name] = values[0]
     return plan.model_copy(update={"settings": plan.settings.model_copy(update={"env_args": env_args})})
 
 
@@ -144,12 +140,12 @@ def _telling_settings(plans: Mapping[Path, RunPlan], tasks: Collection[str]) -> 
     """Return, for each run, the first few settings that help to tell the runs apart."""
     settings = {}
     for folder, plan in plans.items():
-        own = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items()}
+        flat = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items()}
         release = next(info.dataset.identity[:8] for info in plan.tasks if info.name in tasks)
-        settings[folder] = {"release": release, "modality": None, "test_split": None} | own
+        settings[folder] = {"release": release, "modality": None, "test_split": None} | flat
     details: dict[Path, tuple[str, ...]] = dict.fromkeys(plans, ())
-    for name in dict.fromkeys(name for own in settings.values() for name in own):
-        longer = {folder: (*details[folder], setting_phrase(name, own.get(name))) for folder, own in settings.items()}
+    for name in dict.fromkeys(name for flat in settings.values() for name in flat):
+        longer = {folder: (*details[folder], setting_phrase(name, flat.get(name))) for folder, flat in settings.items()}
         tells_more = len(set(longer.values())) > len(set(details.values()))
         if tells_more and max(map(len, longer.values())) <= _MOST_SETTINGS_IN_A_NAME:
             details = longer

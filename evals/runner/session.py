@@ -48,7 +48,9 @@ def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
             planned.model.prepare(planned.rollouts)
         is_bounded = options.num_examples or planned.plan.settings.num_examples
         if remote_requests > CONFIRM_ABOVE and not (options.yes or is_bounded):
-            _require_consent(remote_requests)
+            requests = f"{remote_requests:,} requests to a remote endpoint"
+            if not confirm(f"Send {requests}, which may charge for them?"):
+                raise OpenFarmError(f"{requests} need a confirmation. Add --yes, or give -n.")
         folder = (options.resume or options.output or _fresh_folder(planned.plan)).absolute()
         if not options.resume:
             stack.enter_context(run_folder.locked(folder))
@@ -93,11 +95,6 @@ def _require_resumable(folder: Path) -> None:
             f"{folder} is not a run, and holds nothing to resume. A run that was stopped while it was embedding or "
             "fitting has not been saved yet: repeat its command. The embeddings that it had made are cached."
         ) from error
-
-
-def _require_consent(remote: int) -> None:
-    if not confirm(f"Send {remote:,} requests to a remote endpoint, which may charge for them?"):
-        raise OpenFarmError(f"{remote:,} requests to a remote endpoint need a confirmation. Add --yes, or give -n.")
 
 
 def _fresh_folder(plan: RunPlan) -> Path:

@@ -1,5 +1,6 @@
 """Turns a user's options into a run's settings, and says which of them a resumed run may change."""
 
+import math
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,6 @@ from data_contracts.support.console import say
 from evals.environments import ANY_DATASET, ENVIRONMENTS, find_environment, get_environment
 from evals.runner.open_model import is_chat_name
 from evals.runner.options import RunOptions
-from evals.runner.sampling_args import sampling_settings
 from evals.runs.folder import PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan
 from evals.runs.results import ROUTING_ARGS, Result, RunSettings
 from evals.tasks.arguments import checked_url
@@ -22,6 +22,14 @@ _FLAGS_BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"), "--predictions"),
     **dict.fromkeys((".npz", ".npy"), "--embeddings"),
 }
+_REFUSED_SAMPLING_ARGS = {
+    "model": "Name the model with -m.",
+    "messages": "The prompts are the environment's.",
+    "stream": "Replies are read whole.",
+    "n": "Ask for more replies with -r.",
+    **dict.fromkeys(["extra_headers", "extra_query"], "It is saved with the run, and sent only as the request's body."),
+}
+_AS_WE_SEND = {"n": 1, "stream": False}
 
 
 def new_settings(options: RunOptions) -> RunSettings:
@@ -43,7 +51,7 @@ def new_settings(options: RunOptions) -> RunSettings:
         base_url=base_url,
         num_examples=None if options.num_examples == -1 else options.num_examples,
         rollouts=options.rollouts or 1,
-        **sampling_settings(options),
+        **_sampling_settings(options),
         constrain=options.constrain,
         sample=options.sample,
         predictions=_absolute(options.predictions),
@@ -89,7 +97,7 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
     _refuse_changes({"the environment": earlier.environment}, {"the environment": environment})
     given = {
         "model": options.model,
-        **sampling_settings(options),
+        **_sampling_settings(options),
         "constrain": options.constrain or None,
         "sample": options.sample or None,
         "embeddings": _absolute(options.embeddings),
@@ -151,3 +159,24 @@ def _environment(name: str, env_args: dict[str, Any], sample: bool) -> tuple[str
     if env_args.get("dataset_id", name) != name:
         raise UsageError(f"{name} and dataset_id name two datasets. Give only one.")
     return ANY_DATASET, env_args | {"dataset_id": name}
+
+
+def _sampling_settings(options: RunOptions) -> dict[str, Any]:
+    """Read `-S` as `vf-eval` does: its keys override -t and -T, and those of `extra_body` join the others."""
+    given = dict(options.sampling_args or {})
+    if not isinstance(extra_body := given.pop("extra_body", None) or {}, dict):
+        raise UsageError("In -S, extra_body must be a JSON object.")
+    given |= extra_body
+    for name, remedy in _REFUSED_SAMPLING_ARGS.items():
+        if given.get(name) not in (None, _AS_WE_SEND.get(name)):
+            raise UsageError(f"-S cannot set {name}. {remedy}")
+    if options.constrain and "response_format" in given:
+        raise UsageError("--constrain sets response_format. Leave out one of the two.")
+    max_tokens = given.pop("max_tokens", None if given.get("max_completion_tokens") else options.max_tokens)
+    temperature = given.pop("temperature", options.temperature)
+    if max_tokens is not None and not (type(max_tokens) is int and max_tokens >= 1):
+        raise UsageError(f"max_tokens needs a whole number from 1 up, not {max_tokens!r}.")
+    if temperature is not None and not (type(temperature) in (int, float) and 0 <= temperature < math.inf):
+        raise UsageError(f"temperature needs a number from 0 up, not {temperature!r}.")
+    others = {name: value for name, value in given.items() if value is not None}
+    return {"max_tokens": max_tokens, "temperature": temperature, "sampling_args": others or None}

@@ -21,7 +21,7 @@ SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 _GUARD_FILE = ".run.guard"
 
-Line = TypeVar("Line", bound=BaseModel)
+Record = TypeVar("Record", bound=BaseModel)
 
 
 def read_plan(folder: Path) -> RunPlan:
@@ -56,7 +56,7 @@ def read_results(folder: Path) -> list[Result]:
     return list({result.key: result for result in results}.values())
 
 
-def read_lines(path: Path, model: type[Line], fault: str, remedy: str) -> Iterator[Line]:
+def read_lines(path: Path, model: type[Record], fault: str, remedy: str) -> Iterator[Record]:
     """Yield each line of a JSON Lines file, except a last one that was cut short when the run was killed."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):

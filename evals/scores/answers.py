@@ -18,7 +18,7 @@ Ints = NDArray[np.intp]
 
 NO_ANSWER = NO_SITE = -1
 # The positions of the grades among a graded task's labels.
-CORRECT, INCORRECT = 0, 1
+CORRECT_POSITION, INCORRECT_POSITION = 0, 1
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pydantic import Field
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.console import say
-from data_contracts.support.stored import Frozen, from_json
+from data_contracts.support.stored import Frozen
 from evals.environments.medsts import MedStsTask
 from evals.models.baselines.model import CONTROLS, BaselineModel
 from evals.runs.results import Result, RunPlan
@@ -34,10 +33,6 @@ class BaselineAnswers(Frozen):
             for result in results
             if result.scored
         )
-
-
-def read_answers(path: Path) -> BaselineAnswers:
-    return from_json(BaselineAnswers, path.read_bytes(), path, "Delete it, and the baselines are fitted again.")
 
 
 def fit_baselines(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task]) -> BaselineAnswers:

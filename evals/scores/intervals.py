@@ -10,12 +10,18 @@ import numpy as np
 from scipy.special import expit, logit, stdtrit
 
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
+from data_contracts.support.stored import Frozen
 from evals.scores.answers import Answers, Floats
-from evals.scores.metrics import Replicates
+from evals.scores.metrics import Replicates, measure
 
 Interval = tuple[float, float]
 
 _NEGLIGIBLE = 1e-9
+
+
+class Estimate(Frozen):
+    value: float
+    interval: Interval | None
 
 
 class Jackknife:
@@ -74,3 +80,26 @@ def _around(values: Floats, t: float) -> Floats:
     left_out = values[1:]
     error = math.sqrt((len(left_out) - 1) * left_out.var())
     return np.array([values[0] - t * error, values[0] + t * error])
+
+
+class Difference(Frozen):
+    first: float
+    second: float
+    difference: float
+    interval: Interval | None
+
+    @property
+    def lead(self) -> Estimate:
+        return Estimate(value=self.difference, interval=self.interval)
+
+
+def differences(first: Answers, second: Answers) -> dict[str, Difference]:
+    """Return `first` minus `second` in each metric that both define. They must hold the same rows and groups."""
+    jackknife, ours, theirs = Jackknife(first), measure(first), measure(second)
+    found = {}
+    for key in (key for key in ours if key in theirs):
+        first_score, second_score = ours[key].values[0], theirs[key].values[0]
+        if not math.isnan(difference := first_score - second_score):
+            interval = jackknife.difference(ours[key], theirs[key])
+            found[key] = Difference(first=first_score, second=second_score, difference=difference, interval=interval)
+    return found

@@ -4,13 +4,14 @@ A metric's function gives its value on all the replies, followed by its value wi
 jackknife needs. The metrics are shown in the order of this file.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evals.scores.answers import CORRECT, INCORRECT, NO_SITE, Answers, Floats, codes, leave_out
+from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
+from evals.scores.answers import CORRECT_POSITION, INCORRECT_POSITION, NO_SITE, Answers, Floats, codes, leave_out
 from evals.tasks.label_kinds import MetricFamily
 
 
@@ -70,6 +71,21 @@ def measure(answers: Answers, *, of_part: bool = False) -> dict[str, Replicates]
                 lowest, highest = metric.span or (found.lowest, found.highest)
                 measured[key] = found._replace(lowest=lowest, highest=highest)
     return measured
+
+
+def check_metric(metric: str | None) -> None:
+    if metric is not None and metric not in METRICS:
+        raise UsageError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+
+
+def undefined_metric(metric: str, tasks: Collection[str], defined: Collection[str]) -> OpenFarmError:
+    others = ", ".join(name for name in METRICS if name in defined)
+    advice = f"Choose from: {others}." if others else "Nothing is scored yet: finish the runs with --resume."
+    return OpenFarmError(f"{metric} is not defined for these runs of {list_some(tasks)}. {advice}")
+
+
+def fallback_note(asked: str, task: str, used: str) -> str:
+    return f"{asked} is not defined for {task}, so {METRICS[used].name} is used there."
 
 
 @Metric(
@@ -140,12 +156,12 @@ def macro_f1(answers: Answers) -> Floats:
 
 @Metric("incorrect", "the share of questions that were answered wrongly", "grades", lower_is_better=True)
 def incorrect(answers: Answers) -> Floats:
-    return answers.share(answers.prediction == INCORRECT)
+    return answers.share(answers.prediction == INCORRECT_POSITION)
 
 
 @Metric("not attempted", "the share of questions that got no answer", "grades", lower_is_better=True)
 def not_attempted(answers: Answers) -> Floats:
-    return answers.share(~np.isin(answers.prediction, (CORRECT, INCORRECT)))
+    return answers.share(~np.isin(answers.prediction, (CORRECT_POSITION, INCORRECT_POSITION)))
 
 
 @Metric("correct given attempted", "the share of right answers among those that were given", "grades")
@@ -246,8 +262,8 @@ def _effective(influence: Floats) -> float:
 
 
 def _correct_and_attempted(answers: Answers) -> tuple[Floats, Floats]:
-    correct = answers.sums(answers.prediction == CORRECT)
-    return correct, correct + answers.sums(answers.prediction == INCORRECT)
+    correct = answers.sums(answers.prediction == CORRECT_POSITION)
+    return correct, correct + answers.sums(answers.prediction == INCORRECT_POSITION)
 
 
 def _errors(answers: Answers, scale: Floats) -> Floats:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 
 from evals.models.baselines.model import BASELINES, CONTROLS
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.summary import BaselineScores, Estimate, TaskSummary
+from evals.scores.summary import TaskSummary
 
 SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or models."
 
@@ -27,10 +28,6 @@ def definition(metric: str, task: TaskSummary) -> str:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def baseline_title(name: str, scores: BaselineScores) -> str:
-    return f"{BASELINE_NAMES[name]} ({scores.answer})" if name == "constant" else BASELINE_NAMES[name]
 
 
 def number(metric: str, value: float, *, signed: bool = False) -> str:

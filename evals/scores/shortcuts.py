@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from evals.models.baselines.model import CONTROLS
-from evals.scores.summary import Estimate, Scores, TaskSummary
+from evals.scores.intervals import Estimate
+from evals.scores.summary import TaskSummary
 
 _NEGLIGIBLE = 1e-9
 
@@ -25,11 +26,7 @@ def find_shortcuts(model: Estimate, controls: Mapping[str, Estimate], chance: fl
     )
 
 
-def balanced_accuracy(scores: Scores) -> Estimate | None:
-    return scores.estimate("balanced_accuracy")
-
-
 def control_scores(task: TaskSummary) -> dict[str, Estimate]:
     """Return the balanced accuracy of each control. The site comes first, as it is the plainest cause."""
     names = sorted((name for name in CONTROLS if name in task.baselines), key=lambda name: name != "site")
-    return {name: score for name in names if (score := balanced_accuracy(task.baselines[name]))}
+    return {name: score for name in names if (score := task.baselines[name].estimate("balanced_accuracy"))}

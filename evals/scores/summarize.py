@@ -12,11 +12,11 @@ import numpy as np
 from evals.runs.results import Result, RunPlan, Usage
 from evals.scores.answers import Answers, Ints, answers_of, positions, scored_results
 from evals.scores.baseline_answers import BaselineAnswers, RewardTable
-from evals.scores.intervals import Jackknife
+from evals.scores.intervals import Estimate, Jackknife
 from evals.scores.metrics import Replicates, measure
 from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
-from evals.scores.shortcuts import balanced_accuracy, control_scores, find_shortcuts
-from evals.scores.summary import COMMON_METRICS, BaselineScores, Estimate, Part, Summary, TaskSummary
+from evals.scores.shortcuts import control_scores, find_shortcuts
+from evals.scores.summary import COMMON_METRICS, BaselineScores, Part, Summary, TaskSummary
 from evals.scores.warnings import task_warnings
 from evals.tasks.task import TaskInfo
 from evals.validation.folds import RUNGS
@@ -28,9 +28,9 @@ MAX_PARTS = 200
 def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswers) -> Summary:
     tasks = {}
     for info in plan.tasks:
-        own = [result for result in results if result.task == info.name]
-        task = _with_shortcuts(_summarize_task(info, plan, own, baselines))
-        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan, own)})
+        of_task = [result for result in results if result.task == info.name]
+        task = _with_shortcuts(_summarize_task(info, plan, of_task, baselines))
+        tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan, of_task)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
     by_baseline = defaultdict(list)
@@ -51,13 +51,15 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
         macro_accuracy=fmean(accuracies) if len(accuracies) == len(tasks) else None,
         # Tasks may share animals. The mean of the ends is wide enough even if their errors all move together.
         macro_accuracy_interval=tuple(np.mean(intervals, axis=0)) if len(intervals) == len(tasks) else None,
-        macro_accuracy_of_baselines={name: fmean(own) for name, own in by_baseline.items() if len(own) == len(tasks)},
+        macro_accuracy_of_baselines={
+            name: fmean(each) for name, each in by_baseline.items() if len(each) == len(tasks)
+        },
         tasks=tasks,
     )
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class _Scorer:
     """Scores the model and the baselines on the same rows."""
 
     info: TaskInfo
@@ -67,18 +69,18 @@ class _Comparison:
 
     def scores(self) -> dict[str, Any]:
         jackknife, headline = Jackknife(self.model), self.info.label_kind.headline
-        own = measure(self.model)
+        of_model = measure(self.model)
         baselines = {}
         for name, answers in self._baselines().items():
             metrics = measure(answers)
             lead = Estimate(
-                value=own[headline].values[0] - metrics[headline].values[0],
-                interval=jackknife.difference(own[headline], metrics[headline]),
+                value=of_model[headline].values[0] - metrics[headline].values[0],
+                interval=jackknife.difference(of_model[headline], metrics[headline]),
             )
             answer = self.info.labels[answers.prediction[0]] if name not in self.fitted else None
             baselines[name] = BaselineScores(**_fields(metrics, jackknife), answer=answer, lead=lead)
         sizes = {"groups": self.model.groups, "effective_groups": jackknife.effective_groups}
-        return _fields(own, jackknife) | sizes | {"baselines": baselines}
+        return _fields(of_model, jackknife) | sizes | {"baselines": baselines}
 
     def parts(self, keys: Sequence[str | None]) -> dict[str, Part]:
         entries = defaultdict(list)
@@ -146,14 +148,14 @@ def _summarize_task(
         for name, title in BASELINE_NAMES.items()
         if title != plan.settings.model and name in kept and all(result.id in kept[name] for result in scored)
     }
-    comparison = _Comparison(info, model, fitted, baselines.rewards.get(info.name))
+    scorer = _Scorer(info, model, fitted, baselines.rewards.get(info.name))
     if info.label_kind.has_classes:
         fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": 1 / len(np.unique(model.target))}
     if info.label_kind.has_animals:
-        fields["per_group"] = comparison.parts([result.group_id for result in scored])
+        fields["per_group"] = scorer.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,
-        **comparison.scores(),
+        **scorer.scores(),
         shares={
             status: np.average([result.status == status for result in scored], weights=model.weight)
             for status in ("invalid", "truncated", "abstained")
@@ -162,7 +164,7 @@ def _summarize_task(
             name: np.average([result.metrics.get(name, 0) for result in scored], weights=model.weight)
             for name in sorted({name for result in scored for name in result.metrics})
         },
-        per_facet=comparison.parts([result.facet for result in scored]),
+        per_facet=scorer.parts([result.facet for result in scored]),
     )
 
 
@@ -177,9 +179,9 @@ def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[st
 
 
 def _with_shortcuts(task: TaskSummary) -> TaskSummary:
-    if not ((own := balanced_accuracy(task)) and task.chance):
+    if not ((score := task.estimate("balanced_accuracy")) and task.chance):
         return task
-    task = task.model_copy(update={"shortcuts": find_shortcuts(own, control_scores(task), task.chance)})
+    task = task.model_copy(update={"shortcuts": find_shortcuts(score, control_scores(task), task.chance)})
     return task.model_copy(update={"shortcut_sentence": shortcut_sentence(task)})
 
 

@@ -1,18 +1,16 @@
 """Defines `summary.json`. A metric that a task does not have, or that its rows leave undefined, is null."""
 
+from collections.abc import Mapping
+
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
 from evals.runs.results import ModelInfo, RunSettings, Usage
-from evals.scores.intervals import Interval
+from evals.scores.intervals import Estimate, Interval
+from evals.scores.metrics import METRICS
 from evals.tasks.task import DatasetRef
 
 COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "group_balanced_accuracy", "within_site", "macro_f1")
-
-
-class Estimate(Frozen):
-    value: float
-    interval: Interval | None
 
 
 class Scores(Frozen):
@@ -99,3 +97,20 @@ class Summary(Frozen):
         if len(self.tasks) < 2 or self.macro_accuracy is None:
             return None
         return Estimate(value=self.macro_accuracy, interval=self.macro_accuracy_interval)
+
+
+def shown_metrics(scores: Scores) -> list[str]:
+    """Return the metrics that have a value. Where the labels are numbers, their error replaces the steps off."""
+    hidden = "mean_steps_off" if scores.estimate("mean_absolute_error") else None
+    return [metric for metric in METRICS if scores.estimate(metric) and metric != hidden]
+
+
+def breakdown_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
+    """Return the few metrics that a table of scores by group or by facet shows."""
+    figures = next(iter(parts.values())).figures
+    if "f_score" in figures:
+        return [first, "not_attempted", "correct_given_attempted", "f_score"]
+    if "pearson" in figures:
+        return [first, "pearson", "reward"]
+    other = "balanced_accuracy" if first == "accuracy" else "accuracy"
+    return [first, other, "quadratic_kappa"] if "quadratic_kappa" in figures else [first, other]

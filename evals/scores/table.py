@@ -4,21 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.support.console import format_table, printable
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
-from evals.scores.metric_choice import breakdown_metrics, shown_metrics
+from evals.scores import sentences
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import (
-    BASELINE_NAMES,
-    SYNTHETIC,
-    baseline_title,
-    count_groups,
-    counted,
-    estimate_text,
-    given_phrase,
-    lead_sentence,
-    rung_name,
-    with_unit,
-)
-from evals.scores.summary import Part, Scores, Summary, TaskSummary
+from evals.scores.sentences import BASELINE_NAMES, counted, estimate_text
+from evals.scores.summary import Part, Scores, Summary, TaskSummary, breakdown_metrics, shown_metrics
 from evals.tasks.task import Task
 
 _MAX_LINES_OF_PARTS = 12
@@ -26,16 +15,16 @@ _METRICS_ACROSS = 3
 
 
 def format_summary(summary: Summary, tasks: Sequence[Task] = ()) -> str:
-    given = {task.info.name: given_phrase(task.given) for task in tasks}
-    blocks = [SYNTHETIC] if summary.synthetic else []
+    given = {task.info.name: sentences.given_phrase(task.given) for task in tasks}
+    blocks = [sentences.SYNTHETIC] if summary.synthetic else []
     for name, task in summary.tasks.items():
         blocks += _task_blocks(name, task, summary.settings.model, given.get(name))
     if macro := summary.macro:
         of_baselines = [
             f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()
         ]
-        own = f"Macro accuracy over {len(summary.tasks)} tasks: {estimate_text('accuracy', macro)}"
-        blocks.append("; ".join([own, *of_baselines]))
+        of_model = f"Macro accuracy over {len(summary.tasks)} tasks: {estimate_text('accuracy', macro)}"
+        blocks.append("; ".join([of_model, *of_baselines]))
     return printable("\n\n".join(blocks))
 
 
@@ -43,7 +32,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
     scored = "" if task.scored == task.rows else f", {counted(task.scored, 'answer')} scored,"
     yield (
         f"{name}, split {task.split}: {counted(task.rows, 'row')}{scored} "
-        f"from {count_groups(task.groups, task.group_unit)}"
+        f"from {sentences.count_groups(task.groups, task.group_unit)}"
         + (f". {task.unfinished:,} more unfinished, and not scored" if task.unfinished else "")
         + (f". Chance is {task.chance:.1%}" if task.chance else "")
         + (". In brackets: 95% intervals over them." if any(task.intervals.values()) else "")
@@ -53,14 +42,17 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
     if task.shortcut_sentence:
         yield f"Shortcut: {task.shortcut_sentence}"
     if rungs := task.ladder_estimates:
-        lines = [[rung_name(rung, task), estimate_text("balanced_accuracy", own)] for rung, own in rungs.items()]
+        lines = [
+            [sentences.rung_name(rung, task), estimate_text("balanced_accuracy", score)]
+            for rung, score in rungs.items()
+        ]
         yield format_table(["held out", "balanced accuracy"], lines)
     if len(task.per_facet) > 1:
         yield _parts_table(task.facet_name or "", task.per_facet, task.headline)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         yield _parts_table(task.group_unit, task.per_group, task.headline)
     notes = [
-        lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
+        sentences.lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
         for baseline, scores in task.baselines.items()
         if baseline in ("constant", "features") and scores.lead.interval
     ]
@@ -75,11 +67,12 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
 def _scores_table(task: TaskSummary, model: str) -> str:
     """Format the scores with a row for each model, in as many tables as it takes to fit a terminal."""
     lines: dict[str, Scores] = {model: task}
-    lines |= {baseline_title(name, scores): scores for name, scores in task.baselines.items()}
+    for name, scores in task.baselines.items():
+        lines[BASELINE_NAMES[name] + (f" ({scores.answer})" if name == "constant" else "")] = scores
     metrics = shown_metrics(task)
     tables = []
     for some in (metrics[start : start + _METRICS_ACROSS] for start in range(0, len(metrics), _METRICS_ACROSS)):
-        rows = [[title, *(estimate_text(m, own.estimate(m)) for m in some)] for title, own in lines.items()]
+        rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in some)] for title, scores in lines.items()]
         tables.append(format_table(["", *(METRICS[metric].name for metric in some)], rows))
     return "\n\n".join(tables)
 
@@ -90,9 +83,9 @@ def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
     baselines = list(next(iter(shown.values())).baselines)
     rows = []
     for name, part in shown.items():
-        of_baselines = [with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
-        own = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
-        rows.append([name, part.rows, own[0], *of_baselines, *own[1:]])
+        of_baselines = [sentences.with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
+        cells = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
+        rows.append([name, part.rows, cells[0], *of_baselines, *cells[1:]])
     header = [unit, "rows", METRICS[headline].name, *map(BASELINE_NAMES.__getitem__, baselines)]
     more = "\nThe rest are in the report." if len(parts) > len(shown) else ""
     return format_table([*header, *(METRICS[metric].name for metric in extras)], rows) + more

@@ -11,11 +11,10 @@ from evals.models.model import UNKNOWN_TRAINING
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import codes
 from evals.scores.intervals import Interval
-from evals.scores.metric_choice import shown_metrics
 from evals.scores.metrics import METRICS
 from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups, listed
-from evals.scores.shortcuts import balanced_accuracy, control_scores, is_above_chance
-from evals.scores.summary import TaskSummary
+from evals.scores.shortcuts import control_scores, is_above_chance
+from evals.scores.summary import TaskSummary, shown_metrics
 from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL, Example, TaskInfo
 
@@ -129,5 +128,5 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
 def _about_the_controls(task: TaskSummary) -> Iterator[str]:
     """Warn of controls that beat chance while the model does not. Otherwise they are reported as its shortcuts."""
     above = [name for name, score in control_scores(task).items() if is_above_chance(score, task.chance)]
-    if above and not is_above_chance(balanced_accuracy(task), task.chance):
+    if above and not is_above_chance(task.estimate("balanced_accuracy"), task.chance):
         yield f"This dataset has a possible shortcut: {controls_clause(above, task)}, clearly above chance."

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from data_contracts.errors import UsageError, describe_invalid, suggest
+from evals.tasks.hosted_models import DEFAULT_MODEL, EXPLANATION_JUDGE, PRIME_URL
 
 
 def checked_url(url: str) -> str:
@@ -104,7 +105,7 @@ def template_check(*placeholders: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _members(annotation: Any) -> list[Any]:
+def _members(annotation: object) -> list[Any]:
     if get_origin(annotation) is Annotated:
         return _members(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
@@ -112,11 +113,33 @@ def _members(annotation: Any) -> list[Any]:
     return [annotation]
 
 
-def _choices(annotation: Any) -> list[str]:
+def _choices(annotation: object) -> list[str]:
     return [choice for member in _members(annotation) if get_origin(member) is Literal for choice in get_args(member)]
 
 
-def _type_name(annotation: Any) -> str:
+def _type_name(annotation: object) -> str:
     plain = [member for member in _members(annotation) if get_origin(member) is not Literal]
     names = ["null" if member is NoneType else member.__name__ for member in plain]
     return ", ".join([*map(json.dumps, _choices(annotation)), *names])
+
+
+class JudgeArgs(Arguments):
+    judge_model: str = Field(default=DEFAULT_MODEL, min_length=1, description="The judge")
+    judge_base_url: Url = Field(default=PRIME_URL, description="The judge's endpoint")
+    judge_api_key_var: str | None = Field(
+        default=None,
+        description="The variable that holds the judge's key. By default the endpoint's own: PRIME_API_KEY for Prime",
+    )
+
+
+class ReasoningJudgeArgs(JudgeArgs):
+    judge_model: str = Field(
+        default=EXPLANATION_JUDGE,
+        min_length=1,
+        description="The external judge. Prime is sent the default with its owner",
+    )
+    judge_mode: Literal["none", "self", "external"] = Field(
+        default="none", description="Who grades the explanation, where one is required"
+    )
+    accuracy_reward_weight: float = Field(default=1.0, description="Weight of accuracy_reward")
+    judge_reward_weight: float = Field(default=1.0, description="Weight of the judge's score")

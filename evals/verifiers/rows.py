@@ -44,7 +44,9 @@ def build_dataset(selection: Sequence[tuple[Task, Example]]) -> Dataset:
     def rows() -> Iterator[dict[str, Any]]:
         for index in stored_order:
             task, example = selection[index]
-            prompt = [_with_parts(message) if has_parts else message for message in chat_task(task).messages(example)]
+            prompt = chat_task(task).messages(example)
+            if has_parts:
+                prompt = [message | {"content": parts_of(message)} for message in prompt]
             info = {name: _as(info_type.field(name).type, value) for name, value in infos[index].items()}
             yield {"example_id": index, "prompt": prompt, "answer": example.target, "info": info}
 
@@ -63,10 +65,6 @@ def as_sent(message: Message) -> Message:
         return message
     parts = [{name: value for name, value in part.items() if value is not None} for part in message["content"]]
     return {"role": message["role"], "content": parts[0]["text"] if message["role"] == "system" else parts}
-
-
-def _with_parts(message: Message) -> Message:
-    return message | {"content": parts_of(message)}
 
 
 def _info_type(infos: Sequence[dict[str, Any]]) -> pa.StructType:

@@ -8,6 +8,8 @@ from PIL import Image
 from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.media.images import encode_jpeg
 from data_contracts.support.stored import to_json
+from evals.chat.tasks import CHAT_TASKS
+from evals.chat.tasks.base import ChatTask
 from evals.report.page import write_run_page
 from evals.runner.saved_runs import finish_run
 from evals.runs.results import Result, RunPlan, RunSettings
@@ -51,6 +53,11 @@ class Tones(Task):
     def inputs(self, example):
         return self._given(example)
 
+
+class TonesChat(ChatTask):
+    def _mark_whole(self, example, reply):
+        raise NotImplementedError
+
     def messages(self, example):
         clip = base64.b64encode(encode_wav(tone(example))).decode()
         url = "data:image/jpeg;base64," + base64.b64encode(picture(example)).decode()
@@ -60,6 +67,9 @@ class Tones(Task):
             {"type": "text", "text": f"How high is <b>{example.id}</b>?"},
         ]
         return [{"role": "system", "content": "Listen."}, {"role": "user", "content": parts}]
+
+
+CHAT_TASKS[Tones] = TonesChat
 
 
 def tone(example, seconds=0.25):

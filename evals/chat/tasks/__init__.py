@@ -16,7 +16,7 @@ from evals.environments.simpleqa import SimpleQaTask
 from evals.tasks.labelling import LabellingTask
 from evals.tasks.task import Task
 
-_CHAT_TASKS: dict[type[Task], Callable[[Any], ChatTask]] = {
+CHAT_TASKS: dict[type[Task], Callable[[Any], ChatTask]] = {
     LabellingTask: LabellingChat,
     DogTask: DogChat,
     HorseTask: HorseChat,
@@ -26,4 +26,4 @@ _CHAT_TASKS: dict[type[Task], Callable[[Any], ChatTask]] = {
 
 
 def chat_task(task: Task) -> ChatTask:
-    return _CHAT_TASKS[type(task)](task)
+    return CHAT_TASKS[type(task)](task)

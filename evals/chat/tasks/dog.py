@@ -3,7 +3,6 @@
 from evals.chat.judging import QUOTED_TEXT_RULE, quoted, score_request
 from evals.chat.parsing import TaggedReply
 from evals.chat.tasks.tagged import TaggedChat
-from evals.environments.dog import DogTask
 from evals.tasks.task import Example
 
 
@@ -14,9 +13,6 @@ class DogChat(TaggedChat):
     )
     user_template = "Record:\n{case_text}\n\n{format_instructions}"
     judge_reward = "hybrid_judge_reward"
-
-    def __init__(self, task: DogTask) -> None:
-        super().__init__(task, task.args.user_prompt_override)
 
     def placeholders(self, example: Example) -> dict[str, str]:
         return {

@@ -23,7 +23,7 @@ class HorseChat(TaggedChat):
     judge_reward = "judge_reward"
 
     def __init__(self, task: HorseTask) -> None:
-        super().__init__(task, task.args.user_prompt_override)
+        super().__init__(task)
         built_in = files(__package__) / f"horse_cheatsheet_{task.args.cheatsheet_version}.txt"
         override = task.args.cheatsheet_override
         self._cheatsheet = built_in.read_text("utf-8") if override is None else override

@@ -38,9 +38,6 @@ class LabellingChat(TaggedChat):
     )
     user_template = "{modality_instruction}\n{question}\n\n{tabular_data}{escape_hatch_note}{format_instructions}"
 
-    def __init__(self, task: LabellingTask) -> None:
-        super().__init__(task, task.args.user_prompt_override)
-
     def placeholders(self, example: Example) -> dict[str, str]:
         given, nothing_given = _GIVEN[self.task.medium][self.task.modality]
         lines, may_abstain = self.field_lines(example), self.task.args.use_escape_hatch

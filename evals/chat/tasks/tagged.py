@@ -9,8 +9,11 @@ from evals.chat.parsing import TaggedReply, read_score, read_tagged
 from evals.chat.replies import Message, Reply
 from evals.chat.reply_schema import ReplySchema
 from evals.chat.tasks.base import ChatTask, Mark
+from evals.environments.dog import DogTask
+from evals.environments.horse import HorseTask
 from evals.runs.results import Status
-from evals.tasks.judge_arguments import ReasoningJudgeArgs
+from evals.tasks.arguments import ReasoningJudgeArgs
+from evals.tasks.labelling import LabellingTask
 from evals.tasks.release_task import ReleaseTask
 from evals.tasks.task import Example
 
@@ -22,13 +25,13 @@ class TaggedChat(ChatTask):
     user_template: str
     judge_reward: str
 
-    def __init__(self, task: ReleaseTask, user_template: str | None) -> None:
+    def __init__(self, task: LabellingTask | DogTask | HorseTask) -> None:
         super().__init__(task)
         args = task.args
         if args.system_prompt_override is not None:
             self.system_prompt = args.system_prompt_override
-        if user_template is not None:
-            self.user_template = user_template
+        if args.user_prompt_override is not None:
+            self.user_template = args.user_prompt_override
         if isinstance(args, ReasoningJudgeArgs) and self.judge_reward in task.reward_weights:
             self.judge = external_judge(args) if args.judge_mode == "external" else Judge()
         self.reply_schema = ReplySchema(task.allowed_answers, "explanation" if args.require_explanation else None)

@@ -50,7 +50,7 @@ def _classify(
     return [str(classes[answer]) for answer in answers]
 
 
-def _standardised_numbers(feature_sets: Sequence[FeatureSet], train: int) -> Any:
+def _standardised_numbers(feature_sets: Sequence[FeatureSet], train: int) -> np.ndarray:
     """Scale the numbers by the first `train` rows. A missing one takes their mean, and is flagged in a new column."""
     names = sorted({name for features in feature_sets[:train] for name in features.numbers})
     table = np.array([[features.numbers.get(name, np.nan) for name in names] for features in feature_sets])

@@ -101,7 +101,9 @@ def _mfcc_statistics(sound: Sound) -> _MfccStatistics:
         # Chosen before the decibels get their floor, which would otherwise tell how loud the call was.
         quietest = np.argsort(power.sum(axis=0), kind="stable")[: math.ceil(_BACKGROUND_SHARE * power.shape[1])]
         parts = (cepstrum(power), cepstrum(power[:, quietest]))
-        _MFCC_STATISTICS[key] = _MfccStatistics(*(np.concatenate([own.mean(axis=1), own.std(axis=1)]) for own in parts))
+        _MFCC_STATISTICS[key] = _MfccStatistics(
+            *(np.concatenate([part.mean(axis=1), part.std(axis=1)]) for part in parts)
+        )
     return _MFCC_STATISTICS[key]
 
 

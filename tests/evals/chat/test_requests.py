@@ -8,6 +8,7 @@ from openai.types.shared import chat_model
 from openai.types.shared_params import ResponseFormatJSONSchema
 from pydantic import TypeAdapter
 
+from evals.chat.tasks import chat_task
 from evals.environments import load_tasks
 from evals.run import main
 from evals.tasks.hosted_models import DEFAULT_MODEL, EXPLANATION_JUDGE, OPENAI_URL, PRIME_URL, name_at
@@ -80,8 +81,11 @@ def test_the_default_model_is_not_sent_audio(run, chat, samples, monkeypatch, ca
 def test_a_default_has_the_name_that_its_endpoint_knows(samples):
     """Only looks them up. Nothing is sent."""
     for environment in (DOG, HORSE):
-        assert load_tasks(environment, {"judge_mode": "external"}, sample=True)[0].judge.model == "openai/gpt-6-luna"
-    assert load_tasks(SIMPLEQA, {"judge_base_url": OPENAI_URL}, sample=True)[0].judge.model == "gpt-6-luna"
+        assert (
+            chat_task(load_tasks(environment, {"judge_mode": "external"}, sample=True)[0]).judge.model
+            == "openai/gpt-6-luna"
+        )
+    assert chat_task(load_tasks(SIMPLEQA, {"judge_base_url": OPENAI_URL}, sample=True)[0]).judge.model == "gpt-6-luna"
     assert (name_at(PRIME_URL, "mine"), name_at("http://127.0.0.1:9", "gpt-4o-mini")) == ("mine", "gpt-4o-mini")
 
 

@@ -9,6 +9,7 @@ from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.media.spectrogram import render_spectrogram
 from evals.chat.replies import Reply
+from evals.chat.tasks import chat_task
 from evals.environments import load_tasks
 from evals.environments.bioacoustics import ALIASES, DATASET_OF
 from tests.edited_releases import edited
@@ -36,7 +37,7 @@ def heard(samples, tmp_path):
             ramp = {"bytes": encode_wav(Sound(np.arange(1, length + 1, dtype=np.float32) / 32768, RATE)), "path": None}
             edited(samples[DATASET_OF[task]], folder, lambda s, _: [r.update(audio=ramp) for r in s["test"]] and None)
         loaded, example = first_row(task, dataset_name=folder, **args)
-        audio = loaded.messages(example)[1]["content"][0]["input_audio"]
+        audio = chat_task(loaded).messages(example)[1]["content"][0]["input_audio"]
         sound = decode_audio(base64.b64decode(audio["data"], validate=True))
         assert (audio["format"], sound.rate) == ("wav", RATE)
         return np.rint(sound.samples * 32768).astype(int).tolist()
@@ -57,7 +58,7 @@ def test_each_task_sends_its_media_first_and_the_baselines_get_the_same(modality
     tasks = load_tasks(SOUND, {"task": "all", "modality": modality}, sample=True)
     assert [task.info.name for task in tasks] == list(DATASET_OF)
     for task in tasks:
-        content, inputs = task.messages(task.examples()[0])[1]["content"], task.inputs(task.examples()[0])
+        content, inputs = chat_task(task).messages(task.examples()[0])[1]["content"], task.inputs(task.examples()[0])
         assert [part["type"] for part in content] == parts
         assert (inputs.sound is not None, inputs.image is not None) == ("input_audio" in parts, "image_url" in parts)
         assert ("Data:" in content[-1]["text"]) == bool(inputs.fields) == (modality == "text")
@@ -143,22 +144,22 @@ def test_the_stored_spectrogram_is_used_unless_the_user_changed_the_sound(task, 
 )
 def test_answers(task, answer, label):
     loaded, example = first_row(task)
-    score = loaded.score(example, Reply(f"<answer>{answer}</answer>"))
+    score = chat_task(loaded).mark(example, Reply(f"<answer>{answer}</answer>"))
     assert (score.prediction, score.status) == (label, "ok" if label else "invalid")
 
 
 def test_an_abstention_is_told_from_a_wrong_answer():
     task, example = first_row(CATS, use_escape_hatch=True, modality="vision", format_reward_weight=0.25)
-    assert "UNINTELLIGIBLE only if the spectrogram is missing" in task.prompt_text(example)
-    assert "UNINTELLIGIBLE" not in first_row(CATS)[0].prompt_text(example)
-    score = task.score(example, Reply("<answer>unintelligible</answer>"))
-    assert (score.status, score.prediction, task.reward(score)) == ("abstained", None, 0.25)
+    assert "UNINTELLIGIBLE only if the spectrogram is missing" in chat_task(task).prompt_text(example)
+    assert "UNINTELLIGIBLE" not in chat_task(first_row(CATS)[0]).prompt_text(example)
+    score = chat_task(task).mark(example, Reply("<answer>unintelligible</answer>"))
+    assert (score.status, score.prediction, task.reward(score.reward_parts)) == ("abstained", None, 0.25)
 
 
 def test_placeholders():
     template = "{modality_instruction}|{question}|{tabular_data}|{escape_hatch_note}|{format_instructions}"
     task, example = first_row(CATS, user_prompt_override=template, require_explanation=True)
-    given, question, table, note, instructions = task.user_text(example).split("|")
+    given, question, table, note, instructions = chat_task(task).user_text(example).split("|")
     assert (given, question, table, note) == (
         "Attached is a recording of a domestic cat.",
         task.spec.question,
@@ -193,4 +194,4 @@ def test_a_pictures_size_does_not_tell_whether_its_clip_was_cut():
 )
 def test_a_task_is_scored_alike_under_its_datasets_name(dataset, answer, label):
     (task,) = load_tasks("openfarm-dataset", {"dataset_id": dataset}, sample=True)
-    assert task.score(task.examples()[0], Reply(f"<answer>{answer}</answer>")).prediction == label
+    assert chat_task(task).mark(task.examples()[0], Reply(f"<answer>{answer}</answer>")).prediction == label

@@ -12,6 +12,7 @@ from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.lock import Pin, editing_pins
 from data_contracts.releases.release import open_folder
 from evals.chat.replies import Reply
+from evals.chat.tasks import chat_task
 from evals.environments import ENVIRONMENTS, load_tasks
 from evals.environments.bioacoustics import DATASET_OF
 from tests.earlier_samples import earlier_files
@@ -82,7 +83,7 @@ def test_recorded_arguments_load_the_same_prompts(environment):
     given = {"dataset_id": "catmeows"} if environment == "openfarm-dataset" else {}
     recorded = ENVIRONMENTS[environment].arguments.check(given).model_dump(mode="json")
     first, second = load(environment, **given), load(environment, **recorded)
-    assert first.messages(first.examples()[0]) == second.messages(second.examples()[0])
+    assert chat_task(first).messages(first.examples()[0]) == chat_task(second).messages(second.examples()[0])
 
 
 @pytest.mark.parametrize("name", CONTRACTS)
@@ -110,11 +111,11 @@ def test_no_value_that_is_not_prompt_safe_is_in_any_request(name, samples, tmp_p
     for environment, args in environments.items():
         both = [load_tasks(environment, args | {"dataset_id": folder}) for folder in (samples[name], other)]
         for first, second in zip(*both, strict=True):
-            assert [first.prompt_text(row) for row in first.examples()] == [
-                second.prompt_text(row) for row in second.examples()
+            assert [chat_task(first).prompt_text(row) for row in first.examples()] == [
+                chat_task(second).prompt_text(row) for row in second.examples()
             ]
-            assert first.messages(first.examples()[0]) == second.messages(second.examples()[0])
-            assert first.examples()[0].id not in json.dumps(first.messages(first.examples()[0]))
+            assert chat_task(first).messages(first.examples()[0]) == chat_task(second).messages(second.examples()[0])
+            assert first.examples()[0].id not in json.dumps(chat_task(first).messages(first.examples()[0]))
 
 
 def test_the_releases_own_contract_decides_what_is_shown(samples, tmp_path):
@@ -126,7 +127,7 @@ def test_the_releases_own_contract_decides_what_is_shown(samples, tmp_path):
 
     folder = edited(samples["catmeows"], tmp_path / "cats", hide_breed)
     task = load(SOUND, task="catmeows_context", modality="text", dataset_name=folder)
-    text = task.prompt_text(task.examples()[0])
+    text = chat_task(task).prompt_text(task.examples()[0])
     assert "Why {the} meow?" in text
     assert "- sex_status:" in text
     assert "breed" not in text
@@ -212,8 +213,10 @@ def test_with_no_lock_file_the_earlier_release_is_read_with_a_warning(name, samp
         assert (task.info.dataset.id, task.info.dataset.revision) == (earlier.repo, earlier.commit)
         assert task.info.dataset.warnings
         assert len(set(ids(task.examples()))) == len(task.examples())
-        assert task.messages(example)[-1]["content"]
-        assert task.score(example, Reply(f"<answer>{example.target}</answer>")).metrics["accuracy_reward"] == 1
+        assert chat_task(task).messages(example)[-1]["content"]
+        assert (
+            chat_task(task).mark(example, Reply(f"<answer>{example.target}</answer>")).metrics["accuracy_reward"] == 1
+        )
 
 
 @pytest.mark.parametrize(
@@ -223,7 +226,7 @@ def test_with_no_lock_file_the_earlier_release_is_read_with_a_warning(name, samp
 def test_any_release_is_asked_in_its_own_medium_from_its_contract(name, parts, samples, tmp_path):
     task = load("openfarm-dataset", dataset_id=shutil.copytree(samples[name], tmp_path / "mine"))
     question = CONTRACTS[name].main_task
-    content = task.messages(task.examples()[0])[-1]["content"]
+    content = chat_task(task).messages(task.examples()[0])[-1]["content"]
     assert [part["type"] for part in content] == parts
     assert question.question in content[-1]["text"]
     assert all(f"- {label}: {meaning}" in content[-1]["text"] for label, meaning in question.meanings.items())

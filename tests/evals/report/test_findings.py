@@ -17,7 +17,7 @@ STRONG, WEAK, GUESS = (mostly_right(EXAMPLES, share, seed) for seed, share in en
 
 
 def board_of(*folders, metric=None):
-    (board,) = make_boards(load_runs(folders, with_data=False), metric)
+    (board,) = make_boards(load_runs(folders), metric)
     return board
 
 
@@ -117,7 +117,7 @@ def test_the_smallest_error_comes_first(workspace):
 
 def test_a_task_without_the_metric_keeps_its_own_and_is_named(workspace, capsys):
     runs = [told_by_the_lab(workspace / "lab"), kept(workspace / "plain", STRONG, info=task_info(release="b" * 64))]
-    boards = make_boards(load_runs(runs, with_data=False), "within_site")
+    boards = make_boards(load_runs(runs), "within_site")
     assert [board.metric for board in boards] == ["within_site", "balanced_accuracy"]
     assert [board.guess for board in boards] == [None, ("chance", 1 / 3)]
     assert "within_site is not defined for pitch, release bbbbbbbb" in capsys.readouterr().err
@@ -128,7 +128,7 @@ def test_a_breakdown_counts_and_scores_the_rows_of_each_value(workspace, data_at
     rows = [Example(e.id, e.group_id, e.target, {"Sex_status": sex}) for e, sex in zip(EXAMPLES, sexes, strict=True)]
     data_at_hand.append(Tones(rows))
     results = STRONG[:72] + GUESS[72:]
-    (board,) = make_boards(load_runs([kept(workspace / "run", results)], with_data=True))
+    (board,) = make_boards(load_runs([kept(workspace / "run", results)]))
     own = breakdown(board, board.entries[0], "sex")
     assert own.column == "Sex_status"
     sizes = {value: (part.rows, part.groups) for value, part in own.parts.items()}
@@ -203,7 +203,7 @@ def test_a_default_does_not_differ_from_what_it_stands_for(run, sample_releases)
     named = {"modality": "vision", "audio_clip_strategy": "start"}
     horses = sample_releases["horse_grimace"]
     folders = [run(horses, "-m", "baseline/majority", **arguments).folder for arguments in ({}, named)]
-    (board,) = make_boards(load_runs(folders, with_data=True))
+    (board,) = make_boards(load_runs(folders))
     assert not board.differing_arguments and not compare_runs(*folders).differing_settings
     methods = {line.baseline: line.method for line in board.lines if line.baseline}
     assert methods["features"] == "a simple classifier of the picture and the fields"

@@ -22,7 +22,7 @@ HOSTILE = r"$\frac{a}{$ | *b* _c_ [d](e) `f` <g> &amp;" + "\n# h"
 @pytest.fixture
 def lab(workspace):
     """A run's summary as it is stored, and in it the scores of each line by name."""
-    (run,) = load_runs([told_by_the_lab(workspace / "run")], with_data=False)
+    (run,) = load_runs([told_by_the_lab(workspace / "run")])
     task = json.loads(run.summary.model_dump_json())["tasks"]["pitch"]
     return task, {"model-a": task, "site": task["baselines"]["site"], "best constant": task["baselines"]["constant"]}
 
@@ -72,7 +72,7 @@ def test_the_markdown_has_the_summarys_numbers_and_guesses_nothing(workspace, la
 
 def test_the_figure_draws_and_prints_the_summarys_numbers(workspace, lab):
     task, lines = lab
-    (axes,) = draw(make_boards(load_runs([workspace / "run"], with_data=False), "group_balanced_accuracy")).axes
+    (axes,) = draw(make_boards(load_runs([workspace / "run"]), "group_balanced_accuracy")).axes
     names = {label.get_position()[1]: label.get_text().partition(" (")[0] for label in axes.get_yticklabels()}
     *marks, chance = axes.lines
     drawn = {}

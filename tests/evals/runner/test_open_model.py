@@ -1,29 +1,31 @@
 """A new kind of model is one class and one entry in the table of prefixes."""
 
-from evals.models.model import LabelModel
+from evals.models.model import Model
 from evals.report.boards import make_boards
 from evals.report.methods import methods
 from evals.runner import open_model
 from evals.runner.saved_runs import load_runs
 from evals.runs.results import ModelInfo
-from evals.validation.folds import GROUP
 
 
-class Fixed(LabelModel):
+class Fixed(Model):
     revision = "1"
 
     def __init__(self, name, settings, earlier):
         self._place, self.info = int(name), ModelInfo(kind="fixed", revision=self.revision)
 
-    def predict(self, task, examples):
-        return {GROUP: {example.id: task.info.labels[self._place] for example in examples}}
+    def prepare(self, task, examples):
+        self._label = task.info.labels[self._place]
+
+    def predict(self, examples):
+        return [self._label] * len(examples)
 
 
 def test_a_new_kind_is_run_reported_and_resumed_as_itself(run, chat, sample_releases, monkeypatch):
     monkeypatch.setitem(open_model._BY_PREFIX, "fixed", Fixed)
     done = run(sample_releases["dog_pain"], "-m", "fixed/0", "-n", 4)
     assert done.status == 0 and not chat.requests
-    (board,) = make_boards(load_runs([done.folder], with_data=False))
+    (board,) = make_boards(load_runs([done.folder]))
     assert "fixed/0 is a fixed model (revision 1" in methods(board)
     assert run("--resume", done.folder, "-n", 5).status == 0
     monkeypatch.setattr(Fixed, "revision", "2")

@@ -11,11 +11,10 @@ from benchmarks.designs import CATMEOWS
 from data_contracts.media.audio import Sound
 from evals.scores.answers import answers_of
 from evals.scores.baseline_answers import BaselineAnswers, fit_baselines
-from evals.scores.intervals import Jackknife
+from evals.scores.intervals import Estimate, Jackknife
 from evals.scores.metrics import measure
 from evals.scores.shortcuts import find_shortcuts
 from evals.scores.summarize import summarize
-from evals.scores.summary import Estimate
 from evals.tasks.task import Example
 from tests.evals.saved_runs import LABELS, Tones, heard, make_examples, mostly_right, plan_for, result_for, task_info
 

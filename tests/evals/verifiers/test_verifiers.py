@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError, UsageError
+from evals.chat.tasks import chat_task
 from evals.environments import ENVIRONMENTS, load_tasks
 from tests.evals.comparing import IDS, arguments, call, classic_flags, runner_rewards, saved_rewards, varied_reply
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
@@ -68,7 +69,7 @@ def test_a_trainer_draws_and_scores_training_rows(vf, environment, args_for, sam
         (group,) = train_on(vf, env, [row], chat.base_url)
         assert sorted(rollout["metrics"]["accuracy_reward"] for rollout in group) == [0, 1]
         assert min(rollout["reward"] for rollout in group) == 0 < max(rollout["reward"] for rollout in group)
-        assert chat.bodies[-1]["messages"] == task.messages(example)
+        assert chat.bodies[-1]["messages"] == chat_task(task).messages(example)
 
 
 def test_a_group_of_unlike_datasets_takes_its_tasks_in_turn(vf, samples, monkeypatch):

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.chat.parsing import GRADES, Vocabulary, read_boxes, read_grade, read_score, read_tagged
+from evals.chat.parsing import read_boxes, read_grade, read_score, read_tagged
+from evals.tasks.label_kinds import GRADES
+from evals.tasks.vocabulary import Vocabulary
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,7 @@ def test_grades(verdict, grade):
     ],
 )
 def test_boxes(text, boxes):
-    assert read_boxes(text) == boxes
+    assert read_boxes(text, Vocabulary("ABCDE")) == boxes
 
 
 TAGS = [f"<{slash}{tag}>" for tag in ("answer", "think", "explanation", "score") for slash in ("", "/")]
@@ -114,7 +116,7 @@ REPLIES = st.lists(st.sampled_from([*TAGS, "\\boxed{", "}", "A", "1", "10", "-",
 
 def read_all(text):
     label = Vocabulary(["0", "1"]).match(read_tagged(text).answers)
-    return label, read_score(text), read_grade(text), read_boxes(text)
+    return label, read_score(text), read_grade(text), read_boxes(text, Vocabulary("ABCDE"))
 
 
 @given(REPLIES.map("".join))

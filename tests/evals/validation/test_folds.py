@@ -6,9 +6,10 @@ import pytest
 
 import evals
 from data_contracts import OpenFarmError, open_release
+from evals.chat.tasks import chat_task
 from evals.environments import load_tasks
 from evals.tasks.task import Example
-from evals.validation.folds import cross_predict
+from evals.validation.folds import make_folds
 from tests.evals.saved_runs import LABELS, Tones
 from tests.support import ROOT
 
@@ -18,11 +19,7 @@ def task_of(release, **arguments):
 
 
 def folds_of(task):
-    folds = []
-    cross_predict(
-        lambda *_: lambda fold: folds.append(fold) or ["x"] * len(fold.test), task, task.examples(), ladder=True
-    )
-    return folds
+    return list(make_folds(task, task.examples(), ladder=True))
 
 
 def test_every_real_meow_is_answered_once_on_each_rung_by_a_fit_that_never_saw_what_is_held_out(real_catmeows):
@@ -107,5 +104,5 @@ def test_a_site_is_not_shown_to_a_model(sample_releases):
     for name in ("soundwel", "ungulate"):
         task = task_of(sample_releases[name])
         for row in task.examples():
-            assert row.site and row.site not in task.prompt_text(row)
+            assert row.site and row.site not in chat_task(task).prompt_text(row)
         assert task.contract.site not in task.inputs(row).fields

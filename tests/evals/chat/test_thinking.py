@@ -2,9 +2,11 @@
 
 import pytest
 
-from evals.chat.parsing import Vocabulary, read_boxes, read_grade, read_score, read_tagged
+from evals.chat.parsing import read_boxes, read_grade, read_score, read_tagged
 from evals.chat.replies import Reply, reply_of
+from evals.chat.tasks import chat_task
 from evals.environments import load_tasks
+from evals.tasks.vocabulary import Vocabulary
 from tests.evals.running import MEDSTS, SIMPLEQA
 
 MARKS = [
@@ -37,10 +39,12 @@ def test_thinking_is_never_the_answer(questions, opening, closing):
     for thinking in (f"{opening}{DRAFT}{closing}", f"{DRAFT}{closing}", f"{DRAFT} {opening} {closing} so {closing}"):
         assert read_tagged(f"{thinking}<answer>1</answer>").answers == ["1"]
         assert read_score(f"{thinking}<score>2</score>") == 0.2
-        assert read_boxes(f"{thinking}\\boxed{{B}}") == ["B"]
+        assert read_boxes(f"{thinking}\\boxed{{B}}", Vocabulary("AB")) == ["B"]
         assert read_grade(f"{thinking}\nB") == "INCORRECT"
-        assert questions.score(example, Reply(f"{thinking}\nTwenty")) == questions.score(example, Reply("Twenty"))
-        assert questions.score(example, Reply(thinking)).prediction == "NOT_ATTEMPTED"
+        assert chat_task(questions).mark(example, Reply(f"{thinking}\nTwenty")) == chat_task(questions).mark(
+            example, Reply("Twenty")
+        )
+        assert chat_task(questions).mark(example, Reply(thinking)).prediction == "NOT_ATTEMPTED"
     assert read_tagged(f"{opening}{DRAFT}").answers == []
 
 
@@ -105,4 +109,4 @@ def test_a_box_may_hold_the_prompts_own_line():
     (task,) = load_tasks(MEDSTS, {}, sample=True)
     boxes = ["\\text{C: moderate}", "**C**", "C: moderate. They involve related concepts, but say different things."]
     replies = [Reply(f"\\boxed{{{box}}}") for box in [*boxes, "C: high"]]
-    assert [task.score(task.examples()[0], reply).prediction for reply in replies] == ["C", "C", "C", None]
+    assert [chat_task(task).mark(task.examples()[0], reply).prediction for reply in replies] == ["C", "C", "C", None]
