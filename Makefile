@@ -7,22 +7,31 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(VENV) --compile-bytecode --c
 # By pip and apart from the constraints: its builds differ by machine, and each brings other packages.
 TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
+IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
+ENCODER_TESTS := tests/evals/models/test_encoders.py
+QUICK_TESTS := tests/data_contracts
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
 install_encoders = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)-encoders" && \
 	$(BIN)/python -m pip --python "$(INSTALLS)/$(1)-encoders" install --quiet --no-compile $(TORCH) && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)-encoders" $(2)
 
-.PHONY: run install test lint whisper-tiny test-installs test-live bench results docs constraints wheel eval-wheel
+.PHONY: run install check test test-encoders lint whisper-tiny test-installs test-live bench results docs constraints wheel eval-wheel
 
 run: $(VENV)/.installed
 	$(BIN)/python scripts/first_run.py
 
 install: $(VENV)/.installed
 
-test: lint wheel whisper-tiny
+check: lint
+	$(PYTEST) $(IN_PARALLEL) -q $(QUICK_TESTS)
+
+test: lint wheel
 	$(call install_clean,wheel,--constraints constraints.txt dist/openfarm_bench-*.whl)
-	$(PYTEST) -n auto --maxprocesses 4
+	$(PYTEST) $(IN_PARALLEL) --ignore $(ENCODER_TESTS)
+
+test-encoders: $(VENV)/.installed-encoders whisper-tiny
+	$(PYTEST) $(IN_PARALLEL) $(ENCODER_TESTS)
 
 whisper-tiny: $(VENV)/.installed-dev
 	$(BIN)/hf download openai/whisper-tiny config.json preprocessor_config.json model.safetensors --quiet \
@@ -55,7 +64,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.build
 	$(BIN)/python -m benchmarks.runner
 
-results: $(VENV)/.installed-dev
+results: $(VENV)/.installed-encoders
 	$(BIN)/python -m benchmarks.results
 
 docs: $(VENV)/.installed
@@ -84,6 +93,9 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(TORCH)
 	$(INSTALL) --editable '.[dev,verifiers,dask]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-encoders: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(TORCH)
+	@touch $@

@@ -9,8 +9,11 @@ import pytest
 from data_contracts import open_release
 from data_contracts.support import settings
 from evals.report.cli import main as report
+from evals.run import main as evaluate
 from evals.runner.saved_runs import load_runs
+from evals.runs.folder import read_results
 from tests.pipelines.building import cli
+from tests.servers.chat import ChatServer
 from tests.support import ROOT
 
 RELEASE_ID = "ab0474617458ef8add95063009a3b705a691b7d995faacb37811521618a151cf"
@@ -42,3 +45,12 @@ def test_the_run_keeps_its_scores_controls_and_ladder(workspace):
     for name, scores in then["baselines"].items():
         assert now["baselines"][name]["balanced_accuracy"] == pytest.approx(scores["balanced_accuracy"])
     assert report(["run", "-o", "report.html"]) == 0
+
+
+@pytest.mark.parametrize("folder", ["partial_run", "chat_run"])
+def test_a_run_of_four_rows_resumes_and_keeps_them(folder, workspace):
+    earlier = read_results(workspace / folder)
+    with ChatServer("<answer>brushing</answer>") as chat:
+        assert evaluate(["--resume", folder, "-n", "6", "-b", chat.base_url]) == 0
+    results = read_results(workspace / folder)
+    assert (len(earlier), len(results)) == (4, 6) and all(result in results for result in earlier)

@@ -25,7 +25,7 @@ class PlannedRun:
     results: dict[Key, Result]
     rollouts: Sequence[Rollout]
     """These are still to be asked or judged."""
-    model: Respondent | None
+    model: "Respondent | None"
     """No model is opened if nothing is left to ask."""
 
 

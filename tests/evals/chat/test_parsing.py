@@ -124,7 +124,7 @@ def test_any_text_gives_a_valid_reading_or_none(text):
     label, score, grade, boxes = read_all(text)
     assert label in ("0", "1", None)
     assert score is None or 0 <= score <= 1
-    assert grade in (*GRADES.values(), None)
+    assert grade in (*GRADES, None)
     assert all(box is None or (len(box) == 1 and box.isupper()) for box in boxes)
 
 
