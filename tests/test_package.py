@@ -6,18 +6,19 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from hatchling.metadata.core import ProjectMetadata
+from hatchling.plugin.manager import PluginManager
 
 from tests.pipelines.building import append
 from tests.support import ROOT, programs, run_module
 
 PACKAGES = ("data_contracts", "pipelines", "evals")
 MODULES = ("openfarm_bioacustics", "openfarm_dog_pain_triage", "openfarm_horse_grimace", "OpenMed_MedSTS", "simpleqa")
-FULL, THIN = (tomllib.loads((ROOT / at / "pyproject.toml").read_text("utf-8"))["project"] for at in (".", "eval-wheel"))
+FULL, THIN = (ProjectMetadata(str(ROOT / folder), PluginManager()) for folder in (".", "eval-wheel"))
 
 
 @pytest.mark.parametrize("install", ["wheel", pytest.param("git", marks=pytest.mark.installs)])
@@ -45,7 +46,7 @@ def test_an_install_builds_catmeows_and_scores_it(install, real_data, workspace)
     python("-m", "evals.run", "catmeows", "-m", "baseline/features", "-o", "run", *sample)
     summary = json.loads((workspace / "run" / "summary.json").read_bytes())
     assert summary["tasks"]["catmeows_context"]["balanced_accuracy"] > 0.4
-    assert (summary["synthetic"], summary["package_version"]) == (bool(sample), FULL["version"])
+    assert (summary["synthetic"], summary["package_version"]) == (bool(sample), FULL.version)
 
 
 @pytest.mark.installs
@@ -67,9 +68,9 @@ def test_an_install_probes_an_encoder_only_with_the_extra(install, sample_releas
 
 
 def test_the_two_distributions_agree():
-    assert (THIN["version"], THIN["requires-python"]) == (FULL["version"], FULL["requires-python"])
-    assert THIN["optional-dependencies"]["verifiers"] == FULL["optional-dependencies"]["verifiers"]
-    assert set(THIN["dependencies"]) < set(FULL["dependencies"])
+    assert (THIN.core.requires_python, THIN.version) == (FULL.core.requires_python, FULL.version)
+    assert THIN.core.optional_dependencies["verifiers"] == FULL.core.optional_dependencies["verifiers"]
+    assert set(THIN.core.dependencies) < set(FULL.core.dependencies)
 
 
 @pytest.mark.parametrize(("project", "packages"), [(FULL, PACKAGES), (THIN, ("data_contracts", "evals"))])
@@ -84,8 +85,8 @@ def test_what_is_declared_is_what_is_imported(project, packages):
                 imported |= {name.partition(".")[0] for name in names}
     providers = packages_distributions()
     used = {providers.get(name, [name])[0] for name in imported - {*sys.stdlib_module_names, "_typeshed", *PACKAGES}}
-    extras = [need for extra, needs in project["optional-dependencies"].items() if extra != "dev" for need in needs]
-    declared = {re.match(r"([\w-]+)>=", need)[1] for need in [*project["dependencies"], *extras]}
+    extras = [need for extra, needs in project.core.optional_dependencies.items() if extra != "dev" for need in needs]
+    declared = {re.match(r"([\w-]+)[<>]", need)[1] for need in [*project.core.dependencies, *extras]}
     assert declared - {"dagster-webserver"} == {name.lower().replace("_", "-") for name in used}
 
 
