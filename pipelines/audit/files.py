@@ -16,7 +16,8 @@ from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, whole_splits
 from pipelines.intake.column_words import FILE_WORDS, START_WORDS, named_by, names_a_recording, words_of
-from pipelines.intake.media_files import MediaFolder, medium_of
+from pipelines.intake.media_files import medium_of
+from pipelines.intake.media_folder import MediaFolder
 
 CLASS_FOLDER = "folder"
 """The column that a folder of files gets for its inner folders."""

@@ -14,7 +14,7 @@ from pipelines.audit.layout import FOLD, SPLIT_WORDS, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.intake.cells import typed, unify_spellings
+from pipelines.intake.cell_values import typed, unify_spellings
 from pipelines.intake.column_words import named_by, names_a_group
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")

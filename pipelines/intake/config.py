@@ -61,10 +61,10 @@ class Columns(Frozen):
     def stored(self) -> list[str]:
         """The columns that the release keeps."""
         names = [*self.label, *self.groups, *self.prompt, *self.audit]
-        return names + [self.site] * (not any(is_same(self.site, name) for name in names)) if self.site else names
+        return names + [self.site] * (not any(same_column(self.site, name) for name in names)) if self.site else names
 
     def is_ordinal(self, label: str) -> bool:
-        return any(is_same(label, name) for name in self.ordinal or ())
+        return any(same_column(label, name) for name in self.ordinal or ())
 
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
@@ -84,12 +84,12 @@ class Columns(Frozen):
         if bool(self.start) != bool(self.end):
             raise ValueError("start and end go together")
         for name in self.ordinal or ():
-            if not any(is_same(name, label) for label in self.label):
+            if not any(same_column(name, label) for label in self.label):
                 raise ValueError(f"{name!r} is under ordinal, so it must be under label too")
         return self
 
 
-def is_same(one: str | None, other: str | None) -> bool:
+def same_column(one: str | None, other: str | None) -> bool:
     """Whether two names are those of one column."""
     return one is not None and other is not None and normalize_header(one) == normalize_header(other)
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
-from pipelines.intake.config import Columns, DatasetConfig, is_same
-from pipelines.intake.labels import Label
+from pipelines.intake.config import Columns, DatasetConfig, same_column
+from pipelines.intake.label_kinds import Label
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}
@@ -74,7 +74,7 @@ def own_contract(
         subject=config.subject,
         group_unit=units,
         held_out=" ".join(held_out),
-        site=next((name for column, name in stored_names(named).items() if is_same(column, named.site)), None),
+        site=next((name for column, name in stored_names(named).items() if same_column(column, named.site)), None),
         max_frequency_hz=config.max_frequency_hz,
         extra_splits={UNIDENTIFIED: f"Rows with no {named.groups[0]}, whose animals may also be in the other splits."},
         columns=(*ROW_COLUMNS, *columns, *_MEDIA_COLUMNS[medium]),

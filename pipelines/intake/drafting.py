@@ -13,7 +13,7 @@ from data_contracts.support.folders import is_system_file, list_files
 from data_contracts.tables.audacity import is_label_track
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, table_bytes
-from pipelines.intake.cells import number_in, unify_spellings
+from pipelines.intake.cell_values import number_in, unify_spellings
 from pipelines.intake.column_words import (
     FILE_WORDS,
     LABEL_WORDS,
@@ -27,8 +27,9 @@ from pipelines.intake.column_words import (
 from pipelines.intake.config import FILE, TAKEN_NAMES
 from pipelines.intake.contract import plain_name
 from pipelines.intake.files import TableFile, local_tables
-from pipelines.intake.labels import MAX_CLASSES
-from pipelines.intake.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
+from pipelines.intake.label_kinds import MAX_CLASSES
+from pipelines.intake.media_files import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
+from pipelines.intake.media_folder import MediaFolder
 from pipelines.intake.pattern import split_names
 from pipelines.intake.raven import RavenColumns
 from pipelines.intake.table_rows import read_any_table

@@ -15,7 +15,8 @@ from data_contracts.support.folders import is_system_file, list_files, matches_g
 from data_contracts.tables.table import refuse_large_table, table_bytes
 from pipelines.core.member import Member
 from pipelines.intake.config import DatasetConfig
-from pipelines.intake.media_files import MediaFolder, medium_of
+from pipelines.intake.media_files import medium_of
+from pipelines.intake.media_folder import MediaFolder
 from pipelines.origins.archives import is_zip
 
 LOCAL_TABLE = "own table"

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from data_contracts.errors import list_some
-from pipelines.intake.labels import Label
-from pipelines.intake.row import Row
-from pipelines.intake.rows import Rows
+from pipelines.intake.dataset_row import DatasetRow
+from pipelines.intake.gathering import GatheredRows
+from pipelines.intake.label_kinds import Label
 
 # On each side, so that a pile of selections does not take quadratic time.
 _NEIGHBOURS = 8
 
 
-def overlap_warnings(found: Rows, labels: Sequence[Label]) -> Iterator[str]:
+def overlap_warnings(found: GatheredRows, labels: Sequence[Label]) -> Iterator[str]:
     rows = found.rows
     pairs = sorted(set(_overlapping(rows, labels[0])))
     if not pairs:
@@ -38,7 +38,7 @@ def overlap_warnings(found: Rows, labels: Sequence[Label]) -> Iterator[str]:
             )
 
 
-def _overlapping(rows: Sequence[Row], label: Label) -> Iterator[tuple[int, int]]:
+def _overlapping(rows: Sequence[DatasetRow], label: Label) -> Iterator[tuple[int, int]]:
     """Positions of labelled rows that share half of the shorter one, which is when one holds the other's middle."""
     tracks = defaultdict(list)
     for at, row in enumerate(rows):

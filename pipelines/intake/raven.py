@@ -10,7 +10,7 @@ from typing import Self
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table
-from pipelines.intake.row import Row
+from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.times import Span, seconds, spans
 
 
@@ -67,13 +67,13 @@ def selection_spans(table: Table, raven: RavenColumns, files: Sequence[str]) -> 
 
 
 def one_row_for_each_selection(
-    table: Table, raven: RavenColumns, rows: Sequence[Row], deciding: Collection[int]
-) -> list[Row]:
+    table: Table, raven: RavenColumns, rows: Sequence[DatasetRow], deciding: Collection[int]
+) -> list[DatasetRow]:
     """Raven lists a selection under each view and channel. Rows stay apart if they differ in a `deciding` cell."""
     views = table.column(raven.view) if raven.view else [""] * len(rows)
     # A waveform has no frequencies to measure, so the spectrogram's cells come first.
     order = sorted(range(len(rows)), key=lambda at: (rows[at].channel or 0, "spectro" not in views[at].casefold()))
-    selections: dict[object, list[Row]] = defaultdict(list)
+    selections: dict[object, list[DatasetRow]] = defaultdict(list)
     for row in (rows[at] for at in order):
         calls = selections[row.selection or row.channel, row.file_names, row.span]
         for index, call in enumerate(calls):

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from data_contracts.contract import Column, Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.cells import typed, unify_spellings
-from pipelines.intake.config import DatasetConfig, is_same
+from pipelines.intake.cell_values import typed, unify_spellings
+from pipelines.intake.config import DatasetConfig, same_column
 from pipelines.intake.contract import stored_names
-from pipelines.intake.labels import Label, read_labels
-from pipelines.intake.rows import Rows
-from pipelines.intake.warnings import refuse_ditto_marks, refuse_rewritten_ids
+from pipelines.intake.gathering import GatheredRows
+from pipelines.intake.group_checks import refuse_ditto_marks, refuse_rewritten_ids
+from pipelines.intake.label_kinds import Label, read_labels
 
 _FREE_TEXT_WORDS = 5
 _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")
@@ -27,7 +27,7 @@ class StoredColumns:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_columns(found: Rows, config: DatasetConfig, toml: object) -> StoredColumns:
+def read_columns(found: GatheredRows, config: DatasetConfig, toml: object) -> StoredColumns:
     named, table = config.columns, found.table
     names, declared_missing = stored_names(named), set(map(normalize, config.missing))
 
@@ -65,7 +65,7 @@ def read_columns(found: Rows, config: DatasetConfig, toml: object) -> StoredColu
         stored.columns.append(Column(name=names[column], role="audit", identity=True))
         stored.values[column] = ids(column)
     for column in named.stored[len(stored.columns) :]:
-        is_site = is_same(column, named.site)
+        is_site = same_column(column, named.site)
         kind, values, warnings = ("string", ids(column), []) if is_site else typed(table, column, cells(column))
         is_prose = _is_free_text(column, values)
         role = "prompt" if column in named.prompt else "audit"

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track, resembles_label_track
 from data_contracts.tables.table import Table, TableRow, read_table, require_columns
-from pipelines.intake.cells import refuse_ambiguous_commas
-from pipelines.intake.config import FILE, Columns, DatasetConfig, is_same
+from pipelines.intake.cell_values import refuse_ambiguous_commas
+from pipelines.intake.config import FILE, Columns, DatasetConfig, same_column
+from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.files import TableFile
 from pipelines.intake.media_files import medium_of
 from pipelines.intake.raven import RavenColumns, one_row_for_each_selection, selection_spans
-from pipelines.intake.row import Row
 from pipelines.intake.times import Span, channel_in, is_whole_minutes, spans
 
 _TOTAL = re.compile(
@@ -24,7 +24,7 @@ _TOTAL = re.compile(
 
 @dataclass(frozen=True)
 class TableRows:
-    rows: list[Row]
+    rows: list[DatasetRow]
     file_columns: list[str]
     """The stored columns that stand for the row's file."""
     has_times: bool
@@ -56,7 +56,7 @@ def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | N
 def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str]) -> TableRows:
     """The cells of the columns `from_paths` are the table's, or blank, until the file is found."""
     named = config.columns
-    required = [name for name in named.stored if name not in from_paths and not is_same(name, FILE)]
+    required = [name for name in named.stored if name not in from_paths and not same_column(name, FILE)]
     placing = [name for name in (named.start, named.end, named.channel) if name]
     table = read_any_table(file, [*filter(None, [named.file]), *required, *placing], config.sheet)
     warnings = table.warnings
@@ -65,7 +65,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
 
     raven, is_track = RavenColumns.of(table), table.header == list(HEADER) and is_label_track(file.read())
     require_columns(
-        table.where, table.header, [*(name for name in required if not is_same(name, named.file)), *placing]
+        table.where, table.header, [*(name for name in required if not same_column(name, named.file)), *placing]
     )
     names_file = [named.file] if named.file and table.positions(named.file) else []
     names_file = names_file or list(raven.files if raven else ())
@@ -82,7 +82,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
     selections = table.column(raven.selection) if raven and raven.selection else blank
     columns = [table.column(name) if table.positions(name) else blank for name in named.stored]
     rows = [
-        Row(
+        DatasetRow(
             row.number,
             [column[at] for column in columns],
             table.where,
@@ -99,8 +99,8 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
     file_columns = [
         name
         for name in named.stored
-        if any(is_same(name, own) for own in (*names_file, named.file))
-        or (is_same(name, FILE) and not table.positions(name) and name not in from_paths)
+        if any(same_column(name, own) for own in (*names_file, named.file))
+        or (same_column(name, FILE) and not table.positions(name) and name not in from_paths)
     ]
     if file_columns and not files and times is None:
         require_columns(table.where, table.header, file_columns)
@@ -110,7 +110,7 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
 def _times(
     table: Table, named: Columns, raven: RavenColumns | None, is_track: bool, files: Sequence[str]
 ) -> list[Span | None] | None:
-    if raven and (not named.start or is_same(named.end, raven.end)):
+    if raven and (not named.start or same_column(named.end, raven.end)):
         return selection_spans(table, raven, files)
     if is_track:
         return spans(table, *HEADER[:2])

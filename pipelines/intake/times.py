@@ -11,8 +11,8 @@ from data_contracts.errors import MediaError, OpenFarmError
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 from pipelines.core.member import Member
-from pipelines.intake.cells import number_in
-from pipelines.intake.row import Row
+from pipelines.intake.cell_values import number_in
+from pipelines.intake.dataset_row import DatasetRow
 
 Span = tuple[float, float]
 
@@ -77,12 +77,12 @@ def channel_in(cell: str, place: str) -> int | None:
     return int(number)
 
 
-def hours_warnings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
+def hours_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
     if rows and all(row.hours_or_minutes for row in rows):
         yield f"Every call of {table.where} ends on a whole minute, such as {rows[0].hours_or_minutes}. {_AS_HOURS}"
 
 
-def refuse_minutes_as_hours(table: Table, rows: Sequence[Row], members: Mapping[str, Member]) -> None:
+def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: Mapping[str, Member]) -> None:
     """Where a time lies past the recording's end, and would not if its hours were minutes."""
     from data_contracts.media.audio import open_recording
 

@@ -12,7 +12,8 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.intake.config import DatasetConfig, is_same, read_config
+from pipelines.intake.chosen_sides import chosen_sides
+from pipelines.intake.config import DatasetConfig, read_config, same_column
 from pipelines.intake.contract import (
     RECORDING,
     contract_before_download,
@@ -20,15 +21,14 @@ from pipelines.intake.contract import (
     own_tasks,
     stored_names,
 )
+from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
-from pipelines.intake.labels import bands_of
+from pipelines.intake.gathering import GatheredRows, gather_rows, medium_of_rows
+from pipelines.intake.group_checks import group_warnings, site_warnings, span_warnings, unplaced_animals
+from pipelines.intake.label_kinds import bands_of
 from pipelines.intake.overlaps import overlap_warnings
-from pipelines.intake.row import Row
-from pipelines.intake.rows import Rows, gather_rows, medium_of_rows
-from pipelines.intake.sides import chosen_sides
 from pipelines.intake.stored_columns import read_columns
 from pipelines.intake.times import Span, hours_warnings, refuse_minutes_as_hours
-from pipelines.intake.warnings import group_warnings, site_warnings, span_warnings, unplaced_animals
 from pipelines.sources.source import PublicFiles, Source, UserFiles
 
 
@@ -77,7 +77,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     # An animal is in many files, and a file has many animals.
     homes = {column: values for column, values in groups.items() if column not in found.file_columns}
     animal = named.groups[0]
-    site = next((column for column in stored.values if is_same(column, named.site) and column not in groups), None)
+    site = next((column for column in stored.values if same_column(column, named.site) and column not in groups), None)
     warnings = [
         *files.warnings,
         *found.warnings,
@@ -104,7 +104,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
 
 
 def _entries(
-    found: Rows, values: Mapping[str, Sequence[Value]], sides: Sequence[str | None], config: DatasetConfig
+    found: GatheredRows, values: Mapping[str, Sequence[Value]], sides: Sequence[str | None], config: DatasetConfig
 ) -> tuple[list[Record | Drop], tuple[tuple[str, ...], ...]]:
     """With the groups that the other rows link: those with no label, and those with no animal."""
     named, names = config.columns, stored_names(config.columns)
@@ -130,7 +130,7 @@ def _entries(
     return entries, tuple(sorted(links))
 
 
-def _unlabelled(row: Row, path: str, label: str) -> Drop:
+def _unlabelled(row: DatasetRow, path: str, label: str) -> Drop:
     """Named like a call that is kept. The manifest is published, and the table's path may name people."""
     cause = "marks a point, and no stretch of sound" if row.is_point else f"has no {label}"
     detail = f"selection {row.selection} {cause}" if row.selection else f"it {cause}" * row.is_point
@@ -141,7 +141,7 @@ def _call_name(path: str, span: Span | None, channel: int | None) -> str:
     return path + (f" at {span[0]:g} s" if span else "") + (f" in channel {channel}" if (channel or 1) > 1 else "")
 
 
-def _warnings(found: Rows, entries: Sequence[Record | Drop], config: DatasetConfig) -> Iterator[str]:
+def _warnings(found: GatheredRows, entries: Sequence[Record | Drop], config: DatasetConfig) -> Iterator[str]:
     if points := [row for row in found.rows if row.is_point]:
         yield (
             f"{len(points):,} label(s) mark a point, and no stretch of sound, and are left out: "
@@ -159,7 +159,7 @@ def _warnings(found: Rows, entries: Sequence[Record | Drop], config: DatasetConf
 
 
 def _attach_media(
-    found: Rows, labelled: Sequence[Row], entries: Sequence[Record | Drop], members: Sequence[Member]
+    found: GatheredRows, labelled: Sequence[DatasetRow], entries: Sequence[Record | Drop], members: Sequence[Member]
 ) -> Iterator[Record | Drop]:
     by_path = {member.name: member for member in members}
     refuse_minutes_as_hours(found.table, labelled, by_path)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.intake.media_files import MediaFolder
+from pipelines.intake.media_folder import MediaFolder
 from tests.pipelines.building import cli
 from tests.pipelines.intake.datasets import describe, read, table, warnings_of, write
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from data_contracts.errors import OpenFarmError
-from pipelines.intake.labels import bands_of
+from pipelines.intake.label_kinds import bands_of
 from tests.pipelines.building import build, values
 from tests.pipelines.intake.datasets import describe, of_table, read, table, warnings_of, write
 

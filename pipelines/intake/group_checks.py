@@ -9,7 +9,7 @@ from data_contracts.tables.rewritten import dates_and_times, rewritten_ids
 from data_contracts.tables.spelling import look_alikes, normalize
 from data_contracts.tables.table import Table
 from pipelines.intake.column_words import named_by, names_a_group
-from pipelines.intake.row import Row
+from pipelines.intake.dataset_row import DatasetRow
 
 Groups = Mapping[str, Sequence[Value]]
 """The values of each group column, the animal's first."""
@@ -77,7 +77,7 @@ def site_warnings(animal: str, site: str, values: Groups) -> Iterator[str]:
         )
 
 
-def span_warnings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
+def span_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
     """`rows` are the labelled ones."""
     cut = {row.path for row in rows if row.span}
     if whole := [row for row in rows if row.path in cut and not row.span]:

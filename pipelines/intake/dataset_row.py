@@ -6,7 +6,7 @@ from data_contracts.tables.table import TableRow
 
 
 @dataclass(frozen=True, slots=True)
-class Row(TableRow):
+class DatasetRow(TableRow):
     """Its cells are those of the columns that the release keeps. Its number is 0 if it is a path and no line."""
 
     file_names: tuple[str, ...] | None = None

@@ -10,11 +10,12 @@ from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import MAX_ROWS, MissingColumn, Table, refuse_many_rows
-from pipelines.intake.config import FILE, DatasetConfig, is_same
+from pipelines.intake.config import FILE, DatasetConfig, same_column
+from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.files import LocalFiles, RecordFiles
-from pipelines.intake.media_files import MEDIA_SUFFIXES, MediaFolder, items_among, medium_of, name_by_suffix
+from pipelines.intake.media_files import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
+from pipelines.intake.media_folder import MediaFolder
 from pipelines.intake.pattern import PathColumns, field_names, read_paths
-from pipelines.intake.row import Row
 from pipelines.intake.table_rows import read_rows
 
 _NOT_JOINED = (
@@ -24,12 +25,12 @@ _NOT_JOINED = (
 
 
 @dataclass
-class Rows:
+class GatheredRows:
     where: str
     header: list[str]
     from_paths: dict[str, str]
     """The pattern's field for each column that it fills."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[DatasetRow] = field(default_factory=list)
     file_columns: set[str] = field(default_factory=set)
     cuts_calls: bool = False
     """Whether rows are parts of recordings, by time or by channel."""
@@ -49,16 +50,16 @@ class Rows:
         uses = Counter(names.values())
         return {where: name if uses[name] == 1 else where for where, name in names.items()}
 
-    def short_place(self, row: Row) -> str:
+    def short_place(self, row: DatasetRow) -> str:
         """For messages alone: a table's name may be its annotator's."""
         inside = f"selection {row.selection}" if row.selection else f"line {row.number}"
         return f"{inside} of {self.table_names[row.where]}"
 
 
-def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:
+def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> GatheredRows:
     stored = config.columns.stored
     fields = field_names(config.pattern) if config.pattern else []
-    found = Rows("", stored, {name: own for name in stored for own in fields if is_same(name, own)})
+    found = GatheredRows("", stored, {name: own for name in stored for own in fields if same_column(name, own)})
     if config.table:
         _from_tables(found, config, files)
     else:
@@ -76,7 +77,7 @@ def gather_rows(config: DatasetConfig, files: LocalFiles | RecordFiles) -> Rows:
     return found
 
 
-def medium_of_rows(found: Rows, labelled: Sequence[Row]) -> tuple[Medium, list[str]]:
+def medium_of_rows(found: GatheredRows, labelled: Sequence[DatasetRow]) -> tuple[Medium, list[str]]:
     """With a warning of the files of that medium that are left over."""
     if found.media is None:
         return "table", []
@@ -93,11 +94,13 @@ def medium_of_rows(found: Rows, labelled: Sequence[Row]) -> tuple[Medium, list[s
     return kinds[0], [warning] if unused else []
 
 
-def _from_paths(found: Rows, config: DatasetConfig, media: MediaFolder, fields: Sequence[str]) -> None:
+def _from_paths(found: GatheredRows, config: DatasetConfig, media: MediaFolder, fields: Sequence[str]) -> None:
     named, pattern = config.columns, config.pattern or ""
     found.where, found.media = media.where, media
     found.file_columns = {name for name in named.stored if name not in found.from_paths}
-    if strange := [name for name in found.file_columns if not (is_same(name, FILE) or is_same(name, named.file))]:
+    if strange := [
+        name for name in found.file_columns if not (same_column(name, FILE) or same_column(name, named.file))
+    ]:
         raise OpenFarmError(f"The pattern {pattern!r} has no field {min(strange)!r}. {suggest(min(strange), fields)}")
     if named.start or named.channel:
         raise OpenFarmError(
@@ -113,7 +116,7 @@ def _from_paths(found: Rows, config: DatasetConfig, media: MediaFolder, fields: 
             + (f"It has {list_some(paths, limit=3)}." if paths else "It has no sounds or pictures. Check media.")
         )
     found.rows = [
-        Row(0, [cells.get(found.from_paths.get(name, ""), "") for name in named.stored], path, path=path)
+        DatasetRow(0, [cells.get(found.from_paths.get(name, ""), "") for name in named.stored], path, path=path)
         for path, cells in read.rows.items()
     ]
     kinds = set(map(medium_of, read.rows))
@@ -125,7 +128,7 @@ def _from_paths(found: Rows, config: DatasetConfig, media: MediaFolder, fields: 
         )
 
 
-def _from_tables(found: Rows, config: DatasetConfig, files: LocalFiles | RecordFiles) -> None:
+def _from_tables(found: GatheredRows, config: DatasetConfig, files: LocalFiles | RecordFiles) -> None:
     tables = files.tables()
     found.where = tables[0].where if len(tables) == 1 else f"the {len(tables):,} tables {', '.join(config.table)}"
     for table in tables:
@@ -154,7 +157,7 @@ def _from_tables(found: Rows, config: DatasetConfig, files: LocalFiles | RecordF
         _add_fields(found, config.pattern)
 
 
-def _find_files(found: Rows, config: DatasetConfig, media: MediaFolder) -> None:
+def _find_files(found: GatheredRows, config: DatasetConfig, media: MediaFolder) -> None:
     """A row with no label needs no file."""
 
     @cache
@@ -189,7 +192,7 @@ def _find_files(found: Rows, config: DatasetConfig, media: MediaFolder) -> None:
     found.warnings += _namesake_warnings(found.rows)
 
 
-def _refuse_borrowed_files(found: Rows, media: MediaFolder) -> None:
+def _refuse_borrowed_files(found: GatheredRows, media: MediaFolder) -> None:
     """Stop where a table has its files beside it but for one, which would be taken from beside another table."""
     by_name_alone = {
         (row.where, row.path) for row in found.rows if row.path and not any(map(_folder_in, row.file_names or ()))
@@ -204,7 +207,7 @@ def _refuse_borrowed_files(found: Rows, media: MediaFolder) -> None:
             )
 
 
-def _namesake_warnings(rows: Sequence[Row]) -> list[str]:
+def _namesake_warnings(rows: Sequence[DatasetRow]) -> list[str]:
     folders: dict[str, set[str]] = defaultdict(set)
     for path, names in {(row.path, row.file_names) for row in rows if row.path}:
         folders[path].update(filter(None, map(_folder_in, names or ())))
@@ -217,7 +220,7 @@ def _folder_in(cell: str) -> str:
     return cell.replace("\\", "/").removeprefix("./").rpartition("/")[0].casefold()
 
 
-def _add_fields(found: Rows, pattern: str) -> None:
+def _add_fields(found: GatheredRows, pattern: str) -> None:
     read = _read_paths(pattern, sorted({row.path for row in found.rows if row.path}))
     if read.unmatched:
         raise OpenFarmError(

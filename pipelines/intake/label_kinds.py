@@ -8,8 +8,8 @@ from itertools import accumulate, combinations, pairwise
 
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.cells import number_in, unify_spellings
-from pipelines.intake.config import DatasetConfig, is_same
+from pipelines.intake.cell_values import number_in, unify_spellings
+from pipelines.intake.config import DatasetConfig, same_column
 
 MAX_CLASSES = 100
 _MAX_BANDS = 3
@@ -34,13 +34,13 @@ def read_labels(config: DatasetConfig, cells: Mapping[str, Sequence[str]], where
     """Only rows with the first label give classes. A meaning is for the first label that has such a class."""
     shared = {key: text for key, text in config.labels.items() if isinstance(text, str)}
     own = {key: texts for key, texts in config.labels.items() if isinstance(texts, dict)}
-    if strange := [key for key in own if not any(is_same(key, column) for column in cells)]:
+    if strange := [key for key in own if not any(same_column(key, column) for column in cells)]:
         raise OpenFarmError(f"{toml}: [labels.{strange[0]}] is for no label column. {suggest(strange[0], cells)}")
     labels: list[Label] = []
     for column, texts in cells.items():
         if labels:
             texts = [text if first else "" for text, first in zip(texts, labels[0].values, strict=True)]
-        given = next((texts for key, texts in own.items() if is_same(key, column)), {})
+        given = next((texts for key, texts in own.items() if same_column(key, column)), {})
         labels.append(_read_label(config, column, texts, given or shared, where))
         known = set(map(_key, (*labels[-1].classes, *config.missing)))
         unused = {key: text for key, text in (given or shared).items() if _key(key) not in known}
