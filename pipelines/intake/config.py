@@ -63,9 +63,6 @@ class Columns(Frozen):
         names = [*self.label, *self.groups, *self.prompt, *self.audit]
         return names + [self.site] * (not any(same_column(self.site, name) for name in names)) if self.site else names
 
-    def is_ordinal(self, label: str) -> bool:
-        return any(same_column(label, name) for name in self.ordinal or ())
-
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
         one_role = [*self.label, *self.groups, *self.prompt, *self.audit]

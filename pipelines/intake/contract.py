@@ -1,4 +1,4 @@
-"""The contract of a user's dataset."""
+"""Makes the contract of a user's dataset from its TOML file and its labels."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
 from pipelines.intake.config import Columns, DatasetConfig, same_column
-from pipelines.intake.label_kinds import Label
+from pipelines.intake.label_kinds import LabelColumn, label_kind
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}
@@ -16,7 +16,7 @@ _MAX_NAME_LENGTH = 64
 
 
 def stored_names(named: Columns) -> dict[str, str]:
-    """The user's name for each column, unless the pipeline writes one of that name."""
+    """Return each column's name in the release: the user's, with `table_` in front if that name is reserved."""
     names = {}
     for column in named.stored:
         name = column
@@ -27,32 +27,32 @@ def stored_names(named: Columns) -> dict[str, str]:
 
 
 def plain_name(text: str) -> str:
+    """Return the text in lower-case ASCII letters, digits and underscores."""
     unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return re.sub("[^a-z0-9]+", "_", unaccented.lower()).strip("_")
 
 
-def own_tasks(config: DatasetConfig, labels: Sequence[Label], bands: Mapping[str, str]) -> tuple[TaskSpec, ...]:
-    """`bands` are those of the first label, on which the rows are split and balanced."""
+def make_tasks(config: DatasetConfig, labels: Sequence[LabelColumn], bands: dict[str, str]) -> tuple[TaskSpec, ...]:
+    """Return a task for each label. `bands` belong to the first label, on which the rows are split and balanced."""
     tasks: list[TaskSpec] = []
     for number, label in enumerate(labels, 1):
-        name = f"{config.name}_{plain_name(label.column) or number}"[:_MAX_NAME_LENGTH] if tasks else config.name
+        is_main = number == 1
+        name = config.name if is_main else f"{config.name}_{plain_name(label.column) or number}"[:_MAX_NAME_LENGTH]
         if name in [task.name for task in tasks]:
             name = f"{name[: _MAX_NAME_LENGTH - 4]}_{number}"
-        tasks.append(
-            TaskSpec(
-                name=name,
-                label_column=stored_names(config.columns)[label.column],
-                labels=tuple(label.classes),
-                meanings=label.meanings,
-                question=(not tasks and config.question) or f"What is the {label.column}?",
-                ordinal=config.columns.is_ordinal(label.column),
-                bands={} if tasks else dict(bands),
-            )
+        task = TaskSpec(
+            name=name,
+            label_column=stored_names(config.columns)[label.column],
+            labels=tuple(label.classes),
+            meanings=label.meanings,
+            question=config.question if is_main and config.question else f"What is the {label.column}?",
+            bands=bands if is_main else {},
         )
+        tasks.append(label_kind(config.columns, label.column).declare(task))
     return tuple(tasks)
 
 
-def own_contract(
+def make_contract(
     config: DatasetConfig,
     medium: Medium,
     columns: Sequence[Column],
@@ -61,11 +61,11 @@ def own_contract(
 ) -> Contract:
     named, record = config.columns, config.record
     units = " or ".join(named.groups)
-    held_out = [
-        f"No {units} is on both sides.",
-        *["Nor is any recording."] * (RECORDING in columns),
-        *["The test side was chosen by name, and not by the solver."] * bool(config.test_groups),
-    ]
+    held_out = f"No {units} is on both sides."
+    if RECORDING in columns:
+        held_out += " Nor is any recording."
+    if config.test_groups:
+        held_out += " The test side was chosen by name, and not by the solver."
     return Contract(
         name=config.name,
         title=config.title or config.name,
@@ -73,7 +73,7 @@ def own_contract(
         medium=medium,
         subject=config.subject,
         group_unit=units,
-        held_out=" ".join(held_out),
+        held_out=held_out,
         site=next((name for column, name in stored_names(named).items() if same_column(column, named.site)), None),
         max_frequency_hz=config.max_frequency_hz,
         extra_splits={UNIDENTIFIED: f"Rows with no {named.groups[0]}, whose animals may also be in the other splits."},
@@ -87,11 +87,11 @@ def own_contract(
 
 
 def contract_before_download(config: DatasetConfig) -> Contract:
-    """What the TOML file alone tells. It has no classes, and takes the media for sounds, which have every setting."""
+    """Return a contract from the TOML file alone. It has no classes, and assumes sound, which has every setting."""
     named = config.columns
     columns = [
         Column(name=name, role="label" if column in named.label else "audit")
         for column, name in stored_names(named).items()
     ]
-    labels = [Label(column, [], [], {}, []) for column in named.label]
-    return own_contract(config, "audio", columns, own_tasks(config, labels, {}))
+    labels = [LabelColumn(column) for column in named.label]
+    return make_contract(config, "audio", columns, make_tasks(config, labels, {}))

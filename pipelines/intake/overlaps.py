@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from data_contracts.errors import list_some
 from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.gathering import GatheredRows
-from pipelines.intake.label_kinds import Label
+from pipelines.intake.label_kinds import LabelColumn
 
 # On each side, so that a pile of selections does not take quadratic time.
 _NEIGHBOURS = 8
 
 
-def overlap_warnings(found: GatheredRows, labels: Sequence[Label]) -> Iterator[str]:
+def overlap_warnings(found: GatheredRows, labels: Sequence[LabelColumn]) -> Iterator[str]:
     rows = found.rows
     pairs = sorted(set(_overlapping(rows, labels[0])))
     if not pairs:
@@ -38,7 +38,7 @@ def overlap_warnings(found: GatheredRows, labels: Sequence[Label]) -> Iterator[s
             )
 
 
-def _overlapping(rows: Sequence[DatasetRow], label: Label) -> Iterator[tuple[int, int]]:
+def _overlapping(rows: Sequence[DatasetRow], label: LabelColumn) -> Iterator[tuple[int, int]]:
     """Positions of labelled rows that share half of the shorter one, which is when one holds the other's middle."""
     tracks = defaultdict(list)
     for at, row in enumerate(rows):

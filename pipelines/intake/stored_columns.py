@@ -1,18 +1,19 @@
-"""The columns that a release keeps of the user's rows, with their roles and values."""
+"""Reads the values of the columns that a release keeps, and gives each column its role and type."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from data_contracts.contract import Column, Value
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import OpenFarmError, suggest
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from pipelines.intake.cell_values import typed, unify_spellings
 from pipelines.intake.config import DatasetConfig, same_column
 from pipelines.intake.contract import stored_names
 from pipelines.intake.gathering import GatheredRows
 from pipelines.intake.group_checks import refuse_ditto_marks, refuse_rewritten_ids
-from pipelines.intake.label_kinds import Label, read_labels
+from pipelines.intake.label_kinds import LabelColumn, class_key, label_kind
 
 _FREE_TEXT_WORDS = 5
 _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")
@@ -20,19 +21,19 @@ _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|mer
 
 @dataclass
 class StoredColumns:
-    labels: list[Label]
+    labels: list[LabelColumn]
     columns: list[Column] = field(default_factory=list)
     values: dict[str, Sequence[Value]] = field(default_factory=dict)
-    """By the user's name for the column."""
+    """Holds each column's values, under the name that the TOML file gives the column."""
     warnings: list[str] = field(default_factory=list)
 
 
-def read_columns(found: GatheredRows, config: DatasetConfig, toml: object) -> StoredColumns:
+def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> StoredColumns:
     named, table = config.columns, found.table
-    names, declared_missing = stored_names(named), set(map(normalize, config.missing))
+    names, missing = stored_names(named), set(map(normalize, config.missing))
 
     def cells(column: str) -> list[str]:
-        return ["" if normalize(cell) in declared_missing else cell for cell in table.column(column)]
+        return ["" if normalize(cell) in missing else cell for cell in table.column(column)]
 
     def ids(column: str) -> list[Value]:
         texts = ["" if normalize(cell) in NO_VALUE else cell for cell in cells(column)]
@@ -51,12 +52,7 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: object) -> St
             f"Every row of {found.where} starts and ends at the same time, so it marks a point and no stretch of "
             "sound. Give each call a length, or check that the times were not rounded."
         )
-    # A point marks no sound, so its text is no class.
-    label_cells = {
-        column: ["" if row.is_point else cell for row, cell in zip(found.rows, cells(column), strict=True)]
-        for column in named.label
-    }
-    stored = StoredColumns(read_labels(config, label_cells, found.where, toml))
+    stored = StoredColumns(_read_labels(found, config, toml))
     for label in stored.labels:
         stored.columns.append(Column(name=names[label.column], role="label"))
         stored.values[label.column] = label.values
@@ -76,14 +72,47 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: object) -> St
     return stored
 
 
+def _read_labels(found: GatheredRows, config: DatasetConfig, toml: Path) -> list[LabelColumn]:
+    """Read the label columns. A meaning under [labels] goes to the first label that has such a class."""
+    columns, table = config.columns.label, found.table
+    shared = {name: text for name, text in config.labels.items() if isinstance(text, str)}
+    by_label = {name: texts for name, texts in config.labels.items() if isinstance(texts, dict)}
+    if strange := [name for name in by_label if not any(same_column(name, column) for column in columns)]:
+        raise OpenFarmError(f"{toml}: [labels.{strange[0]}] is for no label column. {suggest(strange[0], columns)}")
+    missing = set(map(class_key, config.missing))
+    # A point marks no sound, and a row without the first label is dropped, so neither gives a class.
+    has_label = [not row.is_point for row in found.rows]
+    labels: list[LabelColumn] = []
+    for column in columns:
+        cells = table.column(column)
+        blanks = {cell for cell in set(cells) if class_key(cell) in missing}
+        cells = [cell if keep and cell not in blanks else "" for cell, keep in zip(cells, has_label, strict=True)]
+        given = next((texts for name, texts in by_label.items() if same_column(name, column)), {})
+        label = label_kind(config.columns, column).read(cells, given or shared, found.where)
+        labels.append(label)
+        has_label = [value is not None for value in labels[0].values]
+        known = missing | set(map(class_key, label.classes))
+        _refuse_meanings([name for name in given if class_key(name) not in known], [label], toml)
+        if not given:
+            shared = {name: text for name, text in shared.items() if class_key(name) not in known}
+    _refuse_meanings(list(shared), labels, toml)
+    return labels
+
+
+def _refuse_meanings(unused: Sequence[str], labels: Sequence[LabelColumn], toml: Path) -> None:
+    if unused:
+        classes = [name for label in labels for name in label.classes]
+        raise OpenFarmError(f"{toml}: no row has {unused[0]!r}, given under [labels]. {suggest(unused[0], classes)}")
+
+
 def _is_free_text(column: str, values: Sequence[Value]) -> bool:
-    """Under a name such as Notes, one word is enough to name a person."""
+    """Return whether a column holds prose, which may name people. Under a name such as Notes, one word has_label."""
     least = 1 if _FREE_TEXT_NAME.search(column.casefold()) else _FREE_TEXT_WORDS
     return any(isinstance(value, str) and len(value.split()) >= least for value in values)
 
 
 def _without_point_zero(ids: list[str]) -> list[str]:
-    """pandas writes every whole number of a column as 7.0 if one cell is blank. Nothing is lost by that."""
+    """Turn 7.0 back into 7 if all ids end so. pandas writes them that way when one cell is blank."""
     if all(re.fullmatch(r"([0-9]{1,15}[.,]0+)?", text) for text in ids):
         return [re.sub("[.,]0+", "", text) for text in ids]
     return ids

@@ -17,15 +17,15 @@ from pipelines.intake.config import DatasetConfig, read_config, same_column
 from pipelines.intake.contract import (
     RECORDING,
     contract_before_download,
-    own_contract,
-    own_tasks,
+    make_contract,
+    make_tasks,
     stored_names,
 )
 from pipelines.intake.dataset_row import DatasetRow
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.intake.gathering import GatheredRows, gather_rows, medium_of_rows
 from pipelines.intake.group_checks import group_warnings, site_warnings, span_warnings, unplaced_animals
-from pipelines.intake.label_kinds import bands_of
+from pipelines.intake.label_kinds import label_kind
 from pipelines.intake.overlaps import overlap_warnings
 from pipelines.intake.stored_columns import read_columns
 from pipelines.intake.times import Span, hours_warnings, refuse_minutes_as_hours
@@ -69,10 +69,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         recordings = [row.path if cut else None for row, cut in zip(found.rows, is_cut, strict=True)]
         sides = chosen_sides(config.test_groups, groups, recordings, toml)
     entries, links = _entries(found, stored.values, sides, config)
-    bands = {}
-    if named.is_ordinal(main.column):
-        scored = zip(main.values, zip(*groups.values(), strict=True), strict=True)
-        bands = bands_of(main.classes, ((score, own) for score, own in scored if score and own[0]))
+    bands = label_kind(named, main.column).bands(main, zip(*groups.values(), strict=True))
 
     # An animal is in many files, and a file has many animals.
     homes = {column: values for column, values in groups.items() if column not in found.file_columns}
@@ -94,7 +91,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     limits = tuple(unplaced_animals(homes)) if homes else ()
     paths = {row.path: files.folder / row.path for row in labelled if row.path} if isinstance(files, LocalFiles) else {}
     return Source(
-        contract=own_contract(config, medium, columns, own_tasks(config, stored.labels, bands), limits),
+        contract=make_contract(config, medium, columns, make_tasks(config, stored.labels, bands), limits),
         origin=UserFiles(paths, tuple(warnings)),
         parse=partial(_attach_media, found, labelled, entries),
         recipe=config.recipe,
