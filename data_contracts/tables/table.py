@@ -38,8 +38,8 @@ class Table:
     where: str
     header: list[str]
     rows: list[TableRow]
-    sheet: str | None
-    warning: str | None
+    sheet: str | None = None
+    warning: str | None = None
     other_sheets: tuple[str, ...] = ()
     """The workbook's sheets that hold something, and were not read."""
     sheets_alike: tuple[str, ...] = ()

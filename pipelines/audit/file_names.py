@@ -11,7 +11,7 @@ from pipelines.audit.layout import names_a_split, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.intake.pattern import PathColumns, read_paths, split_names
+from pipelines.intake.pattern import PathColumns, draft_pattern, read_paths
 
 _MIN_ANIMALS = 3
 _NUMBERED = re.compile(r"(\D*)\d+\W*")
@@ -27,7 +27,7 @@ def add_fields(splits: Sequence[Split], column: str, options: Options, report: R
     if not fields.rows:
         raise UsageError(
             f"The pattern {options.pattern!r} fits none of the names in {column}, such as {list_some(paths[:2])}. "
-            f"Start from {split_names(paths)[0]!r}."
+            f"Start from {draft_pattern(paths)[0]!r}."
         )
     if fields.unmatched:
         report.skip(
@@ -47,7 +47,7 @@ def add_fields(splits: Sequence[Split], column: str, options: Options, report: R
 
 
 def point_out_animal(splits: Sequence[Split], column: str, report: Report) -> None:
-    pattern, fields = split_names(_paths(splits, column))
+    pattern, fields = draft_pattern(_paths(splits, column))
     if not (likely := likely_animals(splits, column, fields, report.label_columns)):
         return
     described = []

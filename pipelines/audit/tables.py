@@ -14,7 +14,7 @@ from pipelines.audit.layout import FOLD, SPLIT_WORDS, side_of_split
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.intake.cell_values import typed, unify_spellings
+from pipelines.intake.cell_values import typed_values, unify_spellings
 from pipelines.intake.column_words import named_by, names_a_group
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")
@@ -45,7 +45,7 @@ def _values(table: Table, column: str, is_group: bool) -> list[Value]:
         return [cell.removesuffix(".0") or None for cell in cells]
     # A number such as 1,234 that could be read in two ways stays text. Equal cells are equal either way.
     with suppress(OpenFarmError):
-        kind, numbers, _ = typed(table, column, cells)
+        kind, numbers, _ = typed_values(table, column, cells)
         if kind != "string" and "none" not in map(normalize, cells):
             return numbers
     # Paths that differ in case can be two files.

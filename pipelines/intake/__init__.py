@@ -1,1 +1,1 @@
-"""Reads researchers' files as they keep them. `build`, `init` and `audit` all read through this package."""
+"""Reads researchers' tables, annotations and media folders for `build`, `init` and `audit`."""

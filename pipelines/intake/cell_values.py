@@ -1,4 +1,4 @@
-"""From a column's text to its values: names that are one, and numbers."""
+"""Turns the text of a column's cells into values: one spelling for each name, and numbers where they are meant."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,21 +17,19 @@ _PADDED_NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]{1,20})?(e[-+][0-9]{1,2}
 
 
 def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] = ()) -> tuple[list[str], list[str]]:
-    """Cells that differ only in case or spacing take the preferred or the commonest spelling, with a warning."""
+    """Give cells that differ only in case or spacing the preferred or commonest spelling. Return warnings too."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for cell in cells:
         spellings[normalize(cell)][cell] += 1
     chosen = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
     chosen |= {normalize(text): text for text in preferred}
     merged = [" = ".join(map(repr, sorted(seen))) for seen in spellings.values() if len(seen) > 1]
-    warnings = (
-        [f"In {column}, these differ only in case or spacing, and count as one: {list_some(merged)}."] if merged else []
-    )
-    return [chosen[normalize(cell)] for cell in cells], warnings
+    warning = f"In {column}, these differ only in case or spacing, and count as one: {list_some(merged)}."
+    return [chosen[normalize(cell)] for cell in cells], [warning] if merged else []
 
 
-def typed(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
-    """Numbers if every cell that says anything is one, and otherwise text. With a warning, if most were numbers."""
+def typed_values(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
+    """Return the column's type, values and warnings. It holds numbers only if every filled cell is a number."""
     filled = [
         (row, normalize(cell)) for row, cell in zip(table.rows, cells, strict=True) if normalize(cell) not in NO_VALUE
     ]
@@ -52,15 +50,15 @@ def _without_float_noise(number: float) -> float:
 
 
 def number_in(cell: str) -> Decimal | None:
-    """The number that a label spells, however it is padded. None for a word, and for the likes of 1,234."""
+    """Return the number that a cell spells, even as 01 or 1,0. Return None for a word, or an ambiguous 1,234."""
     text = normalize(cell).replace("\u2212", "-")
     if _THOUSANDS_OR_DECIMALS.fullmatch(text) or not _PADDED_NUMBER.fullmatch(text):
         return None
-    return Decimal(text.replace(",", ".")) + 0  # the sum has no negative zero
+    return Decimal(text.replace(",", ".")) + 0  # Adding 0 turns -0 into 0.
 
 
 def refuse_ambiguous_commas(table: Table, column: str, cells: Sequence[str]) -> None:
-    """1,234 is a decimal only if another cell of the column shows that its commas are."""
+    """Stop at a number such as 1,234, unless another cell shows that the column's commas are decimal commas."""
     with_comma = [(row, cell) for row, cell in zip(table.rows, cells, strict=True) if "," in cell]
     if with_comma and all(_THOUSANDS_OR_DECIMALS.fullmatch(cell) for _, cell in with_comma):
         row, cell = with_comma[0]

@@ -1,4 +1,4 @@
-"""What a column's name says about it. `init` and `audit` guess by these same words."""
+"""Tells from the name of a column or folder what it holds. `init` and `audit` both guess by these words."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,8 @@ LABEL_WORDS = (
 )
 FILE_WORDS = ("file", "filename", "path", "filepath", "clip", "recording", "audio", "image", "photo", "wav")
 START_WORDS = ("start", "begin", "onset")
+END_WORDS = ("end", "stop", "offset")
+SPLIT_WORDS = ("split", "partition", "subset", "fold", "folds", "kfold", "cv", "set")
 # A model may learn from each side before it is scored on the next.
 SIDE_WORDS = {
     "train": {"train", "training"},
@@ -26,13 +28,14 @@ SIDE_WORDS = {
 
 
 def words_of(name: str) -> list[str]:
+    """Split a name such as goatID or goat_id into lower-case words."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def named_by(columns: Iterable[str], words: Sequence[str]) -> list[str]:
-    """The columns whose name holds one of the words, in the words' order."""
+    """Return the columns whose name holds one of the words, in the order of the words."""
     split = {column: words_of(column) for column in columns}
-    return list(dict.fromkeys(column for word in words for column, own in split.items() if word in own))
+    return list(dict.fromkeys(column for word in words for column, name_words in split.items() if word in name_words))
 
 
 def names_an_animal(column: str) -> bool:
@@ -40,7 +43,7 @@ def names_an_animal(column: str) -> bool:
 
 
 def names_a_group(column: str) -> bool:
-    """An animal, or what animals share."""
+    """Return whether a column is named like an animal, or like something that animals share, such as a farm."""
     return _unit_of(column) in (*ANIMAL_WORDS, *PLACE_WORDS)
 
 
@@ -48,10 +51,19 @@ def names_a_recording(column: str) -> bool:
     """Return whether a name is like recording, video_id or source_file, and not like recording_date or source."""
     words = set(words_of(column))
     rest = words - ID_WORDS - {"file", "filename", "path", "filepath", "wav", "audio"}
-    origin = {"source", "original", "parent"}
-    return rest - origin in ({"recording"}, {"video"}) or (
-        bool(rest) and rest <= origin and not words.isdisjoint(FILE_WORDS)
-    )
+    if others := rest - {"source", "original", "parent"}:
+        return others in ({"recording"}, {"video"})
+    return bool(rest) and not words.isdisjoint(FILE_WORDS)
+
+
+def names_a_split(column: str) -> bool:
+    return bool(named_by([column], SPLIT_WORDS))
+
+
+def side_named_by(name: str) -> str | None:
+    """Return train, validation or test if the name of a split, file or folder says which of them it is."""
+    sides = [side for side, words in SIDE_WORDS.items() if words.intersection(words_of(name))]
+    return sides[0] if len(sides) == 1 else None
 
 
 def names_an_id(column: str) -> bool:
@@ -62,7 +74,7 @@ def names_an_id(column: str) -> bool:
 
 
 def _unit_of(column: str) -> str | None:
-    """`goat` for goat, goat_id, id_goat and focal_goat_id, but nothing for goat_age, age_group or is_cat."""
+    """Return what a column identifies: `goat` for goat, goat_id or focal_goat_id, but None for goat_age."""
     words = words_of(column)
     rest = [word for word in words if word not in ID_WORDS and word != "ear"]
     return rest[-1] if len(rest) == 1 or (rest and words[-1] in ID_WORDS) else None

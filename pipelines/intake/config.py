@@ -1,11 +1,11 @@
-"""The TOML file that describes a dataset."""
+"""Reads and checks the TOML file that describes a user's dataset."""
 
 import re
 import tomllib
 from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
@@ -29,14 +29,14 @@ _HINTS = {
 }
 
 FILE = "file"
-"""As a group, this is the row's recording or picture, unless the table or the pattern has a column of this name."""
+"""Names the group column that stands for each row's file, unless the table or the pattern has such a column."""
 _ZENODO = re.compile(r"(?:.*zenodo\.(?:org/records?/)?)?([1-9][0-9]{0,11})(?:[/?#].*)?", re.IGNORECASE)
 _MENDELEY = re.compile(r"(?:.*(?:datasets|10\.17632)/)?([a-z0-9]{1,40})[/.]([1-9][0-9]{0,3})/?")
 _NAME_OR_REPO = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@.*)?", re.ASCII)
 
 
 def _as_text(value: object) -> object:
-    return str(value) if type(value) is int else value.strip() if isinstance(value, str) else value
+    return str(value).strip() if type(value) in (int, str) else value
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
@@ -59,9 +59,11 @@ class Columns(Frozen):
 
     @property
     def stored(self) -> list[str]:
-        """The columns that the release keeps."""
+        """Return the columns that the release keeps."""
         names = [*self.label, *self.groups, *self.prompt, *self.audit]
-        return names + [self.site] * (not any(same_column(self.site, name) for name in names)) if self.site else names
+        if self.site and not any(same_column(self.site, name) for name in names):
+            names.append(self.site)
+        return names
 
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
@@ -87,7 +89,6 @@ class Columns(Frozen):
 
 
 def same_column(one: str | None, other: str | None) -> bool:
-    """Whether two names are those of one column."""
     return one is not None and other is not None and normalize_header(one) == normalize_header(other)
 
 
@@ -172,7 +173,7 @@ class DatasetConfig(Recipe):
         return recipe.changed({"test_share": None}) if self.test_groups else recipe
 
     def release_to_extend(self, base: Path) -> str:
-        """As --extend takes it, but for a folder, which is relative to `base`."""
+        """Return `extend` in the form that --extend takes. A folder counts from `base`."""
         path = self.extend.replace("\\", "/")
         # A folder named like the dataset is more likely to hold its source files.
         is_name = _NAME_OR_REPO.fullmatch(self.extend) and not (base / path / MANIFEST_FILE).is_file()
@@ -193,8 +194,8 @@ def read_config(path: Path) -> DatasetConfig:
         hint = next(hint for mistake, hint in _HINTS.items() if re.search(mistake, text))
         raise OpenFarmError(f"{path} is not valid TOML: {error}. {hint}") from error
     fields = _known_keys(fields, DatasetConfig, path)
-    if isinstance(fields.get("columns"), dict):
-        columns = fields["columns"] = _known_keys(fields["columns"], Columns, path)
+    if isinstance(columns := fields.get("columns"), dict):
+        columns = fields["columns"] = _known_keys(columns, Columns, path)
         if blank := [key for key in ("label", "groups") if not columns.get(key)]:
             origin = "the table's header" if fields.get("table") else "the pattern's fields"
             hint = " The first group is the animal." if "groups" in blank else ""
@@ -209,8 +210,8 @@ def read_config(path: Path) -> DatasetConfig:
         raise OpenFarmError(f"{path} is not right: {describe_invalid(error)}. Mend it and build again.") from error
 
 
-def _known_keys(fields: dict[str, Any], model: type[BaseModel], path: Path) -> dict[str, Any]:
-    known: dict[str, Any] = {}
+def _known_keys(fields: dict[str, object], model: type[BaseModel], path: Path) -> dict[str, object]:
+    known: dict[str, object] = {}
     for spelt, value in fields.items():
         key = spelt.lower().replace("-", "_").replace("licence", "license")
         if key in known:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
 from pipelines.intake.config import Columns, DatasetConfig, same_column
-from pipelines.intake.label_kinds import LabelColumn, label_kind
+from pipelines.intake.label_kinds import LabelColumn, empty_label
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}
@@ -48,7 +48,7 @@ def make_tasks(config: DatasetConfig, labels: Sequence[LabelColumn], bands: dict
             question=config.question if is_main and config.question else f"What is the {label.column}?",
             bands=bands if is_main else {},
         )
-        tasks.append(label_kind(config.columns, label.column).declare(task))
+        tasks.append(task.model_copy(update=label.task_fields))
     return tuple(tasks)
 
 
@@ -93,5 +93,5 @@ def contract_before_download(config: DatasetConfig) -> Contract:
         Column(name=name, role="label" if column in named.label else "audit")
         for column, name in stored_names(named).items()
     ]
-    labels = [LabelColumn(column) for column in named.label]
+    labels = [empty_label(named, column) for column in named.label]
     return make_contract(config, "audio", columns, make_tasks(config, labels, {}))

@@ -1,20 +1,20 @@
-"""A first TOML file for a table or a folder, with its guesses marked as such."""
+"""Drafts a TOML file for a table or a folder, for `init`. Comments in the draft say what was guessed."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.folders import is_system_file, list_files
 from data_contracts.tables.audacity import is_label_track
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from data_contracts.tables.table import Table, table_bytes
+from data_contracts.tables.table import Table
 from pipelines.intake.cell_values import number_in, unify_spellings
 from pipelines.intake.column_words import (
+    END_WORDS,
     FILE_WORDS,
     LABEL_WORDS,
     SIDE_WORDS,
@@ -30,15 +30,15 @@ from pipelines.intake.files import TableFile, local_tables
 from pipelines.intake.label_kinds import MAX_CLASSES
 from pipelines.intake.media_files import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
 from pipelines.intake.media_folder import MediaFolder
-from pipelines.intake.pattern import split_names
+from pipelines.intake.pattern import draft_pattern
 from pipelines.intake.raven import RavenColumns
 from pipelines.intake.table_rows import read_any_table
 
 Cells = Mapping[str, Sequence[str]]
 
 _SIDES = {word for words in SIDE_WORDS.values() for word in words}
-# Raven's own measurements have a unit in brackets, or one of these names.
-_RAVEN_COLUMN = re.compile(r".*\(.*\)|selection|view|channel|(begin|end|file|delta) .*", re.IGNORECASE)
+# Audacity's times, and Raven's measurements, which have a unit in brackets or one of these names.
+_PLACING_COLUMN = re.compile(r"start|end|(?i:.*\(.*\)|selection|view|channel|(begin|end|file|delta) .*)")
 _FEW_CLASSES = 11
 _TABLES_LOOKED_AT = 50
 
@@ -48,15 +48,15 @@ class _Guesses:
     name: str
     cells: Cells
     top: list[str]
-    """The lines that say where the rows are."""
+    """Holds the draft's lines that say where the tables and media are."""
     label: str | None
     groups: list[str]
     placing: dict[str, str] = field(default_factory=dict)
-    """The file column, and those of a call's start and end."""
+    """Maps the keys `file`, `start` and `end` to their columns."""
 
 
 def draft_config(path: Path, base: Path) -> str:
-    """For a TOML file in the folder `base`, which holds `path`."""
+    """Return the text of a TOML file that describes `path`, to be saved in the folder `base`."""
     if path.is_dir():
         files = list_files(path)
         marks = [file for file in files if _marks_calls(file)]
@@ -67,20 +67,22 @@ def draft_config(path: Path, base: Path) -> str:
 
 
 def _of_table(path: Path) -> _Guesses:
-    table = _read(path)
+    table = read_any_table(TableFile.on_disk(path))
     if not table.rows:
         raise OpenFarmError(f"{path} is empty, or has a header but no rows. Fill it in first.")
     cells = _cells([table])
-    by_suffix = [name for name, own in cells.items() if any(map(medium_of, own))]
+    by_suffix = [name for name, values in cells.items() if any(map(medium_of, values))]
     file = next(iter(by_suffix or named_by(cells, FILE_WORDS)), None)
-    label = next(iter(named_by(_could_be_labels({n: own for n, own in cells.items() if n != file}), LABEL_WORDS)), None)
+    label = next((name for name in named_by(_could_be_labels(cells), LABEL_WORDS) if name != file), None)
     rest = [name for name in cells if name not in (file, label)]
     starts = named_by(rest, START_WORDS) or [name for name in rest if words_of(name) == ["from"]]
-    ends = named_by(rest, ("end", "stop", "offset")) or [name for name in rest if words_of(name) == ["to"]]
+    ends = named_by(rest, END_WORDS) or [name for name in rest if words_of(name) == ["to"]]
     placing = {"file": file} if file else {}
     if file and starts and ends and not RavenColumns.of(table):
         placing |= {"start": starts[0], "end": ends[0]}
-    top = [f"table = {_quote(path.name)}", *([f"sheet = {_quote(table.sheet)}"] if table.sheet else [])]
+    top = [f"table = {_quote(path.name)}"]
+    if table.sheet:
+        top.append(f"sheet = {_quote(table.sheet)}")
     top += [f"# {_comment(warning)}" for warning in table.warnings]
     if file:
         top.append(f"media = {_quote(_media_folder(path.parent, [cell for cell in cells[file] if cell]))}")
@@ -88,21 +90,20 @@ def _of_table(path: Path) -> _Guesses:
 
 
 def _of_marked_calls(paths: Sequence[Path], folder: Path, base: Path) -> _Guesses:
-    """Raven's tables or Audacity's, which name their own files, times and channels."""
-    tables = [_read(path) for path in paths[:_TABLES_LOOKED_AT]]
+    """Guess the settings for Raven's or Audacity's tables, which already give their files, times and channels."""
+    tables = [read_any_table(TableFile.on_disk(path)) for path in paths[:_TABLES_LOOKED_AT]]
     if not any(table.rows for table in tables):
         raise OpenFarmError(f"{list_some(paths)} has a header but no rows. Mark some calls first.")
     cells = _cells(tables)
     files = [cell for name in cells if words_of(name) == ["begin", "file"] for cell in cells[name]]
-    cells = {name: own for name, own in cells.items() if not _RAVEN_COLUMN.fullmatch(name)}
-    cells = {name: own for name, own in cells.items() if name not in ("start", "end")}
+    cells = {name: values for name, values in cells.items() if not _PLACING_COLUMN.fullmatch(name)}
     groups = _groups(list(cells))
-    others = {name: own for name, own in cells.items() if name not in groups}
+    others = {name: values for name, values in cells.items() if name not in groups}
     label = next(iter([*named_by(others, LABEL_WORDS), *_could_be_labels(others), *others]), None)
 
     inside = "".join(f"{part}/" for part in folder.relative_to(base).parts)
     ending = ".selections.txt" if all(path.name.endswith(".selections.txt") for path in paths) else ".txt"
-    glob = f"{'**/' * any(path.parent != folder for path in paths)}*{ending}"
+    glob = f"*{ending}" if all(path.parent == folder for path in paths) else f"**/*{ending}"
     listed = [path.relative_to(base).as_posix() for path in paths]
     is_exact = set(local_tables(folder, glob)) == set(paths) and not set("[*?") & set(inside)
     media = _media_folder(folder, files, [path.name for path in paths])
@@ -131,13 +132,14 @@ def _of_paths(folder: Path, files: Sequence[Path], base: Path) -> _Guesses:
             f"{folder} has no sounds or pictures ({' '.join(MEDIA_SUFFIXES)}). Unpack any zip, or give init a table."
         )
     paths = [name for name in items if medium_of(name) == max(media, key=media.__getitem__)]
-    pattern, read = split_names(paths)
+    pattern, read = draft_pattern(paths)
     cells: dict[str, list[str]] = {}
     for name in read.names:
-        # pig07 and pig12 say what they are.
+        # A field that holds pig07 and pig12 is named pig.
         word, *others = {re.sub("[^a-z].*", "", value.lower()) for value in read.column(name)} or {""}
         tells = not others and word not in cells and names_a_group(word) and len(set(read.column(name))) > 1
-        pattern = pattern.replace(f"{{{name}}}", f"{{{word}}}") if tells else pattern
+        if tells:
+            pattern = pattern.replace(f"{{{name}}}", f"{{{word}}}")
         cells[word if tells else name] = read.column(name)
     groups = _groups(list(cells))
     classes = [
@@ -149,12 +151,11 @@ def _of_paths(folder: Path, files: Sequence[Path], base: Path) -> _Guesses:
         f"media = {_quote(folder.relative_to(base).as_posix())}",
         f"pattern = {_quote(pattern)}",
         f"# It fits {len(read.rows):,} of the {len(paths):,} files. Give each field a name, here and under [columns]:",
-        *(
-            f"#   {name} has {len(set(own)):,} value(s): {list_some(map(_quote, sorted(set(own))), limit=5)}"
-            for name, own in cells.items()
-        ),
-        *([f"# It does not fit {list_some(map(_quote, read.unmatched), limit=5)}"] if read.unmatched else []),
     ]
+    for name, values in cells.items():
+        top.append(f"#   {name} has {len(set(values)):,} value(s): {list_some(map(_quote, sorted(set(values))), 5)}")
+    if read.unmatched:
+        top.append(f"# It does not fit {list_some(map(_quote, read.unmatched), limit=5)}")
     top += _name_unread(set(names) - set(paths))
     if tables := [file.name for file in files if file.suffix.lower() in (".csv", ".tsv", ".xlsx")]:
         top.append(f"# If the labels are in {list_some(map(_quote, tables), limit=3)}, give init that table instead.")
@@ -184,21 +185,21 @@ def _as_toml(guesses: _Guesses) -> str:
         '# question = "What to ask the model?"',
         "",
         "[columns]",
-        *(f"{key} = {_quote(column)}" + "  # in seconds" * (key != "file") for key, column in guesses.placing.items()),
-        f"label = {_quote(label or '')}  # what a model should predict",
-        *([f"# ordinal = {_quote([label])}  # if its numbers are ordered scores"] if label and is_score else []),
+    ]
+    for key, column in guesses.placing.items():
+        lines.append(f"{key} = {_quote(column)}" + ("" if key == "file" else "  # in seconds"))
+    lines.append(f"label = {_quote(label or '')}  # what a model should predict")
+    if label and is_score:
+        classes.sort(key=lambda text: number_in(text) or 0)
+        lines.append(f"# ordinal = {_quote([label])}  # if its numbers are ordered scores")
+    lines += [
         f"groups = {_quote(groups)}  # {about_groups}",
         "prompt = []  # what a model may be shown; nothing that gives the label away",
         f"# Not used: {_quote(unused)}",
     ]
     if label:
-        classes.sort(key=lambda text: (is_score and number_in(text)) or 0)
         lines += ["", "[labels]  # what each means, in a few words", *(f'# {_quote(text)} = ""' for text in classes)]
     return "\n".join(lines) + "\n"
-
-
-def _read(path: Path) -> Table:
-    return read_any_table(TableFile(str(path), partial(table_bytes, path)))
 
 
 def _marks_calls(path: Path) -> bool:
@@ -219,17 +220,17 @@ def _cells(tables: Sequence[Table]) -> Cells:
 
 
 def _could_be_labels(cells: Cells, most: int = MAX_CLASSES) -> list[str]:
-    return [name for name, own in cells.items() if 2 <= len(set(map(normalize, own)) - NO_VALUE) <= most]
+    return [name for name, values in cells.items() if 2 <= len(set(map(normalize, values)) - NO_VALUE) <= most]
 
 
 def _groups(columns: Sequence[str]) -> list[str]:
-    """The animal, then what animals share."""
+    """Return the first column that is named like an animal, and those named like what animals share."""
     animals = [name for name in columns if names_an_animal(name)]
     return animals[:1] + [name for name in columns if names_a_group(name) and name not in animals]
 
 
 def _media_folder(base: Path, cells: Sequence[str], tables: Sequence[str] = ()) -> str:
-    """The one folder that holds the first files: below the tables' folder, or for marked calls also beside it."""
+    """Return the subfolder of `base` that holds the first rows' files. For marked calls, try its neighbours too."""
     below = {path.name: MediaFolder(path) for path in _folders(base)}
     for name, media in below.items():
         if _holds_most(media, cells, tables):

@@ -1,4 +1,4 @@
-"""Where a dataset's tables and media are: beside the TOML file, or among the files of a public record."""
+"""Finds a dataset's tables and media, either beside its TOML file or among the files of a public record."""
 
 import glob
 import posixpath
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support import settings
@@ -20,7 +21,7 @@ from pipelines.intake.media_folder import MediaFolder
 from pipelines.origins.archives import is_zip
 
 LOCAL_TABLE = "own table"
-"""How the name begins that a table beside the TOML file has among a record's files."""
+"""Begins the name under which a table that lies beside the TOML file is listed among a record's files."""
 
 
 class NotInRecord(OpenFarmError):
@@ -31,6 +32,10 @@ class NotInRecord(OpenFarmError):
 class TableFile:
     where: str
     read: Callable[[], bytes]
+
+    @classmethod
+    def on_disk(cls, path: Path) -> Self:
+        return cls(str(path), partial(table_bytes, path))
 
 
 class LocalFiles:
@@ -45,7 +50,7 @@ class LocalFiles:
             if not (found := local_tables(self._base, name)):
                 raise OpenFarmError(f"There is no table at {self._base / name}. Check the path.")
             paths += found
-        return [TableFile(str(path), partial(table_bytes, path)) for path in dict.fromkeys(paths)]
+        return [TableFile.on_disk(path) for path in dict.fromkeys(paths)]
 
     def media(self) -> MediaFolder:
         if not self.folder.is_dir():
@@ -54,7 +59,7 @@ class LocalFiles:
         return MediaFolder(self.folder)
 
     def other_files(self, media: MediaFolder) -> list[str]:
-        """Return the files of the media folder that are neither sounds, pictures, tables that are read, nor ours."""
+        """Return the files of the media folder that are not media, not tables in use, and not this program's."""
         tables = {Path(table.where).resolve() for table in self.tables()}
         ours = (settings.home().resolve(), settings.lock_path().resolve())
         others = {path: (self.folder / path).resolve() for path in media.paths if not medium_of(path)}
@@ -66,14 +71,14 @@ class LocalFiles:
 
 
 class RecordFiles:
-    """`members` are named by their paths in the record."""
+    """Finds tables and media among a public record's downloads, which are named by their paths in the record."""
 
     def __init__(self, base: Path, config: DatasetConfig, members: Sequence[Member]) -> None:
         self._base, self._config = base, config
         self._members = {member.name: member for member in members}
         self.warnings: list[str] = []
         inside = [member for member in members if medium_of(member.name) and _is_under(member.name, config.media)]
-        # Without the folders that hold them all, which differ between a zip and its unpacked copy.
+        # Drop the folders that hold all the media, as they differ between a zip and its unpacked copy.
         top = len(posixpath.commonprefix([member.name.split("/")[:-1] for member in inside]))
         self._top = "/".join(inside[0].name.split("/")[:top]) if inside else ""
         self._inside = [member.name for member in members if _is_under(member.name, config.media)]
@@ -83,9 +88,9 @@ class RecordFiles:
         tables: dict[str, TableFile] = {}
         for name in self._config.table:
             if found := sorted(path for path in self._members if _is_table(path, name)):
-                tables |= {path: TableFile(path, partial(_read_member, self._members[path])) for path in found}
-            elif own := local_tables(self._base, name):
-                tables |= {str(path): TableFile(str(path), partial(table_bytes, path)) for path in own}
+                tables |= {path: TableFile(path, partial(member_table_bytes, self._members[path])) for path in found}
+            elif beside_toml := local_tables(self._base, name):
+                tables |= {str(path): TableFile.on_disk(path) for path in beside_toml}
                 self.warnings.append(f"{name} is not among the record's downloads, so the one in {self._base} is read.")
             else:
                 others = sorted(path for path in self._members if not medium_of(path))
@@ -100,20 +105,13 @@ class RecordFiles:
         return MediaFolder(Path(self._top), [member.name for member in self.media_members])
 
     def other_files(self, media: MediaFolder) -> list[str]:
-        """Return the files under `media` that are neither sounds, pictures nor tables that are read."""
-        return [
-            path
-            for path in self._inside
-            if not (
-                medium_of(path)
-                or path.startswith(LOCAL_TABLE)
-                or any(_is_table(path, name) for name in self._config.table)
-            )
-        ]
+        """Return the files of the media folder that are not media, and not tables in use."""
+        others = [path for path in self._inside if not medium_of(path) and not path.startswith(LOCAL_TABLE)]
+        return [path for path in others if not any(_is_table(path, name) for name in self._config.table)]
 
 
 def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -> list[str]:
-    """The tables and the media. What is not listed by name may be in a zip, and then every zip is needed."""
+    """Return the files of a record to download. If a table or folder can only be inside a zip, all zips are needed."""
     listed = [path for path in listed if not any(map(is_system_file, path.split("/")))]
     zips = [path for path in listed if is_zip(path)]
 
@@ -128,7 +126,8 @@ def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -
         found = [path for path in listed if _is_table(path, name)] or zips_named_in(name)
         if not (found or zips or local_tables(base, name)):
             raise NotInRecord(f"There is no table {name!r} among {list_some(sorted(listed)) or 'the files'}.")
-        chosen = chosen + (found or ([] if local_tables(base, name) else zips))
+        if found or not local_tables(base, name):
+            chosen = chosen + (found or zips)
     return list(dict.fromkeys(chosen))
 
 
@@ -136,13 +135,13 @@ def local_tables(base: Path, name: str) -> list[Path]:
     name = name.replace("\\", "/")
     if (base / name).is_file():
         return [base / name]
-    # In any letter case, or a .TXT would be left out unnoticed.
-    any_case = re.sub(r"\[[^]]*\]|[A-Za-z](?=[^/]*$)", lambda at: at[0] if at[0][0] == "[" else _both(at[0]), name)
+    # Match the file's name in any letter case, or a .TXT would be left out unnoticed.
+    any_case = re.sub(r"\[[^]]*\]|[A-Za-z](?=[^/]*$)", _in_either_case, name)
     if "**" not in name:
         # Path.glob takes no absolute path, and would look into hidden folders.
         found = [base / path for path in glob.glob(any_case, root_dir=base)]  # noqa: PTH207
     else:
-        # glob would go round and round in a link that leads back up.
+        # glob would loop in a link to a parent folder.
         top, _, below = any_case.partition("**")
         top, slash, start = top.rpartition("/")
         folders = [base / path for path in glob.glob(top + slash, root_dir=base)] if slash else [base]  # noqa: PTH207
@@ -156,17 +155,18 @@ def local_tables(base: Path, name: str) -> list[Path]:
     return sorted(path for path in found if path.is_file() and not is_system_file(path.name))
 
 
-def _both(letter: str) -> str:
-    return f"[{letter.lower()}{letter.upper()}]"
+def _in_either_case(match: re.Match[str]) -> str:
+    text = match[0]
+    return text if text.startswith("[") else f"[{text.lower()}{text.upper()}]"
 
 
-def _read_member(member: Member) -> bytes:
+def member_table_bytes(member: Member) -> bytes:
     refuse_large_table(member.name, member.size)
     return member.read()
 
 
 def _parts(path: str) -> list[str]:
-    """A zip is named like the folder that it stands for."""
+    """Split a path into lower-case parts. A zip loses its suffix, as it counts as a folder."""
     return [part.removesuffix(".zip") for part in re.split(r"[/\\]", path.casefold()) if part not in ("", ".")]
 
 

@@ -1,6 +1,6 @@
-"""What in a table could put one animal on both sides, or misplace a call, though every cell can be read."""
+"""Checks the group columns for ids and gaps that could put one animal on both sides."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from data_contracts.contract import Value
@@ -9,10 +9,9 @@ from data_contracts.tables.rewritten import dates_and_times, rewritten_ids
 from data_contracts.tables.spelling import look_alikes, normalize
 from data_contracts.tables.table import Table
 from pipelines.intake.column_words import named_by, names_a_group
-from pipelines.intake.dataset_row import DatasetRow
 
 Groups = Mapping[str, Sequence[Value]]
-"""The values of each group column, the animal's first."""
+"""Maps each group column to its value in each row. The animal's column is first."""
 
 _DITTO_MARKS = {'"', "''", "\u201c", "\u201d", "\u201e", "\u3003", "ditto", "idem"}
 _DATE_WORDS = ("date", "datum", "day", "night", "week", "month", "time", "session", "visit", "batch")
@@ -25,7 +24,7 @@ def refuse_ditto_marks(table: Table, column: str) -> None:
 
 
 def refuse_rewritten_ids(table: Table, column: str, cells: Sequence[str]) -> None:
-    """An animal would have two ids, or many animals one."""
+    """Stop at ids that a spreadsheet rewrote, as one animal would have two ids, or many animals one."""
     ids = set(cells) - {""}
     # A recording day is a fair group.
     may_be_dates = bool(named_by([column], _DATE_WORDS)) or (
@@ -43,7 +42,7 @@ def refuse_rewritten_ids(table: Table, column: str, cells: Sequence[str]) -> Non
 
 
 def unplaced_animals(groups: Groups) -> Iterator[str]:
-    """A sentence for each group column that leaves animals out. The card repeats it."""
+    """Yield a sentence for each group column, such as the farm, that some animals have no value in."""
     animal, *shared = groups
     for column in shared:
         if unplaced := sorted(name for name, places in _places(groups, column).items() if not places):
@@ -68,29 +67,17 @@ def group_warnings(groups: Groups) -> Iterator[str]:
 
 
 def site_warnings(animal: str, site: str, values: Groups) -> Iterator[str]:
-    """For a site that is no group. Namesakes count as one animal, which leaks nothing."""
+    """Warn of an animal's name that occurs at several sites, since it counts as one animal."""
     places = _places({animal: values[animal], site: values[site]}, site)
-    if shared := [f"{name} ({list_some(sorted(map(str, own)))})" for name, own in places.items() if len(own) > 1]:
+    if shared := [f"{name} ({list_some(sorted(map(str, sites)))})" for name, sites in places.items() if len(sites) > 1]:
         yield (
             f"{animal} {list_some(sorted(shared))} occurs at more than one {site}, and counts as one. If they are "
-            f"different animals, give each its own name in {animal}, as by adding its {site}."
+            f"different animals, give each its sites name in {animal}, as by adding its {site}."
         )
-
-
-def span_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
-    """`rows` are the labelled ones."""
-    cut = {row.path for row in rows if row.span}
-    if whole := [row for row in rows if row.path in cut and not row.span]:
-        raise OpenFarmError(
-            f"{table.places(whole)}: the start and end are blank, though other rows cut calls "
-            "from the same recording. Fill them in, or remove the rows."
-        )
-    uses = Counter((row.path, row.channel) for row in rows if row.path and row.path not in cut)
-    if repeated := sorted({path for (path, _), count in uses.items() if count > 1}):
-        yield f"Several rows name {list_some(repeated)}. If they are calls inside it, name the start and end columns."
 
 
 def _places(groups: Groups, column: str) -> dict[str, set[Value]]:
+    """Return the values that each animal has in a column."""
     places: dict[str, set[Value]] = defaultdict(set)
     for animal, place in zip(next(iter(groups.values())), groups[column], strict=True):
         if animal:

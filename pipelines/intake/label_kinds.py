@@ -1,13 +1,14 @@
 """Defines the kinds of label. Each says how to read a column's cells, and what the split is stratified on."""
 
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, combinations, pairwise
-from typing import Protocol
+from typing import ClassVar
 
-from data_contracts.contract import TaskSpec, Value
+from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from pipelines.intake.cell_values import number_in, unify_spellings
@@ -22,92 +23,113 @@ _FINEST_STEP = Decimal("0.25")
 _MOST_STEPS = 21
 
 
-@dataclass(frozen=True)
-class LabelColumn:
-    """Holds a label as it was read: its value in each row, and its classes in their order."""
+@dataclass
+class LabelColumn(ABC):
+    """Holds a label's value in each row, and its classes in order. Each kind of label is a subclass."""
 
     column: str
     values: list[str | None] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     meanings: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    task_fields: ClassVar[Mapping[str, object]] = {}
+    """Holds the fields of `TaskSpec` that tell a release's readers the kind."""
 
+    @abstractmethod
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
+        """Fill in the label from its cells and the TOML file's `meanings`. `where` names the table in messages."""
 
-class LabelKind(Protocol):
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> LabelColumn:
-        """Read the cells, with the `meanings` that the TOML file gives. `where` names the table in messages."""
-
-    def declare(self, task: TaskSpec) -> TaskSpec:
-        """Return the task with the fields set that tell a release's readers its kind."""
-
-    def bands(self, label: LabelColumn, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
-        """Return the band that each value is stratified in, or nothing to stratify on the values themselves.
-
-        `groups` has the values of each row's group columns, with the animal first.
-        """
-
-
-def label_kind(named: Columns, column: str) -> LabelKind:
-    if any(same_column(column, name) for name in named.ordinal or ()):
-        return OrderedScores(column)
-    return Classes(column, may_be_scores=named.ordinal is None)
-
-
-@dataclass(frozen=True)
-class Classes:
-    """Reads a label whose values have no order, such as calm and upset. The split is stratified on each class."""
-
-    column: str
-    may_be_scores: bool
-    """Is true if the user has not said which labels are ordered, so that numbers deserve a warning."""
-
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> LabelColumn:
-        cells, warnings = _unify(self.column, cells, meanings, keep_codes=True)
-        numbers = _numbers_in_order(self.column, cells, where)
-        if self.may_be_scores and len(numbers) > _MAX_BANDS:
-            warnings.append(
-                f"The {len(numbers)} numbers in {self.column} count as classes with no order. If they are scores, put "
-                f'ordinal = ["{self.column}"] under [columns]. If not, put ordinal = [].'
-            )
-        return _with_classes(self.column, cells, numbers or sorted(set(cells) - {""}), meanings, warnings, where)
-
-    def declare(self, task: TaskSpec) -> TaskSpec:
-        return task
-
-    def bands(self, label: LabelColumn, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
+    def bands(self, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
+        """Return the band that each value is stratified in, given each row's groups. With none, the values are used."""
         return {}
 
+    def _set_values(self, cells: Sequence[str], meanings: Iterable[str], *, keep_codes: bool) -> None:
+        """Give each value one spelling. With `keep_codes`, a code such as 01 stays as it is if there is no 1."""
+        spellings = defaultdict(list)
+        for cell in sorted(set(cells)):
+            if (number := number_in(cell)) is not None:
+                spellings[number].append(cell)
+        plain: dict[str, str] = {}
+        for number, texts in spellings.items():
+            if len(texts) > 1 or not (keep_codes and texts[0].isdecimal()):
+                plain |= dict.fromkeys(texts, f"{number.normalize():f}")
+        words = [name for name in meanings if number_in(name) is None]
+        cells, self.warnings = unify_spellings(self.column, [plain.get(cell, cell) for cell in cells], preferred=words)
+        if merged := list_some(" = ".join(texts) for texts in spellings.values() if len(texts) > 1):
+            self.warnings.append(f"In {self.column}, these are the same number, and count as one: {merged}.")
+        self.values = [cell or None for cell in cells]
+        self.classes = sorted(set(cells) - {""})
 
-@dataclass(frozen=True)
-class OrderedScores:
-    """Reads a label whose values have an order, such as pain from 0 to 10. The split is stratified on bands of them."""
+    def _sort_if_numbers(self, where: str) -> bool:
+        """Sort the classes by value if all are numbers, and return whether they are."""
+        numbers = {name: number for name in self.classes if (number := number_in(name)) is not None}
+        if len(numbers) < len(self.classes):
+            return False
+        _refuse_measurement(self.column, [numbers[value] for value in self.values if value], where)
+        self.classes.sort(key=numbers.__getitem__)
+        return True
 
-    column: str
-
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> LabelColumn:
-        listed = list(dict.fromkeys(map(class_key, meanings)))
-        no_score = NO_VALUE - {"none", *listed}  # "None" may be a pain score, but "NA" has no place in an order.
-        cells = ["" if normalize(cell) in no_score else cell for cell in cells]
-        cells, warnings = _unify(self.column, cells, meanings, keep_codes=False)
-        scores = _numbers_in_order(self.column, cells, where) or self._in_listed_order(cells, listed, where)
-        return _with_classes(self.column, cells, scores, meanings, warnings, where)
-
-    def declare(self, task: TaskSpec) -> TaskSpec:
-        return task.model_copy(update={"ordinal": True})
-
-    def bands(self, label: LabelColumn, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
-        rows = zip(label.values, groups, strict=True)
-        return bands_of(label.classes, ((score, units) for score, units in rows if score and units[0]))
-
-    def _in_listed_order(self, cells: Sequence[str], listed: list[Decimal | str], where: str) -> list[str]:
-        scores = sorted(set(cells) - {""})
-        if unlisted := [score for score in scores if class_key(score) not in listed]:
-            words = [score for score in unlisted if number_in(score) is None] or unlisted
+    def _check_and_explain(self, meanings: Mapping[str, str], where: str) -> None:
+        if not 2 <= len(self.classes) <= MAX_CLASSES:
             raise OpenFarmError(
-                f"{self.column} in {where} is ordinal, but the place of {list_some(map(repr, words))} in its order is "
-                "not known. List all its values under [labels], lowest first, or put what is no score in missing."
+                f"{self.column} in {where} has {len(self.classes):,} different value(s) ({list_some(self.classes)}), "
+                f"and a label needs 2 to {MAX_CLASSES}. Check that this is the label column."
             )
-        return sorted(scores, key=lambda score: listed.index(class_key(score)))
+        listed = {class_key(name): text for name, text in meanings.items()}
+        self.warnings += [
+            f"The label {name!r} counts as a class. If it means no label, set missing = [{name!r}]."
+            for name in self.classes
+            if normalize(name) in NO_VALUE and class_key(name) not in listed
+        ]
+        spelt = {class_key(name): name for name in self.classes}
+        self.meanings = {spelt[key]: text for key, text in listed.items() if key in spelt and text}
+
+
+@dataclass
+class Classes(LabelColumn):
+    """Holds a label whose values have no order, such as calm and upset. The split is stratified on each class."""
+
+    warn_of_numbers: bool = False
+
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
+        self._set_values(cells, meanings, keep_codes=True)
+        if self._sort_if_numbers(where) and self.warn_of_numbers and len(self.classes) > _MAX_BANDS:
+            self.warnings.append(
+                f"The {len(self.classes)} numbers in {self.column} count as classes with no order. If they are scores, "
+                f'put ordinal = ["{self.column}"] under [columns]. If not, put ordinal = [].'
+            )
+        self._check_and_explain(meanings, where)
+
+
+class OrderedScores(LabelColumn):
+    """Holds a label whose values have an order, such as pain from 0 to 10. The split is stratified on bands of them."""
+
+    task_fields: ClassVar[Mapping[str, object]] = {"ordinal": True}
+
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
+        listed = list(map(class_key, meanings))
+        no_score = NO_VALUE - {"none", *listed}  # "None" may be a pain score, but "NA" has no place in an order.
+        self._set_values(["" if normalize(cell) in no_score else cell for cell in cells], meanings, keep_codes=False)
+        if not self._sort_if_numbers(where):
+            if unlisted := [score for score in self.classes if class_key(score) not in listed]:
+                words = list_some(map(repr, [score for score in unlisted if number_in(score) is None] or unlisted))
+                raise OpenFarmError(
+                    f"{self.column} in {where} is ordinal, but the place of {words} in its order is not known. "
+                    "List all its values under [labels], lowest first, or put what is no score in missing."
+                )
+            self.classes.sort(key=lambda score: listed.index(class_key(score)))
+        self._check_and_explain(meanings, where)
+
+    def bands(self, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
+        rows = zip(self.values, groups, strict=True)
+        return bands_of(self.classes, ((score, units) for score, units in rows if score and units[0]))
+
+
+def empty_label(named: Columns, column: str) -> LabelColumn:
+    """Return a label, not yet read, of the kind that the TOML file gives the column."""
+    if any(same_column(column, name) for name in named.ordinal or ()):
+        return OrderedScores(column)
+    return Classes(column, warn_of_numbers=named.ordinal is None)
 
 
 def class_key(text: str) -> Decimal | str:
@@ -151,55 +173,6 @@ def bands_of(classes: Sequence[str], rows: Iterable[tuple[str, Sequence[object]]
         return {}
     bands = [classes[start:end] for start, end in pairwise(edges)]
     return {score: " to ".join(dict.fromkeys([band[0], band[-1]])) for band in bands for score in band}
-
-
-def _unify(
-    column: str, cells: Sequence[str], meanings: Iterable[str], *, keep_codes: bool
-) -> tuple[list[str], list[str]]:
-    """Spell each class one way, and return the cells and warnings. With `keep_codes`, 01 stays if there is no 1."""
-    spellings = defaultdict(list)
-    for cell in sorted(set(cells)):
-        if (number := number_in(cell)) is not None:
-            spellings[number].append(cell)
-    plain, merged = {}, []
-    for number, texts in spellings.items():
-        if len(texts) > 1:
-            merged.append(" = ".join(texts))
-        if len(texts) > 1 or not (keep_codes and texts[0].isdecimal()):
-            plain |= dict.fromkeys(texts, f"{number.normalize():f}")
-    words = [name for name in meanings if number_in(name) is None]
-    cells, warnings = unify_spellings(column, [plain.get(cell, cell) for cell in cells], preferred=words)
-    if merged:
-        warnings.append(f"In {column}, these are the same number, and count as one: {list_some(merged)}.")
-    return cells, warnings
-
-
-def _numbers_in_order(column: str, cells: Sequence[str], where: str) -> list[str]:
-    """Return the distinct cells from lowest to highest if all are numbers, and otherwise nothing."""
-    texts = sorted(set(cells) - {""})
-    numbers = {text: number for text in texts if (number := number_in(text)) is not None}
-    if len(numbers) < len(texts):
-        return []
-    _refuse_measurement(column, [numbers[cell] for cell in cells if cell], where)
-    return sorted(numbers, key=numbers.__getitem__)
-
-
-def _with_classes(
-    column: str, cells: Sequence[str], classes: list[str], meanings: Mapping[str, str], warnings: list[str], where: str
-) -> LabelColumn:
-    """Check the number of classes, give each its meaning, and return the label."""
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise OpenFarmError(
-            f"{column} in {where} has {len(classes):,} different value(s) ({list_some(classes)}), "
-            f"and a label needs 2 to {MAX_CLASSES}. Check that this is the label column."
-        )
-    listed = {class_key(name): text for name, text in meanings.items()}
-    for name in classes:
-        if normalize(name) in NO_VALUE and class_key(name) not in listed:
-            warnings.append(f"The label {name!r} counts as a class. If it means no label, set missing = [{name!r}].")
-    spelt = {class_key(name): name for name in classes}
-    explained = {spelt[key]: text for key, text in listed.items() if key in spelt and text}
-    return LabelColumn(column, [cell or None for cell in cells], classes, explained, warnings)
 
 
 def _refuse_measurement(column: str, numbers: Sequence[Decimal], where: str) -> None:

@@ -1,4 +1,4 @@
-"""Finds the file that a cell names. Only files inside the media folder can be found."""
+"""Tells sounds and pictures from other files by their suffixes."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,7 @@ def without_originals(paths: Sequence[str]) -> list[str]:
 
 
 def items_among(paths: Iterable[str]) -> list[str]:
-    """Return the sounds and pictures that would each be a row. Videos are none where most files are pictures."""
+    """Return the sounds and pictures that would each be a row. Leave out videos if most files are pictures."""
     media = without_originals([path for path in paths if medium_of(path)])
     if 2 * sum(medium_of(path) == "image" for path in media) > len(media):
         return [path for path in media if _suffix(path) not in _VIDEO_SUFFIXES]
@@ -35,7 +35,7 @@ def items_among(paths: Iterable[str]) -> list[str]:
 
 
 def name_by_suffix(paths: Iterable[str]) -> str:
-    """Name some of the files, and count those of each suffix, so that a crowd of one kind hides no other."""
+    """List files for a message. If there are many, name one for each suffix and count the rest."""
     paths = sorted(paths)
     counts = Counter(map(_suffix, paths))
     first = {_suffix(path): path for path in reversed(paths)}

@@ -15,10 +15,10 @@ _KIND_OF_TABLE = re.compile(r"([-_ ]+(audacity|raven|labels?|track|annotations?|
 
 
 class MediaFolder:
-    """The files of a folder, by their paths inside it. Where a name fits several, the nearest to the table wins."""
+    """Looks up files by the names that tables give them. If a name fits several, the nearest to the table wins."""
 
     def __init__(self, folder: Path, paths: Sequence[str] | None = None) -> None:
-        """`paths` are for a folder that is not on the disk, such as one in a zip."""
+        """List the folder, or take its `paths` as given if it is not on the disk, as in a zip."""
         self.where = str(folder) if folder.parts or paths is None else "the record"
         self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)] if paths is None else paths
         self._root = _absolute_parts(folder)
@@ -67,14 +67,14 @@ class MediaFolder:
         return [path for path in paths if [*self._root, *self._folders[path]] == folder]
 
     def _ending_alike(self, paths: Sequence[str], folders: list[str], is_foreign: bool, beside: list[str]) -> list[str]:
-        """Return the paths whose folders end as the cell's do. A path from elsewhere has more in front."""
+        """Return the paths whose folders end as the cell's do. A cell from another machine may have more in front."""
         by_shared = defaultdict(list)
         for path in paths:
             inside = self._folders[path]
             shared = min(len(inside), len(folders))
             if inside[len(inside) - shared :] != folders[len(folders) - shared :]:
                 continue
-            # `visit2/a.wav` is not `a.wav`, least of all where there is a folder `visit2`.
+            # A cell `visit2/a.wav` must not match `a.wav`, above all if there is a folder `visit2`.
             before = folders[-shared - 1] if len(folders) > shared else None
             if before in (None, *self._folder_names) or (is_foreign and before not in self._inner_folder_names):
                 by_shared[shared].append(path)
@@ -83,7 +83,7 @@ class MediaFolder:
         return by_shared[max(by_shared)] if by_shared else []
 
     def _nearest(self, paths: Sequence[str], beside: list[str]) -> list[str]:
-        """Return the paths in the table's branch of the tree, and of those the ones in folders named like its own."""
+        """Return the paths that share most parent folders with the table, and then most folder names."""
 
         def nearness(path: str) -> tuple[int, int]:
             folders = [*self._root, *self._folders[path]]

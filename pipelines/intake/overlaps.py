@@ -1,15 +1,14 @@
-"""A call that is marked twice, as by two annotators. Its clips differ at their ends, so they are no exact copies."""
+"""Warns of calls that are marked twice, as by two annotators. Their ends differ, so they are not exact copies."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from data_contracts.errors import list_some
-from pipelines.intake.dataset_row import DatasetRow
-from pipelines.intake.gathering import GatheredRows
+from pipelines.intake.dataset_rows import DatasetRow, GatheredRows
 from pipelines.intake.label_kinds import LabelColumn
 
-# On each side, so that a pile of selections does not take quadratic time.
+# Compare only this many on each side, so that a pile of selections does not take quadratic time.
 _NEIGHBOURS = 8
 
 
@@ -39,7 +38,7 @@ def overlap_warnings(found: GatheredRows, labels: Sequence[LabelColumn]) -> Iter
 
 
 def _overlapping(rows: Sequence[DatasetRow], label: LabelColumn) -> Iterator[tuple[int, int]]:
-    """Positions of labelled rows that share half of the shorter one, which is when one holds the other's middle."""
+    """Yield the positions of pairs of labelled rows in which one holds the other's middle, and so half its length."""
     tracks = defaultdict(list)
     for at, row in enumerate(rows):
         if row.span and label.values[at]:

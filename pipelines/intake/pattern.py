@@ -1,4 +1,4 @@
-"""Columns from the paths of files, by a pattern such as `{label}/{pig}-{take}.wav`."""
+"""Reads columns from the paths of files, by a pattern such as `{label}/{pig}-{take}.wav`."""
 
 import re
 from collections import Counter
@@ -22,19 +22,18 @@ _MOST = 0.9
 @dataclass(frozen=True)
 class PathColumns:
     names: list[str]
-    """The pattern's fields."""
     rows: dict[str, dict[str, str]]
-    """The fields of each path that matches."""
+    """Maps each path that matches to the values of its fields."""
     unmatched: list[str]
     ambiguous: list[str]
-    """Paths among `rows` with more separators than the others, so that their fields may be shifted."""
+    """Lists the matching paths that have more separators than the others, so that their fields may be shifted."""
 
     def column(self, name: str) -> list[str]:
         return [row[name] for row in self.rows.values()]
 
 
 def field_names(pattern: str) -> list[str]:
-    """Raises if the pattern is not well formed."""
+    """Return the names of the pattern's fields, or raise an error if it is not well formed."""
     fields = list(_FIELD.finditer(pattern))
     names = list(dict.fromkeys(name for field in fields if (name := cell_text(field[1] or ""))))
     if set("{}") & set(_FIELD.sub("", pattern)) or not names or len(fields) > _MAX_FIELDS:
@@ -52,7 +51,7 @@ def field_names(pattern: str) -> list[str]:
 
 
 def read_paths(pattern: str, paths: Iterable[str]) -> PathColumns:
-    """The pattern fits the end of a relative path, in any letter case. A field never spans two folders."""
+    """Match the pattern against the end of each path, in any letter case. A field never spans two folders."""
     names = field_names(pattern)
     pattern = cell_text(pattern).replace("\\", "/").removeprefix("./").removeprefix("**/").lstrip("/")
     shortest, longest = _reader(pattern, names, "?"), _reader(pattern, names, "")
@@ -74,29 +73,26 @@ def read_paths(pattern: str, paths: Iterable[str]) -> PathColumns:
     return PathColumns(names, rows, unmatched, [path for path in doubtful if counts[path] > fewest])
 
 
-def split_names(paths: Sequence[str]) -> tuple[str, PathColumns]:
-    """A pattern that fits most of the paths, with fields `folder1`, ..., `field1`, ..., and what these hold."""
+def draft_pattern(paths: Sequence[str]) -> tuple[str, PathColumns]:
+    """Return a pattern that fits most paths, with the fields `folder1`, ..., `field1`, ..., and what it reads."""
     files = [PurePosixPath(cell_text(path).replace("\\", "/")) for path in paths]
     depth = Counter(len(file.parts) for file in files).most_common(1)[0][0] - 1 if files else 0
     deep = [file for file in files if len(file.parts) > depth]
     while depth and len({file.parts[-1 - depth] for file in deep}) == 1:
         depth -= 1  # a folder that holds them all tells nothing
-    separators, has_more = _usual_separators([file.stem for file in deep])
+    separators, before_rest = _usual_separators([file.stem for file in deep])
     suffixes = {file.suffix.lower() for file in deep}
-    pattern = "".join(
-        [
-            *(f"{{folder{number + 1}}}/" for number in range(depth)),
-            "{field1}",
-            *(f"{separator}{{field{number}}}" for number, separator in enumerate(separators, 2)),
-            has_more and f"{has_more}{{}}",
-            suffixes.pop() if len(suffixes) == 1 else "",
-        ]
-    )
+    pattern = "".join(f"{{folder{number + 1}}}/" for number in range(depth)) + "{field1}"
+    pattern += "".join(f"{separator}{{field{number}}}" for number, separator in enumerate(separators, 2))
+    if before_rest:
+        pattern += before_rest + "{}"
+    if len(suffixes) == 1:
+        pattern += suffixes.pop()
     return pattern, read_paths(pattern, paths)
 
 
 def _usual_separators(stems: Sequence[str]) -> tuple[tuple[str, ...], str]:
-    """Those that most names have. Failing that, those that most begin with, and the one before their uneven rest."""
+    """Return the separators that most names share, and if names go on unevenly, the one before that rest."""
 
     def usual(found: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
         common = Counter(found).most_common(1)
@@ -113,7 +109,7 @@ def _usual_separators(stems: Sequence[str]) -> tuple[tuple[str, ...], str]:
 
 
 def _reader(pattern: str, names: list[str], lazy: str) -> Callable[[str], dict[str, str] | None]:
-    """Every field is a type of our own: those of `parse` would span folders, and turn 007 into 7."""
+    """Return a function that reads a path's fields. The types of `parse` would span folders and turn 007 into 7."""
     types = {}
 
     def as_typed(field: re.Match[str]) -> str:

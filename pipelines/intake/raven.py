@@ -1,4 +1,4 @@
-"""Raven's selection tables: which columns place a call, and which rows are one call."""
+"""Reads Raven's selection tables: finds the columns that place a call, and merges the rows that are one call."""
 
 import re
 from collections import defaultdict
@@ -10,13 +10,13 @@ from typing import Self
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table
-from pipelines.intake.dataset_row import DatasetRow
-from pipelines.intake.times import Span, seconds, spans
+from pipelines.intake.dataset_rows import DatasetRow, Span
+from pipelines.intake.times import seconds, spans
 
 
 @dataclass(frozen=True)
 class RavenColumns:
-    """Each as this table spells it."""
+    """Holds the names of Raven's standard columns, as one table spells them."""
 
     begin: str
     end: str
@@ -44,7 +44,7 @@ class RavenColumns:
 
 
 def selection_spans(table: Table, raven: RavenColumns, files: Sequence[str]) -> list[Span | None]:
-    """In a sequence of files, the times count from the start of the first, and the offset from the row's own."""
+    """Return each row's start and end within its file. Over a sequence of files, Raven's times count from the first."""
     found = spans(table, raven.begin, raven.end)
     if raven.offset is None:
         _refuse_unplaced_sequence(table, files, found)
@@ -69,7 +69,7 @@ def selection_spans(table: Table, raven: RavenColumns, files: Sequence[str]) -> 
 def one_row_for_each_selection(
     table: Table, raven: RavenColumns, rows: Sequence[DatasetRow], deciding: Collection[int]
 ) -> list[DatasetRow]:
-    """Raven lists a selection under each view and channel. Rows stay apart if they differ in a `deciding` cell."""
+    """Merge the rows that Raven writes for each view and channel of a selection, unless a `deciding` cell differs."""
     views = table.column(raven.view) if raven.view else [""] * len(rows)
     # A waveform has no frequencies to measure, so the spectrogram's cells come first.
     order = sorted(range(len(rows)), key=lambda at: (rows[at].channel or 0, "spectro" not in views[at].casefold()))
@@ -87,12 +87,12 @@ def one_row_for_each_selection(
 
 
 def _refuse_unplaced_sequence(table: Table, files: Sequence[str], found: Sequence[Span | None]) -> None:
-    """Times that overlap between files count from the start of each. Times that never do may be a sequence's."""
+    """Stop if the times of different files never overlap, as they then seem to count from the first file's start."""
     starts = defaultdict(list)
     for file, span in zip(files, found, strict=True):
         if file and span:
             starts[file].append(span[0])
-    ranges = sorted((min(own), max(own)) for own in starts.values())
+    ranges = sorted((min(times), max(times)) for times in starts.values())
     if len(ranges) > 1 and all(earlier[1] < later[0] for earlier, later in pairwise(ranges)):
         raise OpenFarmError(
             f"The times of {table.where} seem to run on through its {len(ranges)} files, so they do not say where in "

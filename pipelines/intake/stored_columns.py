@@ -8,12 +8,12 @@ from pathlib import Path
 from data_contracts.contract import Column, Value
 from data_contracts.errors import OpenFarmError, suggest
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.cell_values import typed, unify_spellings
+from pipelines.intake.cell_values import typed_values, unify_spellings
 from pipelines.intake.config import DatasetConfig, same_column
 from pipelines.intake.contract import stored_names
-from pipelines.intake.gathering import GatheredRows
+from pipelines.intake.dataset_rows import GatheredRows
 from pipelines.intake.group_checks import refuse_ditto_marks, refuse_rewritten_ids
-from pipelines.intake.label_kinds import LabelColumn, class_key, label_kind
+from pipelines.intake.label_kinds import LabelColumn, class_key, empty_label
 
 _FREE_TEXT_WORDS = 5
 _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")
@@ -62,7 +62,7 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> Stor
         stored.values[column] = ids(column)
     for column in named.stored[len(stored.columns) :]:
         is_site = same_column(column, named.site)
-        kind, values, warnings = ("string", ids(column), []) if is_site else typed(table, column, cells(column))
+        kind, values, warnings = ("string", ids(column), []) if is_site else typed_values(table, column, cells(column))
         is_prose = _is_free_text(column, values)
         role = "prompt" if column in named.prompt else "audit"
         fields = {"name": names[column], "role": role, "type": kind, "caption": column, "free_text": is_prose}
@@ -88,7 +88,8 @@ def _read_labels(found: GatheredRows, config: DatasetConfig, toml: Path) -> list
         blanks = {cell for cell in set(cells) if class_key(cell) in missing}
         cells = [cell if keep and cell not in blanks else "" for cell, keep in zip(cells, has_label, strict=True)]
         given = next((texts for name, texts in by_label.items() if same_column(name, column)), {})
-        label = label_kind(config.columns, column).read(cells, given or shared, found.where)
+        label = empty_label(config.columns, column)
+        label.read(cells, given or shared, found.where)
         labels.append(label)
         has_label = [value is not None for value in labels[0].values]
         known = missing | set(map(class_key, label.classes))

@@ -1,20 +1,20 @@
-"""The rows of one table, be it a spreadsheet, a selection table of Raven's or a label track of Audacity's."""
+"""Reads the rows of one table, which may be a spreadsheet, a Raven selection table or an Audacity label track."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track, resembles_label_track
 from data_contracts.tables.table import Table, TableRow, read_table, require_columns
 from pipelines.intake.cell_values import refuse_ambiguous_commas
 from pipelines.intake.config import FILE, Columns, DatasetConfig, same_column
-from pipelines.intake.dataset_row import DatasetRow
+from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import TableFile
 from pipelines.intake.media_files import medium_of
 from pipelines.intake.raven import RavenColumns, one_row_for_each_selection, selection_spans
-from pipelines.intake.times import Span, channel_in, is_whole_minutes, spans
+from pipelines.intake.times import channel_in, is_whole_minutes, spans
 
 _TOTAL = re.compile(
     r"((\S+ )?(sub)?totals?( calls| rows| ?[(:].*)?|sums?|mean|average|median|count|summe|gesamt|totale|totaal)\W*",
@@ -22,20 +22,11 @@ _TOTAL = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class TableRows:
-    rows: list[DatasetRow]
-    file_columns: list[str]
-    """The stored columns that stand for the row's file."""
-    has_times: bool
-    warnings: list[str]
-
-
 def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | None = None) -> Table:
-    """With no rows, if it has none: a recording without calls has such a table, without the user's own columns."""
+    """Read a table of any format. An empty file or Raven table need not have the `required` columns."""
     data = file.read()
     if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
-        return Table(file.where, [], [], None, None)
+        return Table(file.where, [], [])
     if is_label_track(data):
         return read_label_track(data, file.where)
     try:
@@ -53,25 +44,27 @@ def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | N
         raise
 
 
-def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str]) -> TableRows:
-    """The cells of the columns `from_paths` are the table's, or blank, until the file is found."""
-    named = config.columns
+def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) -> None:
+    """Add a table's rows to `found`. The table may lack the columns that the files' paths will fill in."""
+    named, from_paths = config.columns, found.from_paths
     required = [name for name in named.stored if name not in from_paths and not same_column(name, FILE)]
     placing = [name for name in (named.start, named.end, named.channel) if name]
     table = read_any_table(file, [*filter(None, [named.file]), *required, *placing], config.sheet)
-    warnings = table.warnings
+    found.warnings += table.warnings
+    found.cuts_calls |= bool(named.channel)
     if not table.rows:
-        return TableRows([], [], False, warnings)
+        return
 
     raven, is_track = RavenColumns.of(table), table.header == list(HEADER) and is_label_track(file.read())
-    require_columns(
-        table.where, table.header, [*(name for name in required if not same_column(name, named.file)), *placing]
-    )
-    names_file = [named.file] if named.file and table.positions(named.file) else []
-    names_file = names_file or list(raven.files if raven else ())
+    required = [name for name in required if not same_column(name, named.file)]
+    require_columns(table.where, table.header, [*required, *placing])
+    names_file = list(raven.files) if raven else []
+    if named.file and table.positions(named.file):
+        names_file = [named.file]
     table, remarks = _without_remarks(table, named, names_file)
     if remarks:
-        warnings.append(f"Passed over, as they are totals or have no label, animal or file: {table.places(remarks)}.")
+        places = table.places(remarks)
+        found.warnings.append(f"Passed over, as they are totals or have no label, animal or file: {places}.")
 
     blank = [""] * len(table.rows)
     files = [table.column(name) for name in names_file]
@@ -99,12 +92,14 @@ def read_rows(file: TableFile, config: DatasetConfig, from_paths: Sequence[str])
     file_columns = [
         name
         for name in named.stored
-        if any(same_column(name, own) for own in (*names_file, named.file))
+        if any(same_column(name, other) for other in (*names_file, named.file))
         or (same_column(name, FILE) and not table.positions(name) and name not in from_paths)
     ]
     if file_columns and not files and times is None:
         require_columns(table.where, table.header, file_columns)
-    return TableRows(rows, file_columns, times is not None, warnings)
+    found.rows += rows
+    found.file_columns.update(file_columns)
+    found.cuts_calls |= times is not None
 
 
 def _times(
@@ -122,16 +117,17 @@ def _times(
 
 
 def _without_remarks(table: Table, named: Columns, names_file: Sequence[str]) -> tuple[Table, list[TableRow]]:
-    """Totals, units and footnotes are no items."""
-    telling = [at for name in (*named.label, *named.groups) for at in table.positions(name)]
+    """Return the table without its totals, rows of units and footnotes, and those rows."""
     file = table.positions(names_file[0])[0] if names_file else None
+    telling = [at for name in (*named.label, *named.groups) for at in table.positions(name) if at != file]
     first_cells = [next((at, cell) for at, cell in enumerate(row.cells) if cell) for row in table.rows]
     uses = Counter(first_cells)
     rows, remarks = [], []
     for row, first in zip(table.rows, first_cells, strict=True):
         # Outside the file column the word may be a value, but then it repeats, or stands beside other words.
         is_total = _TOTAL.fullmatch(first[1]) and (first[0] == file or (uses[first] == 1 and _is_sums(row)))
-        says_something = any(row.cells[at] for at in telling if at != file) or _marks_a_call(row, file, telling)
+        # Where the paths give the label and the animal, a row need only name a file.
+        says_something = any(row.cells[at] for at in telling) if telling else file is None or row.cells[file]
         if (file is not None and medium_of(row.cells[file])) or (says_something and not is_total):
             rows.append(row)
         else:
@@ -140,9 +136,5 @@ def _without_remarks(table: Table, named: Columns, names_file: Sequence[str]) ->
 
 
 def _is_sums(row: TableRow) -> bool:
-    return all(re.search("[0-9]", cell) for cell in [cell for cell in row.cells if cell][1:])
-
-
-def _marks_a_call(row: TableRow, file: int | None, telling: Sequence[int]) -> bool:
-    """For a table whose labels and animals are all in the files' paths."""
-    return not set(telling) - {file} and (file is None or bool(row.cells[file]))
+    _, *rest = filter(None, row.cells)
+    return all(re.search("[0-9]", cell) for cell in rest)

@@ -1,20 +1,18 @@
-"""Where in a recording a call is: its start, its end and its channel."""
+"""Reads and checks the start, end and channel that place a call in its recording."""
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import gettempdir
 
-from data_contracts.errors import MediaError, OpenFarmError
+from data_contracts.errors import MediaError, OpenFarmError, list_some
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 from pipelines.core.member import Member
 from pipelines.intake.cell_values import number_in
-from pipelines.intake.dataset_row import DatasetRow
-
-Span = tuple[float, float]
+from pipelines.intake.dataset_rows import DatasetRow, Span
 
 _CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)")
 _WHOLE_MINUTES = re.compile(r"(?<![0-9:])[0-9]{1,3}:[0-9]{2}:00(?![.,]?[0-9])|[0-9] ?[AP]M$")
@@ -26,7 +24,7 @@ _MAX_CHANNEL = 1024
 
 
 def spans(table: Table, start: str, end: str) -> list[Span | None]:
-    """Each row's start and end in seconds; None, for the whole file, where both are blank."""
+    """Return each row's start and end in seconds, or None, for the whole file, if both are blank."""
     found: list[Span | None] = []
     for row, *texts in zip(table.rows, table.column(start), table.column(end), strict=True):
         first, last = map(seconds, texts)
@@ -77,13 +75,26 @@ def channel_in(cell: str, place: str) -> int | None:
     return int(number)
 
 
+def span_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
+    """Warn of a file that several rows name whole, and stop at one that is named both whole and in part."""
+    cut = {row.path for row in rows if row.span}
+    if whole := [row for row in rows if row.path in cut and not row.span]:
+        raise OpenFarmError(
+            f"{table.places(whole)}: the start and end are blank, though other rows cut calls "
+            "from the same recording. Fill them in, or remove the rows."
+        )
+    uses = Counter((row.path, row.channel) for row in rows if row.path and row.path not in cut)
+    if repeated := sorted({path for (path, _), count in uses.items() if count > 1}):
+        yield f"Several rows name {list_some(repeated)}. If they are calls inside it, name the start and end columns."
+
+
 def hours_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
     if rows and all(row.hours_or_minutes for row in rows):
         yield f"Every call of {table.where} ends on a whole minute, such as {rows[0].hours_or_minutes}. {_AS_HOURS}"
 
 
 def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: Mapping[str, Member]) -> None:
-    """Where a time lies past the recording's end, and would not if its hours were minutes."""
+    """Stop at a time that is past the recording's end, but would fit if its hours were minutes."""
     from data_contracts.media.audio import open_recording
 
     doubtful = defaultdict(list)
@@ -95,7 +106,7 @@ def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: M
             with members[path].unpacked(Path(gettempdir())) as content, open_recording(content) as recording:
                 length = recording.frames / recording.rate
         except MediaError:
-            continue  # the media stage names it
+            continue  # The media stage reports this file.
         for end, row in ends:
             if end / 60 - 1 < length < end - 1:
                 raise OpenFarmError(

@@ -1,4 +1,4 @@
-"""From a TOML file, its tables and its media to a `Source`."""
+"""Makes a `Source` from a user's TOML file, its tables and its media."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,26 +14,19 @@ from pipelines.core.member import Member
 from pipelines.core.record import Record
 from pipelines.intake.chosen_sides import chosen_sides
 from pipelines.intake.config import DatasetConfig, read_config, same_column
-from pipelines.intake.contract import (
-    RECORDING,
-    contract_before_download,
-    make_contract,
-    make_tasks,
-    stored_names,
-)
-from pipelines.intake.dataset_row import DatasetRow
+from pipelines.intake.contract import RECORDING, contract_before_download, make_contract, make_tasks, stored_names
+from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
-from pipelines.intake.gathering import GatheredRows, gather_rows, medium_of_rows
-from pipelines.intake.group_checks import group_warnings, site_warnings, span_warnings, unplaced_animals
-from pipelines.intake.label_kinds import label_kind
+from pipelines.intake.gathering import gather_rows, medium_of_rows
+from pipelines.intake.group_checks import group_warnings, site_warnings, unplaced_animals
 from pipelines.intake.overlaps import overlap_warnings
 from pipelines.intake.stored_columns import read_columns
-from pipelines.intake.times import Span, hours_warnings, refuse_minutes_as_hours
+from pipelines.intake.times import hours_warnings, refuse_minutes_as_hours, span_warnings
 from pipelines.sources.source import PublicFiles, Source, UserFiles
 
 
 def user_source(toml: Path) -> Source:
-    """Makes no request: a public record is downloaded by the source stage, and read by the records stage."""
+    """Return the source that a TOML file describes. A public record is not downloaded until the source stage."""
     config, base = read_config(toml), toml.absolute().parent
     if config.record is None:
         return _read(config, toml, LocalFiles(base, config))
@@ -62,16 +55,13 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     groups = {column: stored.values[column] for column in named.groups}
     sides: Sequence[str | None] = [None] * len(found.rows)
     if config.test_groups:
-        is_cut = [
-            found.cuts_calls and label and animal
-            for label, animal in zip(main.values, groups[named.groups[0]], strict=True)
-        ]
-        recordings = [row.path if cut else None for row, cut in zip(found.rows, is_cut, strict=True)]
+        rows = zip(found.rows, main.values, groups[named.groups[0]], strict=True)
+        recordings = [row.path if found.cuts_calls and label and animal else None for row, label, animal in rows]
         sides = chosen_sides(config.test_groups, groups, recordings, toml)
     entries, links = _entries(found, stored.values, sides, config)
-    bands = label_kind(named, main.column).bands(main, zip(*groups.values(), strict=True))
+    bands = main.bands(zip(*groups.values(), strict=True))
 
-    # An animal is in many files, and a file has many animals.
+    # A file is no animal's home, so the warnings about homes leave file columns out.
     homes = {column: values for column, values in groups.items() if column not in found.file_columns}
     animal = named.groups[0]
     site = next((column for column in stored.values if same_column(column, named.site) and column not in groups), None)
@@ -87,7 +77,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         *hours_warnings(found.table, labelled),
         *_warnings(found, entries, config),
     ]
-    columns = stored.columns + [RECORDING] * found.cuts_calls
+    columns = [*stored.columns, RECORDING] if found.cuts_calls else stored.columns
     limits = tuple(unplaced_animals(homes)) if homes else ()
     paths = {row.path: files.folder / row.path for row in labelled if row.path} if isinstance(files, LocalFiles) else {}
     return Source(
@@ -103,14 +93,14 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
 def _entries(
     found: GatheredRows, values: Mapping[str, Sequence[Value]], sides: Sequence[str | None], config: DatasetConfig
 ) -> tuple[list[Record | Drop], tuple[tuple[str, ...], ...]]:
-    """With the groups that the other rows link: those with no label, and those with no animal."""
+    """Return a record or a drop for each row, and the groups that are linked by rows with no label or no animal."""
     named, names = config.columns, stored_names(config.columns)
     entries: list[Record | Drop] = []
     links = set()
     for index, (row, side) in enumerate(zip(found.rows, sides, strict=True)):
-        own = {column: values[column][index] for column in values}
-        groups = [f"{column}={own[column]}" for column in named.groups if own[column]]
-        has_label, has_animal = own[named.label[0]], own[named.groups[0]]
+        cells = {column: values[column][index] for column in values}
+        groups = [f"{column}={cells[column]}" for column in named.groups if cells[column]]
+        has_label, has_animal = cells[named.label[0]], cells[named.groups[0]]
         if len(groups) > 1 and not (has_label and has_animal):
             links.add(tuple(groups))
         # Counted among the data rows, so that a title or a blank line changes nothing.
@@ -120,17 +110,19 @@ def _entries(
             continue
         if not has_animal:
             groups, side = [UNIDENTIFIED], UNIDENTIFIED
-        key = json.dumps([groups, *(own[column] for column in named.prompt)])
-        stored = {names[column]: value for column, value in own.items()}
+        key = json.dumps([groups, *(cells[column] for column in named.prompt)])
+        stored = {names[column]: value for column, value in cells.items()}
         entries.append(Record(path, tuple(groups), stored, span=row.span, channel=row.channel, side=side, key=key))
     entries += [drop(path, "unlabelled", "its path does not match the pattern") for path in found.unmatched]
     return entries, tuple(sorted(links))
 
 
 def _unlabelled(row: DatasetRow, path: str, label: str) -> Drop:
-    """Named like a call that is kept. The manifest is published, and the table's path may name people."""
+    """Return the drop of a row with no label. It does not name the table, whose path may name a person."""
     cause = "marks a point, and no stretch of sound" if row.is_point else f"has no {label}"
-    detail = f"selection {row.selection} {cause}" if row.selection else f"it {cause}" * row.is_point
+    detail = f"it {cause}" if row.is_point else ""
+    if row.selection:
+        detail = f"selection {row.selection} {cause}"
     return drop(_call_name(path, row.span, row.channel) if row.path and row.span else path, "unlabelled", detail)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from data_contracts.errors import OpenFarmError
 from pipelines.intake.column_words import names_a_group, names_an_animal
-from pipelines.intake.pattern import read_paths, split_names
+from pipelines.intake.pattern import draft_pattern, read_paths
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_a_malformed_pattern_is_refused(pattern):
     ],
 )
 def test_names_are_split_into_their_fields(paths, pattern):
-    drafted, read = split_names(paths)
+    drafted, read = draft_pattern(paths)
     assert (drafted, list(read.rows), read.ambiguous) == (pattern, paths, [])
 
 
