@@ -1,1 +1,1 @@
-"""Looking for leakage in anyone's dataset."""
+"""Looks for leakage in a dataset, whoever made it."""

@@ -1,4 +1,4 @@
-"""Which columns are the groups and the labels: as given, as a contract declares them, or guessed from their names."""
+"""Chooses the label and group columns: as the flags give them, as a contract declares them, or by their names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,32 +7,33 @@ from data_contracts.contract import Contract
 from data_contracts.errors import UsageError, suggest
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split
-from pipelines.intake.column_words import LABEL_WORDS, names_a_group, words_of
+from pipelines.intake.column_words import LABEL_WORDS, named_by, names_a_group, words_of
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelToCheck:
     column: str
     hidden: frozenset[str] = frozenset()
-    """Columns that a contract keeps from the model, and that may therefore tell the label."""
+    """Names the columns that a contract keeps from the model, and that may therefore tell the label."""
     shown: frozenset[str] = frozenset()
-    """Columns that a contract shows to the model. They are held to the same rule as in a build."""
+    """Names the columns that a contract shows to the model. They get the same check as in a build."""
     needs_every_class: bool = True
 
 
 def choose_labels(
     splits: Sequence[Split], contract: Contract | None, given: str | None, otherwise: Sequence[str], report: Report
-) -> list[Label]:
-    """`otherwise` holds the label to take if no column is named like one."""
+) -> list[LabelToCheck]:
+    """Return the labels to check. The columns `otherwise` are taken if no column is named like a label."""
     declared = _declared_labels(contract) if contract else {}
     if given is not None:
         column = existing_column("--label", given, splits)
         audit_only = frozenset(c.name for c in contract.columns if c.role == "audit") if contract else frozenset()
-        labels, origin = [declared.get(column, Label(column, audit_only))], "given"
+        labels, origin = [declared.get(column, LabelToCheck(column, audit_only))], "given"
     elif contract:
         labels, origin = list(declared.values()), "from the contract"
     else:
-        labels, origin = [Label(column) for column in _guess_label(splits) or otherwise], "guessed; set it with --label"
+        labels = [LabelToCheck(column) for column in _guess_label(splits) or otherwise]
+        origin = "guessed; set it with --label"
     report.label_columns = [label.column for label in labels]
     if labels:
         report.notes.append(f"Label: {', '.join(report.label_columns)} ({origin}).")
@@ -44,7 +45,7 @@ def choose_labels(
 def choose_groups(
     splits: Sequence[Split], contract: Contract | None, given: Sequence[str], likely: Sequence[str], report: Report
 ) -> list[str]:
-    """`likely` are groups whatever their names."""
+    """Return the group columns. A guess includes the columns `likely`, whatever their names."""
     if given:
         groups, origin = list(dict.fromkeys(existing_column("--group", name, splits) for name in given)), "given"
     elif contract:
@@ -66,13 +67,13 @@ def plain_columns(splits: Sequence[Split]) -> list[str]:
     return list(dict.fromkeys(name for split in splits for name in split.values if name not in split.nested_columns))
 
 
-def _declared_labels(contract: Contract) -> dict[str, Label]:
-    labels: dict[str, Label] = {}
+def _declared_labels(contract: Contract) -> dict[str, LabelToCheck]:
+    labels: dict[str, LabelToCheck] = {}
     for task in contract.tasks:
         shown = frozenset(column.name for column in contract.shown_columns(task, on_request=True))
         hidden = frozenset(column.name for column in contract.columns if column.role != "id") - shown
-        # A lesser class that one group alone has cannot be on both sides, and the card says so.
-        labels.setdefault(task.label_column, Label(task.label_column, hidden, shown, task is contract.main_task))
+        # Only the main label needs every class on both sides. The card lists the gaps of the others.
+        labels.setdefault(task.label_column, LabelToCheck(task.label_column, hidden, shown, task is contract.main_task))
     return labels
 
 
@@ -91,5 +92,5 @@ def _guess_label(splits: Sequence[Split]) -> list[str]:
         return words != ["label"], column not in classes, len(words), word
 
     classes = {name for split in splits for name in split.class_columns if not names_a_group(name)}
-    named = [name for name in plain_columns(splits) if name in classes or set(words_of(name)).intersection(LABEL_WORDS)]
+    named = [name for name in plain_columns(splits) if name in classes or named_by([name], LABEL_WORDS)]
     return sorted(named, key=rank)[:1]

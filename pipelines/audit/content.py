@@ -1,4 +1,4 @@
-"""What each row holds, reduced to a fingerprint that its exact copies share, and which of those are near copies."""
+"""Gives each row a fingerprint that its exact copies share, and finds the near copies among the rows."""
 
 import tempfile
 from collections.abc import Sequence
@@ -9,18 +9,17 @@ import numpy as np
 
 from data_contracts.contract import Contract
 from data_contracts.errors import MediaError, list_some
-from data_contracts.media.audio import Sound, audio_fingerprint, open_recording
+from data_contracts.media.audio import Sound, encode_wav, open_recording
 from data_contracts.media.images import decode_image, image_fingerprint
 from data_contracts.support.files import sha256
 from data_contracts.support.progress import progress_bar
-from pipelines.audit.layout import names_a_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, describe_rows, rows_by_split, whole_splits
-from pipelines.intake.column_words import names_an_id
+from pipelines.intake.column_words import names_a_split, names_an_id
 from pipelines.leakage.flat import FLAT_LEVELS, is_flat_picture
 from pipelines.leakage.near_copies import audio_signature, find_pairs, image_signature
 
-Medium = Literal["audio", "image"]
+SoundOrPicture = Literal["audio", "image"]
 
 MAX_SAMPLES = 30_000_000  # Over all channels: ten minutes of mono at 48 kHz
 _MIN_DISTINCT_SHARE = 0.8
@@ -30,15 +29,15 @@ _FLAT = "they are silent or of one colour, which any two animals could have in c
 
 
 @dataclass
-class Content:
+class Fingerprints:
     column: str | None
-    """None for the whole row of a table."""
+    """Is None where the fingerprints are of a table's whole rows."""
     fingerprints: dict[Split, list[str | None]]
     near_pairs: dict[tuple[str, str], float] | None = None
-    """With their similarity. None if there was nothing to search."""
+    """Maps the fingerprints of each pair of near copies to their similarity. It is None if no search ran."""
 
 
-def read_contents(splits: Sequence[Split], contract: Contract | None, report: Report) -> list[Content]:
+def read_contents(splits: Sequence[Split], contract: Contract | None, report: Report) -> list[Fingerprints]:
     columns = list(dict.fromkeys(column for split in splits for column in split.media))
     if contract and contract.medium in columns:
         return [_read_media(splits, contract.medium, report)]
@@ -58,15 +57,15 @@ def read_contents(splits: Sequence[Split], contract: Contract | None, report: Re
 
 @dataclass
 class _Signatures:
-    """Kept in a file: together they are about as large as the media."""
+    """Keeps the signatures for the near-copy search in a file, since together they are about as large as the media."""
 
     file: IO[bytes]
-    spans: dict[Medium, dict[str, tuple[int, int]]] = field(default_factory=dict)
+    spans: dict[SoundOrPicture, dict[str, tuple[int, int]]] = field(default_factory=dict)
 
-    def add(self, medium: Medium, fingerprint: str, signature: bytes) -> None:
+    def add(self, medium: SoundOrPicture, fingerprint: str, signature: bytes) -> None:
         self.spans.setdefault(medium, {})[fingerprint] = self.file.tell(), self.file.write(signature)
 
-    def pairs(self, medium: Medium) -> dict[tuple[str, str], float]:
+    def pairs(self, medium: SoundOrPicture) -> dict[tuple[str, str], float]:
         fingerprints = list(self.spans[medium])
 
         def load(item: int) -> bytes:
@@ -78,8 +77,8 @@ class _Signatures:
         return {(fingerprints[i], fingerprints[j]): similarity for (i, j), similarity in pairs.items()}
 
 
-def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content:
-    content = Content(column, {split: [] for split in splits})
+def _read_media(splits: Sequence[Split], column: str, report: Report) -> Fingerprints:
+    content = Fingerprints(column, {split: [] for split in splits})
     examined: dict[str, tuple[str | None, str | None]] = {}  # A balanced split repeats the files of its raw one.
     gaps: dict[str, list[tuple[Split, int]]] = {}
     with tempfile.TemporaryFile() as file, progress_bar(column, sum(split.rows for split in splits)) as bar:
@@ -106,8 +105,8 @@ def _read_media(splits: Sequence[Split], column: str, report: Report) -> Content
 
 
 def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | None]:
-    """The fingerprint of a file, and why its copies or near copies cannot be found, if they cannot."""
-    medium: Medium
+    """Return a file's fingerprint, and the reason if its copies or near copies cannot be found."""
+    medium: SoundOrPicture
     try:
         image = decode_image(data)
         if is_flat_picture(image):
@@ -120,7 +119,7 @@ def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | No
             return sha256(data), _UNDECODABLE
         if np.ptp(sound.samples) * 2**15 <= 2 * FLAT_LEVELS:
             return None, _FLAT
-        medium, fingerprint, signature = "audio", audio_fingerprint(sound), audio_signature(sound)
+        medium, fingerprint, signature = "audio", sha256(encode_wav(sound)), audio_signature(sound)
     if signature is None:
         return fingerprint, "too short, silent or flat to judge"
     signatures.add(medium, fingerprint, signature)
@@ -135,13 +134,15 @@ def _decode_sound(data: bytes) -> Sound:
         return Sound(recording.read(0, recording.frames, recording.rate), recording.rate)
 
 
-def _read_names(splits: Sequence[Split], column: str, report: Report) -> Content:
+def _read_names(splits: Sequence[Split], column: str, report: Report) -> Fingerprints:
     report.notes.append(f"Rows count as copies if they agree in {column}.")
-    return Content(column, {split: [str(name) if name else None for name in split.column(column)] for split in splits})
+    return Fingerprints(
+        column, {split: [str(name) if name else None for name in split.column(column)] for split in splits}
+    )
 
 
-def _read_table(splits: Sequence[Split], report: Report) -> list[Content]:
-    """Rows are copies if they agree in everything but their ids, groups and label."""
+def _read_table(splits: Sequence[Split], report: Report) -> list[Fingerprints]:
+    """Fingerprint each row of a table by all its values but its ids, groups and label."""
     aside = {*report.label_columns, *report.group_columns}
     shared = [name for name in splits[0].values if all(name in split.values for split in splits)]
     columns = [name for name in shared if name not in aside and not names_an_id(name) and not names_a_split(name)]
@@ -162,4 +163,4 @@ def _read_table(splits: Sequence[Split], report: Report) -> list[Content]:
         )
         return []
     report.notes.append(f"Rows count as copies if they agree in {list_some(columns)}.")
-    return [Content(None, fingerprints)]
+    return [Fingerprints(None, fingerprints)]

@@ -1,4 +1,4 @@
-"""The files of the dataset under audit, and which of them have been read."""
+"""Reads the files of the dataset under audit, and remembers which of them have been used."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,19 +7,21 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.references import Location
 from data_contracts.support.files import file_digest
-from data_contracts.tables.table import refuse_large_table, table_bytes
+from data_contracts.tables.table import table_bytes
 from pipelines.core.member import Member
+from pipelines.intake.files import member_table_bytes
 from pipelines.origins.archives import is_unpacked, is_zip, members_by_path
 
 _MAX_FILE_BYTES = 256 * 2**20
 
 
 class DatasetFiles:
-    """Files by their paths inside a folder or a Hub repository."""
+    """Gives access to files by their paths inside a folder or a Hub repository."""
 
     def __init__(self, location: Location) -> None:
         self.location = location
         self.names = list(location.files)
+        self.is_one_file = not location.commit and Path(location.name).is_file()
         self.used: set[str] = set()
         self._members: dict[str, Member] = {}
 
@@ -40,13 +42,11 @@ class DatasetFiles:
         return self.location.fetch(name)
 
     def table(self, name: str) -> bytes:
-        if member := self._members.get(name):
-            refuse_large_table(name, member.size)
-            return member.read()
-        return table_bytes(self.location.fetch(name))
+        member = self._members.get(name)
+        return member_table_bytes(member) if member else table_bytes(self.location.fetch(name))
 
     def contents(self, names: Sequence[str | None]) -> Iterator[bytes | None]:
-        """Yield each file. One that is too large to decode gives its hash, which can stand for its bytes."""
+        """Yield the bytes of each file, or None if it is missing. A file too large to decode yields its hash."""
         for name in names:
             if member := self._members.get(name or ""):
                 yield member.read() if member.size <= _MAX_FILE_BYTES else member.sha256.encode()

@@ -1,16 +1,17 @@
-"""What the files' names hold: the fields of a given pattern, or without one, a field that looks like an animal."""
+"""Reads fields from the files' names by a given pattern, or without one, looks for a field that names the animal."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from data_contracts.errors import OpenFarmError, UsageError, list_some
 from data_contracts.tables.table import normalize_header
-from pipelines.audit.groups import group_of
-from pipelines.audit.layout import names_a_split, side_of_split
+from pipelines.audit.groups import group_key
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
+from pipelines.intake.column_words import names_a_split, side_named_by
 from pipelines.intake.pattern import PathColumns, draft_pattern, read_paths
 
 _MIN_ANIMALS = 3
@@ -18,7 +19,7 @@ _NUMBERED = re.compile(r"(\D*)\d+\W*")
 
 
 def add_fields(splits: Sequence[Split], column: str, options: Options, report: Report) -> PathColumns:
-    """Make each field of the pattern a column. Returns those that became one."""
+    """Make each field of the pattern a column of the splits, and return the fields that were added."""
     paths = _paths(splits, column)
     try:
         fields = read_paths(str(options.pattern), paths)
@@ -43,7 +44,7 @@ def add_fields(splits: Sequence[Split], column: str, options: Options, report: R
     for split in splits:
         for name in names:
             split.values[name] = [fields.rows.get(str(path), {}).get(name) for path in split.column(column)]
-    return PathColumns(names, fields.rows, fields.unmatched, fields.ambiguous)
+    return replace(fields, names=names)
 
 
 def point_out_animal(splits: Sequence[Split], column: str, report: Report) -> None:
@@ -57,7 +58,7 @@ def point_out_animal(splits: Sequence[Split], column: str, report: Report) -> No
             for path in split.column(column):
                 if row := fields.rows.get(str(path)):
                     sides[row[name]].add(split.side)
-        shared = sum(len(own) > 1 for own in sides.values())
+        shared = sum(len(seen_on) > 1 for seen_on in sides.values())
         where = "in more than one fold" if splits[0].is_fold else "on two sides"
         place = re.sub(r"(\d+)", r" \1", name)
         some = ", ".join(map(shorten, sorted(sides)[:3]))
@@ -67,23 +68,23 @@ def point_out_animal(splits: Sequence[Split], column: str, report: Report) -> No
 
 
 def likely_animals(splits: Sequence[Split], column: str, fields: PathColumns, labels: Sequence[str]) -> list[str]:
-    """The fields whose values recur and are neither a label, a split nor a running number. The likeliest is first."""
+    """Return the fields whose values recur and are not a label, a split or a running number, the likeliest first."""
     likely = {}
     for name in fields.names:
-        values = {path: group_of(row[name]) for path, row in fields.rows.items()}
+        values = {path: group_key(row[name]) for path, row in fields.rows.items()}
         distinct = set(values.values())
         if not _MIN_ANIMALS <= len(distinct) <= len(values) / 2 or name in labels or names_a_split(name):
             continue
-        if all(side_of_split(value) or value.startswith("fold") for value in distinct):
+        if all(side_named_by(value) or value.startswith("fold") for value in distinct):
             continue
         if not (_counts_takes(name, fields) or any(_is_label(values, splits, column, label) for label in labels)):
-            # Bare numbers are as often days or sessions, and few values a breed or sex.
+            # Bare numbers may be days or sessions, and a field with few values may be a breed or a sex.
             likely[name] = (all(value.isdecimal() for value in distinct), -len(distinct))
     return sorted(likely, key=likely.__getitem__)
 
 
 def _counts_takes(name: str, fields: PathColumns) -> bool:
-    """A number at the end that only tells apart files which are otherwise named alike."""
+    """Return whether a field is a number at the end that only tells apart files which are otherwise named alike."""
     numbered = [_NUMBERED.fullmatch(row[name]) for row in fields.rows.values()]
     prefixes = [found[1] for found in numbered if found]
     if name != fields.names[-1] or len(prefixes) < 0.9 * len(numbered) or len(set(prefixes)) > 1:

@@ -1,4 +1,4 @@
-"""Columns, ids and row orders that give the label away."""
+"""Finds columns, ids and row orders that give the label away."""
 
 import re
 from collections import Counter
@@ -8,13 +8,13 @@ from itertools import groupby, pairwise
 from data_contracts.contract import Value
 from data_contracts.errors import list_some
 from data_contracts.tables.spelling import normalize
-from pipelines.audit.columns import Label, plain_columns
-from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
-from pipelines.audit.splits import Split, count_once, describe_rows, rows_by_split, shorten
+from pipelines.audit.columns import LabelToCheck, plain_columns
+from pipelines.audit.report import Report
+from pipelines.audit.splits import Split, describe_rows, rows_by_split, shorten
 from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
 
 Labelled = list[tuple[Value, str]]
-"""A value and the label of its row."""
+"""Pairs each row's value with its label."""
 
 # Below this many changes of label in a shuffled order, a sorted one may be chance.
 _MIN_EXPECTED_CHANGES = 9
@@ -25,9 +25,9 @@ _MAX_NAME_LENGTH, _MAX_NAME_SPACES = 300, 3
 
 
 def check_row_order(splits: Sequence[Split], column: str, report: Report) -> None:
-    rows, examples = {}, []
-    too_few = []
-    for split in (split for split in _held_out(splits) if split.has_order):
+    rows, examples, too_few = {}, [], []
+    held_out = [split for split in splits if split.is_fold or split.rank > splits[0].rank]
+    for split in (split for split in held_out if split.has_order):
         unit = split.place(0).split()[0]
         ordered: Labelled = [
             (split.place(row).split()[-1], name) for row, name in enumerate(split.labels(column)) if name
@@ -42,16 +42,11 @@ def check_row_order(splits: Sequence[Split], column: str, report: Report) -> Non
     if too_few:
         report.skip(f"The row order of {list_some(too_few)}: too few rows of {column} to tell it from chance.")
     if rows:
-        summary = f"The order of {describe_rows(rows)} follows {column}."
-        report.findings.append(Finding("row_order", count_once(rows), examples[:MAX_EXAMPLES], summary, column, rows))
-
-
-def _held_out(splits: Sequence[Split]) -> list[Split]:
-    return [split for split in splits if split.is_fold or split.rank > splits[0].rank]
+        report.found("row_order", column, rows, f"The order of {describe_rows(rows)} follows {column}.", examples)
 
 
 def _trials(splits: Sequence[Split], column: str) -> list[tuple[list[Split], list[Split]]]:
-    """The splits to fit a rule on, and those to try it on. Small folds are tried together."""
+    """Return pairs of splits to fit a rule on and splits to try it on. Small folds are tried together."""
     first = [split for split in splits if split.rank == splits[0].rank]
     folds = [split for split in first if split.is_fold]
     count = min(len(folds), _MAX_TRIALS, sum(fold.rows for fold in folds) // MIN_TEST_ROWS)
@@ -64,7 +59,7 @@ def _trials(splits: Sequence[Split], column: str) -> list[tuple[list[Split], lis
     return trials
 
 
-def check_columns(splits: Sequence[Split], label: Label, fields: Collection[str], report: Report) -> None:
+def check_columns(splits: Sequence[Split], label: LabelToCheck, fields: Collection[str], report: Report) -> None:
     if not (trials := _trials(splits, label.column)):
         report.skip(
             f"Columns that give {label.column} away: it takes {MIN_TEST_ROWS} test rows, of two classes or more."
@@ -93,7 +88,7 @@ def check_columns(splits: Sequence[Split], label: Label, fields: Collection[str]
                 examples = examples or found
         if rows := rows_by_split(told):
             summary = f"{column} gives {label.column} away, for {describe_rows(rows)}."
-            report.findings.append(Finding("label_giveaway", len(told), examples[:MAX_EXAMPLES], summary, column, rows))
+            report.found("label_giveaway", column, rows, summary, examples)
 
 
 def _in_class_folders(rows: Labelled) -> bool:
@@ -111,11 +106,13 @@ def _labelled(splits: Sequence[Split], column: str, label_column: str) -> Labell
 
 
 def _score(train: Labelled, test: Labelled) -> float:
-    return giveaway_score(*([row[part] for row in rows] for rows in (train, test) for part in (0, 1)))
+    train_values, test_values = ([value for value, _ in rows] for rows in (train, test))
+    train_labels, test_labels = ([name for _, name in rows] for rows in (train, test))
+    return giveaway_score(train_values, train_labels, test_values, test_labels)
 
 
 def _predicts(train: Labelled, test: Labelled, what: str = "the value") -> list[str]:
-    """Examples, if a rule that is fitted on the training rows gets nearly all the test rows right."""
+    """Return examples if a rule that is fitted on the training rows gets nearly all the test rows right."""
     if (score := _score(train, test)) < GIVEAWAY_LIMIT:
         return []
     instances = {name: value for value, name in reversed(test)}
@@ -124,7 +121,7 @@ def _predicts(train: Labelled, test: Labelled, what: str = "the value") -> list[
 
 
 def _name_predicts(train: Labelled, test: Labelled) -> list[str]:
-    """Examples, if the order of ids or file names, or a word or number in them, tells the label."""
+    """Return examples if the order of ids or file names, or a word or number in them, tells the label."""
     if not all(_may_be_name(value) for value, _ in train + test):
         return []
     if runs := _runs_by_value(train + test):
@@ -161,9 +158,9 @@ def _part_at(rows: list[tuple[list[str], str]], position: int) -> Labelled:
 
 
 def _runs_by_value(rows: Labelled) -> list[str] | None:
-    """The runs of a label among values that each name one row.
+    """Sort the rows by their value, and return `_sorted_runs` of that order. Return None if many values repeat.
 
-    Both sides count. A cut that is fitted on the training side alone misplaces the test animals at the ends of runs.
+    Both sides are sorted together, as a cut fitted on the training side would misplace test rows at the ends of runs.
     """
     uses = Counter(value for value, _ in rows)
     unique = [(value, name) for value, name in rows if value is not None and uses[value] == 1]
@@ -173,7 +170,7 @@ def _runs_by_value(rows: Labelled) -> list[str] | None:
 
 
 def _sorted_runs(ordered: Labelled) -> list[str] | None:
-    """The runs of equal labels if the order follows the label, none if it does not, and None if nobody can tell."""
+    """Describe the runs of equal labels. Return [] if the order looks random, and None if too few rows can tell."""
     counts = Counter(name for _, name in ordered)
     expected = len(ordered) - sum(count**2 for count in counts.values()) / max(len(ordered), 1)
     if expected < max(_MIN_EXPECTED_CHANGES, 2 * len(counts)):

@@ -1,18 +1,18 @@
-"""Which rows have a label to check, and the classes that a side lacks."""
+"""Runs the checks of one label: missing classes, the row order and columns that give it away."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from data_contracts.errors import list_some
-from pipelines.audit.columns import Label
+from pipelines.audit.columns import LabelToCheck
 from pipelines.audit.giveaways import check_columns, check_row_order
-from pipelines.audit.report import MAX_EXAMPLES, Finding, Report
-from pipelines.audit.splits import Split, count_once, describe_rows, shorten, whole_splits
+from pipelines.audit.report import Report
+from pipelines.audit.splits import Split, describe_rows, shorten, whole_splits
 
 
-def check_label(splits: Sequence[Split], label: Label, fields: Collection[str], report: Report) -> None:
-    """`fields` are the columns that were read from the file names."""
+def check_label(splits: Sequence[Split], label: LabelToCheck, fields: Collection[str], report: Report) -> None:
+    """Check a label in the splits that have it. `fields` are the columns that were read from the file names."""
     labelled = []
     for split in splits:
         names = split.labels(label.column)
@@ -34,19 +34,17 @@ def check_label(splits: Sequence[Split], label: Label, fields: Collection[str], 
     check_columns(whole_splits(labelled), label, fields, report)
 
 
-def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> None:
+def _check_classes(splits: Sequence[Split], label: LabelToCheck, report: Report) -> None:
     classes = {split: Counter(filter(None, split.labels(label.column))) for split in splits}
     by_side = {side: set().union(*map(classes.__getitem__, same)) for side, same in groupby(splits, lambda s: s.side)}
-    lacking = {
-        name: sides
-        for name in sorted(set().union(*by_side.values()))
-        if (sides := [side for side, present in by_side.items() if name not in present])
-    }
+    lacking = {}
+    for name in sorted(set().union(*by_side.values())):
+        if sides := [side for side, present in by_side.items() if name not in present]:
+            lacking[name] = sides
     if not label.needs_every_class:
         if lacking:
-            report.notes.append(
-                f"Of the further label {label.column}, one side lacks {list_some(map(shorten, lacking))}."
-            )
+            names = list_some(map(shorten, lacking))
+            report.notes.append(f"Of the further label {label.column}, one side lacks {names}.")
         return
     report.ran("missing_class")
     if lacking:
@@ -56,6 +54,4 @@ def _check_classes(splits: Sequence[Split], label: Label, report: Report) -> Non
             for name, sides in lacking.items()
         ]
         summary = f"A side lacks {len(lacking):,} of the classes of {label.column}, which have {describe_rows(rows)}."
-        report.findings.append(
-            Finding("missing_class", count_once(rows), examples[:MAX_EXAMPLES], summary, label.column, rows)
-        )
+        report.found("missing_class", label.column, rows, summary, examples)

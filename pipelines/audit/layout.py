@@ -1,4 +1,4 @@
-"""Which files make which split, and which side a split is on."""
+"""Works out which files belong to which split, from a dataset's card or from the files' paths."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,34 +10,30 @@ import yaml
 
 from data_contracts.support.folders import matches_glob
 from pipelines.audit.report import Report
-from pipelines.intake.column_words import SIDE_WORDS, words_of
+from pipelines.intake.column_words import side_named_by
 from pipelines.origins.archives import is_zip
 
-# Of the column that says a row's split, in order of preference.
-SPLIT_WORDS = ("split", "partition", "subset", "fold", "folds", "kfold", "cv", "set")
 FOLD = "fold "
-"""How the name of every fold begins."""
+"""Begins the name of every fold."""
 _SHARD_NUMBER = re.compile(r"([-_.]\d+-of-\d+(-[0-9a-f]+)?|[-_.]\d+)$")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)\r?\n---", re.DOTALL)
 
 
-def side_of_split(split: str) -> str | None:
-    sides = [side for side, words in SIDE_WORDS.items() if words.intersection(words_of(split))]
-    return sides[0] if len(sides) == 1 else None
-
-
-def names_a_split(column: str) -> bool:
-    return bool(set(words_of(column)).intersection(SPLIT_WORDS))
+def split_of_folder(folder: str) -> tuple[str, str] | None:
+    """Return the name and side of the split that a folder such as train or fold_01 stands for."""
+    if fold := re.fullmatch(r"fold[\s_-]*0*(\d+)", folder, re.IGNORECASE):
+        return FOLD + fold[1], FOLD + fold[1]
+    return (folder, side) if (side := side_named_by(folder)) else None
 
 
 @dataclass(frozen=True)
 class Configuration:
-    """One dataset of those that a card lists, or else the whole folder."""
+    """Holds the files of one of the datasets that a card lists, or else of the whole folder."""
 
     name: str | None
     files: list[str]
     splits: dict[str, set[str]] = field(default_factory=dict)
-    """The files of each split, if the card names the splits."""
+    """Holds the files of each split, if the card names the splits."""
 
     def by_split(self, files: Sequence[str]) -> dict[str, list[str]]:
         """Sort some of the files into the card's splits, or else into those that their paths show."""
@@ -45,8 +41,13 @@ class Configuration:
             return {split: [name for name in files if name in names] for split, names in self.splits.items()}
         found: dict[str, list[str]] = {}
         for name in files:
-            found.setdefault(split_in_name(PurePosixPath(name)), []).append(name)
+            found.setdefault(_split_in_name(PurePosixPath(name)), []).append(name)
         return found
+
+    def split_of(self, path: str) -> tuple[str, str] | None:
+        """Return the name and side of a file's split, from the card or else from the file's deepest folder."""
+        listed_in = [name for name, files in self.splits.items() if path in files]
+        return next(filter(None, map(split_of_folder, listed_in if self.splits else path.split("/")[-2::-1])), None)
 
 
 def find_configurations(files: list[str], card: str, report: Report) -> list[Configuration]:
@@ -86,9 +87,9 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def split_in_name(path: PurePosixPath) -> str:
-    """The whole name but for its shard number, so `train_raw` is never taken for `train`."""
+def _split_in_name(path: PurePosixPath) -> str:
+    """Return the name of a file's split. Only a shard number is cut off, so `train_raw` is not taken for `train`."""
     stem = _SHARD_NUMBER.sub("", path.stem)
     folders = [folder.removeprefix("split=") for folder in reversed(path.parent.parts)]
     otherwise = folders[0] if folders and (stem.isdecimal() or stem in ("data", "metadata")) else stem
-    return next((name for name in (stem, *folders) if side_of_split(name)), otherwise)
+    return next((name for name in (stem, *folders) if side_named_by(name)), otherwise)

@@ -1,4 +1,4 @@
-"""What the user says about a dataset. The audit guesses the rest, and says so."""
+"""Holds the flags of `audit`. What they leave open is guessed, and the report says so."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

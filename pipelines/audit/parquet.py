@@ -1,4 +1,4 @@
-"""A split from Parquet files, or from the Arrow files that `save_to_disk` writes."""
+"""Reads a split from Parquet files, or from the Arrow files that `save_to_disk` writes."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 256
 
 
 class _Shard:
-    """One file, whose columns are read a few cells at a time."""
+    """Reads the columns of one file, a few cells at a time."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._arrow = path, None
@@ -104,12 +104,14 @@ def _read_values(shard: _Shard, split: Split) -> dict[str, list[Value]]:
 def _plain(cell: object) -> Value:
     if isinstance(cell, float):
         # pandas turns whole numbers into floats in a split that has a gap.
-        return None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
+        if cell.is_integer():
+            return int(cell)
+        return None if math.isnan(cell) else cell
     return cell if cell is None or isinstance(cell, str | int) else str(cell)
 
 
 def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:
-    """The names behind each `ClassLabel` column, which `datasets` keeps in the schema's metadata."""
+    """Return the class names of each `ClassLabel` column, which `datasets` keeps in the schema's metadata."""
     from datasets import ClassLabel, Features
 
     try:

@@ -1,27 +1,32 @@
-"""From what the user named to its splits: files for each split, one table with a split column, or folders of media."""
+"""Reads a dataset's splits from Parquet files, from tables, or from folders of sounds or pictures."""
 
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import PurePosixPath
 
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError, list_some
 from pipelines.audit.dataset_files import DatasetFiles
-from pipelines.audit.files import file_name_columns, read_folders, split_of_file
-from pipelines.audit.layout import Configuration, side_of_split
+from pipelines.audit.file_column import file_name_columns
+from pipelines.audit.layout import Configuration, split_of_folder
 from pipelines.audit.options import Options
 from pipelines.audit.parquet import SHARD_SUFFIXES, read_split
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, stack, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
-from pipelines.intake.media_files import items_among
+from pipelines.intake.column_words import side_named_by
+from pipelines.intake.media_files import items_among, medium_of
+
+CLASS_FOLDER = "folder"
+"""Names the column that holds each file's class folder, such as `calm` in train/calm/a.wav."""
 
 
 def read_splits(
     files: DatasetFiles, configuration: Configuration, contract: Contract | None, options: Options, report: Report
 ) -> list[Split]:
-    """The splits that have rows and a side: earlier sides first, and on each the largest first."""
+    """Return the splits that have rows, with earlier sides first, and within a side the largest first."""
     location = files.location
-    if not location.commit and Path(location.name).is_file():
+    if files.is_one_file:
         (name,) = location.files
         if name.lower().endswith(SHARD_SUFFIXES):
             whole = read_split(name, "", [files.path(name)])
@@ -69,12 +74,12 @@ def _read_shards(
     if options.split_column:
         paths = [files.path(shard) for name in shards if f"{name}_raw" not in shards for shard in shards[name]]
         return divide(read_split(where, "", paths), options.split_column, report)
-    sides = {name: side for name in shards if (side := side_of_split(name))}
+    sides = {name: side for name in shards if (side := side_named_by(name))}
     for name in shards:
         if name not in sides:
             report.miss(f"The split {name}: its name does not say whether it is for training or for testing.")
     splits = []
-    if len(set(sides.values())) > 1:  # Else nothing is worth downloading.
+    if len(set(sides.values())) > 1:  # With one side, the audit fails, so download nothing.
         splits = [read_split(name, side, [*map(files.path, shards[name])]) for name, side in sides.items()]
     if len({split.side for split in splits if split.rows}) < 2:
         raise OpenFarmError(
@@ -97,7 +102,7 @@ def _read_folder(files: DatasetFiles, configuration: Configuration, options: Opt
         if splits := _read_tables(files, configuration, candidates, options, report):
             return splits
 
-    splits = read_folders(files, configuration, items_among(configuration.files), report)
+    splits = _read_media_folders(files, configuration, report)
     if len({split.side for split in splits}) < 2:
         raise OpenFarmError(
             f"{where} has no Parquet files, no tables such as train.csv and test.csv, and no sounds or "
@@ -112,17 +117,17 @@ def _read_tables(
     files: DatasetFiles, configuration: Configuration, tables: list[str], options: Options, report: Report
 ) -> list[Split]:
     """Return the splits of these tables, or none if they do not give two sides."""
-    by_split = {split: names for split, names in configuration.by_split(tables).items() if side_of_split(split)}
+    by_split = {split: names for split, names in configuration.by_split(tables).items() if side_named_by(split)}
     # A metadata file above the splits' folders, or one that the card lists under several, describes them all.
     uses = [name for names in by_split.values() for name in names]
     shared = [name for name in tables if _is_metadata(name) and uses.count(name) != 1]
-    if not shared and len({side_of_split(split) for split, names in by_split.items() if names}) < 2:
+    if not shared and len({side_named_by(split) for split, names in by_split.items() if names}) < 2:
         return []
     parts: dict[tuple[str, str], list[Split]] = defaultdict(list)
     read = []
     for split, names in by_split.items():
         for name in (name for name in names if name not in shared):
-            side = str(side_of_split(split))
+            side = str(side_named_by(split))
             parts[split, side].append(_read_table(split, side, files, name, options, report))
             read.append(name)
     for name in shared:
@@ -130,7 +135,7 @@ def _read_tables(
         rows = defaultdict(list)
         for column in file_name_columns(whole)[:1]:
             for row, path in enumerate(whole.column(column)):
-                rows[split_of_file(str(path), configuration)].append(row)
+                rows[configuration.split_of(str(path))].append(row)
         for split_and_side, numbers in rows.items():
             if split_and_side:
                 parts[split_and_side].append(whole.part(*split_and_side, numbers))
@@ -146,10 +151,47 @@ def _read_tables(
 
 
 def _read_table(split: str, side: str, files: DatasetFiles, name: str, options: Options, report: Report) -> Split:
-    """Read a table. The names in a metadata file count from its folder, and are made to count from the top."""
+    """Read a table. Paths in a metadata file start at its folder, and are rewritten to start at the dataset's."""
     table, folder = read_table_split(split, side, files, name, options, report), PurePosixPath(name).parent
     for column in file_name_columns(table) if _is_metadata(name) else ():
         paths = [cell and (folder / str(cell).replace("\\", "/")).as_posix() for cell in table.column(column)]
         if not set(paths).isdisjoint(files.names):
             table.values[column] = paths
     return table
+
+
+def _read_media_folders(files: DatasetFiles, configuration: Configuration, report: Report) -> list[Split]:
+    """Return a split for each folder that is named like a side or a fold, or else for files named like train_1.wav."""
+    media = items_among(configuration.files)
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for path in media:
+        if name_and_side := configuration.split_of(path):
+            found[name_and_side].append(path)
+    if not found:
+        for path in media:
+            if side := side_named_by(PurePosixPath(path).stem):
+                found[side, side].append(path)
+    inside = {path for paths in found.values() for path in paths}
+    if outside := [path for path in media if path not in inside]:
+        # A picture at the top belongs to the card, but a folder of files like the others may be a split.
+        kinds = set(map(medium_of, inside))
+        note = report.miss if any("/" in path and medium_of(path) in kinds for path in outside) else report.skip
+        note(f"{len(outside):,} file(s) in no folder of a split or fold: {list_some(outside, limit=3)}.")
+    files.used.update(media)
+    has_classes = len(set(map(_class_folder, inside))) > 1
+    splits = []
+    for (name, side), paths in found.items():
+        split = Split(name, side, len(paths), file_column="file", places=[""] * len(paths), has_order=False)
+        split.values["file"] = [*paths]
+        split.media["file"] = partial(files.contents, paths)
+        if has_classes:
+            split.values[CLASS_FOLDER] = [*map(_class_folder, paths)]
+        splits.append(split)
+    return splits
+
+
+def _class_folder(path: str) -> str | None:
+    """Return the folder just inside the split's folder, or else the one just outside it."""
+    folders = path.split("/")[:-1]
+    at = max((at for at, folder in enumerate(folders) if split_of_folder(folder)), default=len(folders))
+    return next(iter(folders[at + 1 :] or folders[:at][-1:]), None)

@@ -1,39 +1,39 @@
-"""What an audit found, what it looked at, and what it could not."""
+"""Collects what an audit found, checked and could not check, and formats it for the terminal."""
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from data_contracts.support.console import format_table, printable
 
-Kind = Literal[
+CheckKind = Literal[
     "group_overlap", "duplicate", "near_duplicate", "label_conflict", "missing_class", "label_giveaway", "row_order"
 ]
-LEAKS: tuple[Kind, ...] = ("group_overlap", "duplicate", "near_duplicate")
-"""The kinds that put what was learnt on a held-out side."""
+LEAKS: tuple[CheckKind, ...] = ("group_overlap", "duplicate", "near_duplicate")
+"""Lists the checks whose findings mean that a model could be scored on what it was trained on."""
 MAX_EXAMPLES = 10
 
 
 @dataclass(frozen=True)
-class Pair:
-    """Two near copies."""
-
+class NearPair:
     held_out: str
     other: str
     similarity: float
 
 
 @dataclass(frozen=True)
-class Finding:
-    kind: Kind
+class AuditFinding:
+    kind: CheckKind
     count: int
-    """Rows affected. A row that is in a balanced split and in its raw one counts once."""
+    """Counts the affected rows. A row that is in a balanced split and in its raw split counts once."""
     examples: list[str]
     summary: str
     column: str | None
     rows: dict[str, int]
-    """Rows affected in each split."""
-    pairs: list[Pair] = field(default_factory=list)
+    """Counts the affected rows of each split."""
+    pairs: list[NearPair]
     configuration: str | None = None
 
 
@@ -44,32 +44,50 @@ class Report:
     splits: dict[str, int] = field(default_factory=dict)
     group_columns: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    checked: list[Kind] = field(default_factory=list)
+    findings: list[AuditFinding] = field(default_factory=list)
+    checked: list[CheckKind] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     suggested_pattern: str | None = None
-    """A `--pattern` that names the field of the file names that looks like an animal."""
+    """Is a value for `--pattern` that reads the animal from the file names, if they seem to hold one."""
     complete: bool = True
-    """False if some of the dataset could not be read, so that a leak there would have gone unseen."""
+    """Is false if part of the dataset could not be read, so that a leak there would go unseen."""
     configurations: list[str] = field(default_factory=list)
     format_version: int = 1
 
-    def ran(self, kind: Kind) -> None:
+    def ran(self, kind: CheckKind) -> None:
         if kind not in self.checked:
             self.checked.append(kind)
 
+    def found(
+        self,
+        kind: CheckKind,
+        column: str | None,
+        rows: dict[str, int],
+        summary: str,
+        examples: list[str],
+        pairs: Sequence[NearPair] = (),
+    ) -> None:
+        """Record a finding. `rows` counts the affected rows of each split."""
+        largest: Counter[str] = Counter()
+        for split, count in rows.items():
+            largest |= {split.removesuffix("_raw"): count}
+        self.findings.append(
+            AuditFinding(kind, largest.total(), examples[:MAX_EXAMPLES], summary, column, rows, [*pairs])
+        )
+
     def skip(self, what: str) -> None:
+        """Record something that was not checked, but that leaves the audit complete."""
         if what not in self.not_checked:
             self.not_checked.append(what)
 
     def miss(self, what: str) -> None:
-        """Record a part of the dataset that could not be read."""
+        """Record a part of the dataset that could not be read, which makes the audit incomplete."""
         self.skip(what)
         self.complete = False
 
     def add(self, part: "Report", name: str | None, *, is_named: bool) -> None:
-        """Take in the report of one configuration. If there are several, each sentence says which it is about."""
+        """Merge in the report of one configuration. With `is_named`, each of its sentences begins with its name."""
         about = f"In {name}: " if is_named else ""
         prefix = f"{name}/" if self.splits else ""
         self.configurations += [name] if name else []
@@ -114,5 +132,5 @@ def format_report(report: Report) -> str:
 
 
 def _line(text: str) -> str:
-    """A value from the dataset must not be able to start a line of the report."""
+    """Escape the text, so that a value from the dataset cannot start a line of the report."""
     return printable(text).replace("\n", "\\n")

@@ -1,4 +1,4 @@
-"""The audit from start to end."""
+"""Runs an audit: reads each configuration of a dataset, chooses its columns, and runs every check."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +12,7 @@ from pipelines.audit.columns import choose_groups, choose_labels
 from pipelines.audit.content import read_contents
 from pipelines.audit.copies import check_copies
 from pipelines.audit.dataset_files import DatasetFiles
-from pipelines.audit.file_names import add_fields, likely_animals, point_out_animal
-from pipelines.audit.files import (
-    CLASS_FOLDER,
+from pipelines.audit.file_column import (
     attach_files,
     choose_file_column,
     file_name_columns,
@@ -22,11 +20,12 @@ from pipelines.audit.files import (
     names_stretches,
     recording_columns,
 )
+from pipelines.audit.file_names import add_fields, likely_animals, point_out_animal
 from pipelines.audit.groups import check_groups
 from pipelines.audit.labels import check_label
 from pipelines.audit.layout import Configuration, find_configurations
 from pipelines.audit.options import Options
-from pipelines.audit.reading import read_splits
+from pipelines.audit.reading import CLASS_FOLDER, read_splits
 from pipelines.audit.report import LEAKS, Report
 from pipelines.audit.splits import Split
 from pipelines.audit.unread import report_unread
@@ -56,7 +55,7 @@ def audit(dataset: str, options: Options, *, sample: bool = False) -> Report:
             report.add(part, configuration.name, is_named=len(chosen) > 1)
     if len(failures) == len(chosen):
         raise failures[0]
-    if not Path(location.name).is_file():
+    if not dataset_files.is_one_file:
         report_unread(dataset_files, configurations, chosen, report)
     report.findings.sort(key=lambda finding: finding.kind not in LEAKS)
     return report
@@ -78,23 +77,25 @@ def _audit_configuration(
 ) -> Report:
     report = Report(dataset_files.location.name)
     splits = read_splits(dataset_files, configuration, contract, options, report)
-    files = splits[0].file_column
-    if not files and (not contract or options.file_column or options.pattern):
-        files = choose_file_column(splits, options, report)
-    fields = add_fields(splits, files, options, report) if files and options.pattern else PathColumns([], {}, [], [])
+    file_column = splits[0].file_column
+    if not file_column and (not contract or options.file_column or options.pattern):
+        file_column = choose_file_column(splits, options, report)
+    fields = PathColumns([], {}, [], [])
+    if file_column and options.pattern:
+        fields = add_fields(splits, file_column, options, report)
     folders = [CLASS_FOLDER] if splits[0].file_column and CLASS_FOLDER in splits[0].values else []
     are_explained = CLASS_FOLDER in options.groups or "/" in (options.pattern or "")
 
     labels = choose_labels(splits, contract, options.label, [] if are_explained else folders, report)
     likely = []
-    if files and not any(map(names_a_group, fields.names)):
-        likely = likely_animals(splits, files, fields, report.label_columns)[:1]
+    if file_column and not any(map(names_a_group, fields.names)):
+        likely = likely_animals(splits, file_column, fields, report.label_columns)[:1]
     groups = choose_groups(splits, contract, options.groups, likely, report)
-    if files and not (options.groups or options.pattern or any(map(names_an_animal, groups))):
-        point_out_animal(splits, files, report)
+    if file_column and not (options.groups or options.pattern or any(map(names_an_animal, groups))):
+        point_out_animal(splits, file_column, report)
     for column in groups:
         check_groups(splits, column, report)
-    _check_contents(dataset_files, splits, contract, files, options, report)
+    _check_contents(dataset_files, splits, contract, file_column, options, report)
     for chosen in labels:
         check_label(splits, chosen, [*fields.names, *folders], report)
 
@@ -111,31 +112,32 @@ def _check_contents(
     dataset_files: DatasetFiles,
     splits: Sequence[Split],
     contract: Contract | None,
-    files: str | None,
+    file_column: str | None,
     options: Options,
     report: Report,
 ) -> None:
     location, holds_media = dataset_files.location, any(split.media for split in splits)
-    folder = Path(location.name).parent if Path(location.name).is_file() else Path(location.name)
-    is_beside = bool(files) and not location.commit and lie_beside(splits, str(files), folder)
-    # A table's rows stand for the files that they name. Parquet splits hold their own content, unless told otherwise.
+    folder = Path(location.name).parent if dataset_files.is_one_file else Path(location.name)
+    is_beside = bool(file_column) and not location.commit and lie_beside(splits, str(file_column), folder)
+    # A table's rows stand for the files that they name. Parquet rows are the content, unless a flag says not.
     is_table = splits[0].places is not None or options.file_column or is_beside
-    stands_for_files = files and (options.media or (is_table and not holds_media))
+    stands_for_files = file_column and (options.media or (is_table and not holds_media))
     recordings = [] if contract else recording_columns(splits)
-    if files and stands_for_files:
+    if file_column and stands_for_files:
         for split in splits:
-            split.file_column = files
-        if names_stretches(splits, files):
-            report.skip(f"Copies and near copies: rows are stretches of the recordings in {files}, so each is a group.")
-            _check_recordings(splits, [files, *recordings], report)
+            split.file_column = file_column
+        if names_stretches(splits, file_column):
+            cause = f"rows are stretches of the recordings in {file_column}, so each is a group"
+            report.skip(f"Copies and near copies: {cause}.")
+            _check_recordings(splits, [file_column, *recordings], report)
             dataset_files.used.update(filter(medium_of, dataset_files.names))
             return
-        recordings = [column for column in recordings if column != files]
-        if options.media or (is_beside and Path(location.name).is_file()):
-            _attach_from(options.media or folder, splits, files, report, required=bool(options.media))
+        recordings = [column for column in recordings if column != file_column]
+        if options.media or (is_beside and dataset_files.is_one_file):
+            _attach_from(options.media or folder, splits, file_column, report, required=bool(options.media))
             dataset_files.used.update(filter(medium_of, dataset_files.names))
-        elif not Path(location.name).is_file():
-            for column in dict.fromkeys([files, *file_name_columns(splits[0])]):
+        elif not dataset_files.is_one_file:
+            for column in dict.fromkeys([file_column, *file_name_columns(splits[0])]):
                 attach_files(splits, column, dataset_files, report, required=False)
     _check_recordings(splits, recordings, report)
     for content in read_contents(splits, contract, report):

@@ -1,4 +1,4 @@
-"""The splits under audit. Table values are held in memory, and media is read a few cells at a time."""
+"""Holds the rows of a split under audit. Their values are in memory, and their files are read only when needed."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,30 +11,29 @@ from data_contracts.tables.table import normalize_header
 from pipelines.audit.layout import FOLD
 from pipelines.intake.column_words import SIDE_WORDS
 
-Media = Callable[[], Iterator[bytes | None]]
-"""Yields each row's file."""
+FileReader = Callable[[], Iterator[bytes | None]]
+"""Yields the bytes of each row's file."""
 
 
 @dataclass(eq=False)
 class Split:
     name: str
     side: str
-    """One of `SIDE_WORDS`, or for a fold its own name."""
+    """Is train, validation or test, or for a fold, the fold's name."""
     rows: int = 0
     values: dict[str, list[Value]] = field(default_factory=dict)
-    """By column. The file names inside a media column are under `COLUMN.path`."""
-    media: dict[str, Media] = field(default_factory=dict)
+    """Holds each column's values. The file names inside a media column are under `COLUMN.path`."""
+    media: dict[str, FileReader] = field(default_factory=dict)
     class_columns: set[str] = field(default_factory=set)
-    """Stored as `ClassLabel` numbers, and held here as their names."""
+    """Names the `ClassLabel` columns, whose numbers have been replaced by the classes' names."""
     nested_columns: set[str] = field(default_factory=set)
-    """Lists and records, held here as hashes."""
+    """Names the columns of lists or records, whose cells have been replaced by hashes."""
     file_column: str | None = None
-    """Names each row's file."""
     places: Sequence[str] | None = None
-    """Where each row is in the table that the split was taken from, such as `line 7`. Empty for a folder's files."""
+    """Says where each row is in its table, such as `line 7`. The texts are empty for a folder's files."""
     table: str = ""
     has_order: bool = True
-    """The files of a folder have none."""
+    """Is false if the rows' order means nothing, as for the files of a folder."""
 
     @property
     def is_fold(self) -> bool:
@@ -42,7 +41,7 @@ class Split:
 
     @property
     def rank(self) -> int:
-        """Folds are trained on, like the training side."""
+        """Return 0 for training or a fold, 1 for validation and 2 for test."""
         return 0 if self.is_fold else list(SIDE_WORDS).index(self.side)
 
     def column(self, name: str) -> list[Value]:
@@ -52,20 +51,20 @@ class Split:
         return [None if value in (None, "") else str(value) for value in self.column(column)]
 
     def is_before(self, other: "Split") -> bool:
-        """Whether a model that is scored on `other` may have learnt from this split."""
+        """Return whether a model that is scored on `other` may have learnt from this split."""
         return self.side != other.side if self.is_fold and other.is_fold else self.rank < other.rank
 
     def place(self, row: int) -> str:
         return f"row {row}" if self.places is None else self.places[row]
 
     def describe(self, row: int) -> str:
-        """Where a user finds a row, and its file name or id if it has one."""
+        """Say where a user finds a row, with its file name or id if it has one."""
         columns = [self.file_column, *(name for name in self.values if name == "id" or name.endswith(".path"))]
         name = next(filter(None, (self.values[name][row] for name in columns if name in self.values)), None)
         return " ".join(filter(None, [self.name, self.place(row), f"({shorten(name)})" if name else ""]))
 
     def part(self, name: str, side: str, rows: Sequence[int]) -> "Split":
-        """Some of the rows, which are given in their order."""
+        """Return a split of the rows at these positions, which must ascend."""
         return replace(
             self,
             name=name,
@@ -77,12 +76,12 @@ class Split:
         )
 
 
-def _files_at(files: Media, rows: set[int]) -> Iterator[bytes | None]:
+def _files_at(files: FileReader, rows: set[int]) -> Iterator[bytes | None]:
     return compress(files(), (row in rows for row in range(max(rows) + 1)))
 
 
 def stack(parts: Sequence[Split]) -> Split:
-    """Join the tables of one split. The order of the rows is then no longer that of a file."""
+    """Join the tables of one split."""
     if len(parts) == 1:
         return parts[0]
     unify_column_names(parts)
@@ -97,7 +96,7 @@ def stack(parts: Sequence[Split]) -> Split:
 
 
 def unify_column_names(splits: Sequence[Split]) -> None:
-    """`Cat_ID` in one split is the `cat_id` of an earlier one."""
+    """Rename columns such as `Cat_ID` to the spelling of an earlier split, such as `cat_id`."""
     first: dict[str, str] = {}
     for split in splits:
         for name in list(split.values):
@@ -106,17 +105,9 @@ def unify_column_names(splits: Sequence[Split]) -> None:
 
 
 def whole_splits(splits: Sequence[Split]) -> list[Split]:
-    """Without the balanced subsets: `train` is left out if there is a `train_raw`."""
+    """Return the splits without the balanced subsets: `train` is left out if there is a `train_raw`."""
     names = {split.name for split in splits}
     return [split for split in splits if f"{split.name}_raw" not in names]
-
-
-def count_once(rows: Mapping[str, int]) -> int:
-    """A total of rows by split, in which a balanced split does not add to its raw one."""
-    largest: Counter[str] = Counter()
-    for split, count in rows.items():
-        largest |= {split.removesuffix("_raw"): count}
-    return largest.total()
 
 
 def rows_by_split(splits: Iterable[Split]) -> dict[str, int]:
@@ -124,12 +115,17 @@ def rows_by_split(splits: Iterable[Split]) -> dict[str, int]:
 
 
 def describe_rows(rows: Mapping[str, int]) -> str:
+    """Put counts by split into words, such as "3 rows in 2 folds, 1 test row"."""
     folds = {split: count for split, count in rows.items() if split.startswith(FOLD)}
-    parts = [f"{count:,} {split} row{'s' * (count != 1)}" for split, count in rows.items() if split not in folds]
+    parts = [f"{count:,} {split} {_rows(count)}" for split, count in rows.items() if split not in folds]
     if total := sum(folds.values()):
         where = next(iter(folds)) if len(folds) == 1 else f"{len(folds):,} folds"
-        parts.insert(0, f"{total:,} row{'s' * (total != 1)} in {where}")
+        parts.insert(0, f"{total:,} {_rows(total)} in {where}")
     return ", ".join(parts)
+
+
+def _rows(count: int) -> str:
+    return "row" if count == 1 else "rows"
 
 
 def shorten(value: Value) -> str:

@@ -1,4 +1,4 @@
-"""A split from a table as people save it, and the splits or folds that one of its columns gives."""
+"""Reads a table as a split, and divides a table into the splits or folds that one of its columns gives."""
 
 import re
 from collections import defaultdict
@@ -10,16 +10,16 @@ from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, normalize_header, read_table
 from pipelines.audit.columns import existing_column, plain_columns
 from pipelines.audit.dataset_files import DatasetFiles
-from pipelines.audit.layout import FOLD, SPLIT_WORDS, side_of_split
+from pipelines.audit.layout import FOLD
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
 from pipelines.intake.cell_values import typed_values, unify_spellings
-from pipelines.intake.column_words import named_by, names_a_group
+from pipelines.intake.column_words import SPLIT_WORDS, named_by, names_a_group, side_named_by
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")
 MAX_FOLDS = 500
-# "none" is a class of its own, as in none, mild and severe.
+# "none" can be a class, as in none, mild and severe.
 _BLANKS = NO_VALUE - {"none"}
 
 
@@ -54,7 +54,7 @@ def _values(table: Table, column: str, is_group: bool) -> list[Value]:
 
 
 def divide(whole: Split, given: str | None, report: Report) -> list[Split]:
-    """By the column's words for the sides. Where it names no training side, its other values are folds."""
+    """Divide a table by its split column. If no value there means training, values other than sides are folds."""
     column = existing_column("--split-column", given, [whole]) if given else _guess_column(whole)
     rows, spelling = defaultdict(list), dict[str, str]()
     for row, value in enumerate(whole.values.pop(column)):
@@ -63,7 +63,7 @@ def divide(whole: Split, given: str | None, report: Report) -> list[Split]:
     if blank := rows.pop("", None):
         report.skip(f"{len(blank):,} row(s) with no {column}: {list_some(map(whole.place, blank))}.")
 
-    sides = {name: side for name in rows if (side := side_of_split(name))}
+    sides = {name: side for name in rows if (side := side_named_by(name))}
     others = [name for name in rows if name not in sides]
     has_folds = len(others) > 1 and "train" not in sides.values()
     if has_folds and len(others) > min(MAX_FOLDS, whole.rows / 2):
@@ -88,14 +88,14 @@ def divide(whole: Split, given: str | None, report: Report) -> list[Split]:
 
 
 def _guess_column(whole: Split) -> str:
-    """One that holds words such as train and test, or else one that is named like a split or fold."""
+    """Return a column that holds words such as train and test, or else one that is named like a split or fold."""
     columns = plain_columns([whole])
     distinct = {column: set(whole.values[column]) - {None} for column in columns}
     named = [column for column in named_by(columns, SPLIT_WORDS) if len(distinct[column]) > 1]
     with_sides = [
         column
         for column in dict.fromkeys([*named, *columns])
-        if len(distinct[column]) < 10 and len({side_of_split(str(value)) for value in distinct[column]} - {None}) > 1
+        if len(distinct[column]) < 10 and len({side_named_by(str(value)) for value in distinct[column]} - {None}) > 1
     ]
     if not (found := with_sides or named):
         raise UsageError(

@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 
 from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE
 from pipelines.audit.dataset_files import DatasetFiles
-from pipelines.audit.files import split_of_file
 from pipelines.audit.layout import Configuration
 from pipelines.audit.parquet import SHARD_SUFFIXES
 from pipelines.audit.report import Report
@@ -20,9 +19,8 @@ _DATA_SUFFIXES = (*TABLE_SUFFIXES, *SHARD_SUFFIXES, ".zip", ".tar", ".gz", ".tgz
 def report_unread(
     files: DatasetFiles, configurations: Sequence[Configuration], audited: Sequence[Configuration], report: Report
 ) -> None:
-    unread = {name for name in files.names if name not in files.used}
-    unread -= {name for name in unread if any(map(PurePosixPath(name).match, _DESCRIPTIONS))}
-    # One that was converted is known by its copy.
+    unread = {name for name in set(files.names) - files.used if not any(map(PurePosixPath(name).match, _DESCRIPTIONS))}
+    # A file that was converted to another format has been checked through that copy.
     distinct = set(without_originals(files.names))
     may_leak = {
         name
@@ -42,4 +40,4 @@ def report_unread(
 
 def _may_hold_rows(name: str, configuration: Configuration) -> bool:
     suffix = PurePosixPath(name).suffix.lower()
-    return suffix in _DATA_SUFFIXES or (suffix not in _DOCUMENT_SUFFIXES and bool(split_of_file(name, configuration)))
+    return suffix in _DATA_SUFFIXES or (suffix not in _DOCUMENT_SUFFIXES and bool(configuration.split_of(name)))
