@@ -1,4 +1,4 @@
-"""The built-in sources: for each contract of the catalog, a module of its name with pins, parsing, labels, groups."""
+"""Collects the built-in sources. Each has a module that says where its files are and how to read them."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""CatMeows: 440 clips whose file names hold everything."""
+"""Reads CatMeows, whose 440 clips have their context, cat and owner in their file names."""
 
 import re
 from collections.abc import Iterator, Sequence

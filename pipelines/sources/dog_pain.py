@@ -1,4 +1,4 @@
-"""The Dog Pain Database: one workbook, with a row for each observation."""
+"""Reads the Dog Pain Database, which is one workbook with a row for each observation."""
 
 from collections.abc import Iterator, Sequence
 
@@ -62,9 +62,7 @@ def parse(members: Sequence[Member]) -> Iterator[Record | Drop]:
             yield drop(f"row {index}", "unparsed", "it has no dog id")
         else:
             in_pain = pain_type not in ("no", "without pain") and "no pain" not in pain_type
-            bucket = next(
-                (name for name, words in _BUCKETS.items() if any(word in pain_type for word in words)), "Pain"
-            )
+            buckets = (name for name, words in _BUCKETS.items() if any(word in pain_type for word in words))
             yield Record(
                 source_path=f"row {index}",
                 groups=(f"dog-{dog}",),
@@ -75,7 +73,7 @@ def parse(members: Sequence[Member]) -> Iterator[Record | Drop]:
                     "species": "dog",
                     "aww_category": "Negative_Nociceptive" if in_pain else "Neutral_Resting",
                     "pain_binary": "pain" if in_pain else "no_pain",
-                    "pain_bucket": bucket if in_pain else "No_Pain",
+                    "pain_bucket": next(buckets, "Pain") if in_pain else "No_Pain",
                 },
             )
 

@@ -1,4 +1,4 @@
-"""Automatic Pain Assessment in Horses: crops whose names begin with horse, region and score."""
+"""Reads Automatic Pain Assessment in Horses, whose face crops have the horse, region and score in their names."""
 
 import re
 from collections.abc import Iterator, Sequence

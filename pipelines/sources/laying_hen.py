@@ -1,4 +1,4 @@
-"""Vocalization Patterns in Laying Hens: 102 MP3 recordings of up to an hour, named by arm, day and phase."""
+"""Reads Vocalization Patterns in Laying Hens: 102 MP3 recordings of up to an hour, named by arm, day and phase."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _ARMS = {
 
 
 def is_recording(name: str) -> bool:
-    """The record's analysis zip has a stray "Sample Audio File ...", which must not become a row."""
+    """Return whether a file is an MP3 recording, and not the stray "Sample Audio File" of the analysis zip."""
     return name.lower().endswith(".mp3") and not name.lower().startswith("sample audio")
 
 

@@ -1,4 +1,4 @@
-"""The Soundwel Database: a key with a row for each call, and a zip with its sound and its spectrogram."""
+"""Reads the Soundwel Database: a workbook with a row for each call, and a zip of their sounds and spectrograms."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _COLUMNS = ("Audio Filename", "Spectrogram Filename", *_TEXTS, *MEASUREMENTS)
 
 
 def parse(members: Sequence[Member]) -> Iterator[Record | Drop]:
-    # Names are tidied as the key's cells are. Their case counts, unless a copy has changed it.
+    # Tidy the names as the workbook's cells are. An exact match wins over one in another letter case.
     files = {cell_text(member.name).casefold(): member for member in members}
     files |= {cell_text(member.name): member for member in members}
 

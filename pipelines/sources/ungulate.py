@@ -1,4 +1,4 @@
-"""Emotional valence across ungulate vocalizations: 3,181 calls whose file names hold everything."""
+"""Reads 3,181 ungulate calls, which have their animal, species, context and valence in their file names."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,1 +1,1 @@
-"""The page that shows a release."""
+"""Writes the HTML page on which a user looks through a release."""

@@ -1,8 +1,8 @@
-"""The tables of rows by class, for each split, fold, group and site. They count every row, sampled or not."""
+"""Counts a release's rows by class for each split, fold, group and site. Rows that the page leaves out count too."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from data_contracts.contract import TaskSpec
 from data_contracts.releases.release import Release
@@ -13,11 +13,11 @@ MAX_CLASSES = 24
 
 
 @dataclass(frozen=True)
-class Line:
+class CountLine:
     name: str
-    labels: Counter[str | None]
-    groups: set[str]
-    sides: set[str]
+    labels: Counter[str | None] = field(default_factory=Counter)
+    groups: set[str] = field(default_factory=set)
+    sides: set[str] = field(default_factory=set)
 
     @property
     def rows(self) -> int:
@@ -27,10 +27,10 @@ class Line:
 @dataclass(frozen=True)
 class CountTable:
     by: str
-    """`split`, `fold`, `group` or `site`: the filter that a line stands for."""
-    lines: list[Line]
+    """Says what each line stands for: a `split`, `fold`, `group` or `site`."""
+    lines: list[CountLine]
     left_out: int
-    """How many smaller lines there are."""
+    """Counts the smaller lines that there is no room for."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class TaskCounts:
     task: TaskSpec
     classes: list[str]
     has_others: bool
-    """Whether some rows have no label, or one of the classes that there is no room for."""
+    """Is true if some rows have no label, or a class that there is no room for."""
     tables: list[CountTable]
 
 
 def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
-    """The main label by split, fold, site and group, and each further label by split and site."""
+    """Count the main label by split, fold, site and group, and each further label by split and site."""
     contract, order = release.contract, split_names(release)
     names: dict[str, Callable[[PlacedRow], Iterable[str]]] = {
         "split": lambda placed: placed.splits,
@@ -51,7 +51,7 @@ def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
         "site": lambda placed: [as_text(placed.row.values.get(contract.site or ""))],
         "group": lambda placed: [as_text(placed.row.group_id)],
     }
-    ranks: dict[str, Callable[[Line], tuple[int, str]]] = {
+    ranks: dict[str, Callable[[CountLine], tuple[int, str]]] = {
         "split": lambda line: (order.index(line.name), ""),
         "fold": lambda line: (len(line.name), line.name),
     }
@@ -73,17 +73,12 @@ def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
 
 def _lines(
     rows: Sequence[PlacedRow], labels: Sequence[str | None], names_of: Callable[[PlacedRow], Iterable[str]]
-) -> list[Line]:
-    members = defaultdict(list)
+) -> list[CountLine]:
+    lines: dict[str, CountLine] = {}
     for placed, label in zip(rows, labels, strict=True):
         for name in filter(None, names_of(placed)):
-            members[name].append((placed, label))
-    return [
-        Line(
-            name,
-            Counter(label for _, label in own),
-            identified_groups(placed for placed, _ in own),
-            {placed.side for placed, _ in own},
-        )
-        for name, own in members.items()
-    ]
+            line = lines.setdefault(name, CountLine(name))
+            line.labels[label] += 1
+            line.groups.update(identified_groups([placed]))
+            line.sides.add(placed.side)
+    return list(lines.values())

@@ -1,4 +1,4 @@
-"""The lists that the page's script shows: near copies, dropped items and rows, each cut to its share of the page."""
+"""Lists near copies, dropped items and rows for the page's script, and cuts each list to its share of the page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,26 +14,26 @@ from pipelines.core.cache import Cache
 from pipelines.view.media import NO_ROOM, MediaPool
 from pipelines.view.rows import PlacedRow, as_text, in_sample_order, take_turns
 
-Entry = dict[str, Any]
-Member = PlacedRow | Drop | str
-"""One of a pair: a row, a dropped item, or only a `source_path` where that names several."""
+JsonObject = dict[str, Any]
+ListedItem = PlacedRow | Drop | str
+"""Is a row, a dropped item, or just a `source_path` if several items have that path."""
 
 NOT_CACHED = "Its media is not in this machine's cache. Building the dataset here again brings it back."
 _NOT_RECORDED = "A release of format 1 does not record what a dropped item held."
 # Text may take these shares of the page, and media has the rest.
 _TEXT_SHARES = {"pairs": 0.05, "dropped": 0.1, "rows": 0.25}
-# Of the room for media: for the pairs, and as much for the dropped items. The rows get what they leave.
+# The pairs and the dropped items may each take this share of the room for media. The rows get the rest.
 _MEDIA_SHARE = 0.2
 # Kept free in each item for the longest sentence on why it has no media.
 _MEDIA_NOTE_BYTES = 110
 
 
 @dataclass(frozen=True)
-class Listing:
+class PageList:
     total: int
-    entries: list[Entry]
+    entries: list[JsonObject]
     without_room: int
-    """Entries that are listed without their media, for lack of room."""
+    """Counts the entries that are listed without their media, for lack of room."""
 
     @property
     def is_sample(self) -> bool:
@@ -41,32 +41,32 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Listings:
-    pairs: Listing
-    dropped: Listing
-    rows: Listing
+class PageLists:
+    pairs: PageList
+    dropped: PageList
+    rows: PageList
     columns: list[str]
-    """The names of a row's `values`."""
+    """Names the columns that each row's `values` are from."""
     media: list[dict[str, str]]
 
 
-def make_listings(release: Release, rows: Sequence[PlacedRow], cache: Cache, budget: int) -> Listings:
-    """As JSON, they take at most `budget` bytes."""
+def make_listings(release: Release, rows: Sequence[PlacedRow], cache: Cache, budget: int) -> PageLists:
+    """Return the three lists and their media, which together take at most `budget` bytes as JSON."""
     contract, manifest = release.contract, release.manifest
     drops = take_turns(manifest.dropped if manifest else (), lambda drop: drop.reason)
     pairs = _pairs(manifest.near_copies if manifest else NearCopies(), rows, drops)
     rows = in_sample_order(rows, contract)
     columns = [column.name for column in contract.columns if rows and column.name in rows[0].row.values]
 
-    def row_entry(placed: PlacedRow) -> Entry:
+    def row_entry(placed: PlacedRow) -> JsonObject:
         return {"items": [_describe(placed, contract)], "values": [as_text(placed.row.values.get(c)) for c in columns]}
 
-    texts: dict[str, Iterable[Entry]] = {
+    texts: dict[str, Iterable[JsonObject]] = {
         "pairs": ({"items": [_describe(one, contract) for one in both], "similarity": value} for both, value in pairs),
         "dropped": ({"items": [_describe(drop, contract)]} for drop in drops),
         "rows": map(row_entry, rows),
     }
-    members: dict[str, Sequence[Sequence[Member]]] = {
+    members: dict[str, Sequence[Sequence[ListedItem]]] = {
         "pairs": [both for both, _ in pairs],
         "dropped": [[drop] for drop in drops],
         "rows": [[placed] for placed in rows],
@@ -78,15 +78,15 @@ def make_listings(release: Release, rows: Sequence[PlacedRow], cache: Cache, bud
     for name, (entries, _) in fitted.items():
         pool.limit = for_media if name == "rows" else pool.spent + int(for_media * _MEDIA_SHARE)
         if contract.medium != "table":
-            for entry, own in zip(entries, members[name], strict=False):
-                for item, member in zip(entry["items"], own, strict=True):
+            for entry, listed in zip(entries, members[name], strict=False):
+                for item, member in zip(entry["items"], listed, strict=True):
                     item["media"] = _media(member, pool, cache)
         without_room = sum(any(item.get("media") == NO_ROOM for item in entry["items"]) for entry in entries)
-        listings[name] = Listing(len(members[name]), entries, without_room)
-    return Listings(**listings, columns=columns, media=pool.entries)
+        listings[name] = PageList(len(members[name]), entries, without_room)
+    return PageLists(**listings, columns=columns, media=pool.entries)
 
 
-def _first_that_fit(entries: Iterable[Entry], budget: float) -> tuple[list[Entry], int]:
+def _first_that_fit(entries: Iterable[JsonObject], budget: float) -> tuple[list[JsonObject], int]:
     kept, spent = [], 0
     for entry in entries:
         size = len(script_json(entry).encode()) + _MEDIA_NOTE_BYTES * len(entry["items"])
@@ -97,8 +97,8 @@ def _first_that_fit(entries: Iterable[Entry], budget: float) -> tuple[list[Entry
     return kept, spent
 
 
-def _media(member: Member, pool: MediaPool, cache: Cache) -> int | str | None:
-    """A position in the pool, or why there is none. None for an item that was dropped without being decoded."""
+def _media(member: ListedItem, pool: MediaPool, cache: Cache) -> int | str | None:
+    """Return the media's position in the pool, or why there is none. Return None for an item that was never decoded."""
     if isinstance(member, PlacedRow):
         return pool.add(id(member), member.row.media)
     if isinstance(member, str):
@@ -111,7 +111,7 @@ def _media(member: Member, pool: MediaPool, cache: Cache) -> int | str | None:
     return pool.add(member.content_sha256, prepared.media.get) if prepared else NOT_CACHED
 
 
-def _describe(member: Member, contract: Contract) -> Entry:
+def _describe(member: ListedItem, contract: Contract) -> JsonObject:
     if isinstance(member, str):
         return {"path": as_text(member)}
     if isinstance(member, Drop):
@@ -130,8 +130,8 @@ def _describe(member: Member, contract: Contract) -> Entry:
 
 def _pairs(
     near: NearCopies, rows: Sequence[PlacedRow], drops: Sequence[Drop]
-) -> list[tuple[list[Member], float | None]]:
-    """Pairs that are not within one group come first, and then the most similar."""
+) -> list[tuple[list[ListedItem], float | None]]:
+    """Return the near copies with their similarity. Pairs across groups come first, and then the most similar."""
     by_id = {placed.row.id: placed for placed in rows}
     by_path: dict[object, list[PlacedRow | Drop]] = defaultdict(list)
     for drop in drops:
@@ -141,12 +141,13 @@ def _pairs(
         for placed in rows:
             by_path[placed.row.values.get("source_path")].append(placed)
 
-    def member(path: str, row_id: str) -> Member:
+    def member(path: str, row_id: str) -> ListedItem:
         return by_id.get(row_id) or (by_path[path][0] if len(by_path[path]) == 1 else path)
 
-    def rank(pair: tuple[list[Member], float | None]) -> tuple[bool, float]:
+    def rank(pair: tuple[list[ListedItem], float | None]) -> tuple[bool, float]:
         groups = [member.row.group_id for member in pair[0] if isinstance(member, PlacedRow)]
         return len(groups) == 2 and groups[0] == groups[1], -(pair[1] or 0)
 
     listed = zip_longest(near.pairs, near.pair_ids, near.similarities)
-    return sorted((([*map(member, paths, ids or ("", ""))], value) for paths, ids, value in listed if paths), key=rank)
+    pairs = [(list(map(member, paths, ids or ("", ""))), similarity) for paths, ids, similarity in listed if paths]
+    return sorted(pairs, key=rank)

@@ -1,4 +1,4 @@
-"""The page's clips and pictures. Each is held once, and they are added until a budget is spent."""
+"""Collects the page's clips and pictures, each of them once, until they fill their share of the page."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from data_contracts.errors import MediaError
 from data_contracts.media.images import decode_image
 from data_contracts.support.page import clip_url, picture_url, script_json
 
-Read = Callable[[str], bytes | None]
-"""Gives an item's file in a media column."""
+ReadColumn = Callable[[str], bytes | None]
+"""Returns an item's file in the given media column."""
 
 NO_ROOM = "Its media is left out, to keep this page small."
 _LONGEST_SIDE = 640
@@ -19,20 +19,20 @@ _LONGEST_CLIP_BYTES = 6_000_000
 @dataclass
 class MediaPool:
     limit: int = 0
-    """Bytes that the pool may grow to. It is raised for each part of the page in turn."""
+    """Is the size in bytes that the pool may grow to. It is raised for each part of the page in turn."""
     spent: int = 0
     entries: list[dict[str, str]] = field(default_factory=list)
-    """Data URLs under `audio` and `image`, and under `note` why one is missing."""
+    """Holds each item's data URLs under `audio` and `image`, and under `note` the reason if one is missing."""
     _positions: dict[Hashable, int] = field(default_factory=dict)
     _full_at: int = -1
 
     @property
     def is_full(self) -> bool:
-        """After one item has not fitted, no more are read: going on would favour the short ones."""
+        """Return whether an item has failed to fit. No more are tried then, as that would favour short clips."""
         return self._full_at == self.limit
 
-    def add(self, key: Hashable, read: Read) -> int | str:
-        """The position of an item's media, or why it has none."""
+    def add(self, key: Hashable, read: ReadColumn) -> int | str:
+        """Add an item's media, and return its position in the pool, or a sentence on why it was left out."""
         if key in self._positions:
             return self._positions[key]
         if self.is_full:
@@ -50,7 +50,7 @@ class MediaPool:
         return self._positions[key]
 
 
-def _compact(read: Read) -> dict[str, str]:
+def _compact(read: ReadColumn) -> dict[str, str]:
     entry = {}
     if picture := read("image") or read("spectrogram"):
         entry["image"] = picture_url(decode_image(picture), _LONGEST_SIDE)

@@ -1,4 +1,4 @@
-"""A release as one HTML file."""
+"""Writes a release as one HTML file."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from data_contracts.support.page import asset, base_style, content_policy, scrip
 from pipelines.core.cache import Cache
 from pipelines.core.draft import REASONS, count_reasons
 from pipelines.view.counts import count_rows
-from pipelines.view.listings import Listings, make_listings
+from pipelines.view.listings import PageLists, make_listings
 from pipelines.view.rows import as_text, identified_groups, read_placed_rows
 
 MAX_PAGE_BYTES = 50_000_000
@@ -17,7 +17,7 @@ MAX_PAGE_BYTES = 50_000_000
 _MARGIN = 0.02
 
 
-def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_PAGE_BYTES) -> Listings:
+def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_PAGE_BYTES) -> PageLists:
     contract, rows = release.contract, read_placed_rows(release)
     script = asset("pipelines.view", "lists.js")
     environment = templates("pipelines.view")
@@ -40,7 +40,7 @@ def write_page(path: Path, release: Release, cache: Cache, max_bytes: int = MAX_
         },
     )
 
-    def render(listings: Listings) -> bytes:
+    def render(listings: PageLists) -> bytes:
         data = {
             "medium": contract.medium,
             "columns": listings.columns,

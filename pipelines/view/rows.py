@@ -1,4 +1,4 @@
-"""The rows of a release, each of them once, and the order in which they get room on the page."""
+"""Reads each row of a release once, and orders the rows so that a page with little room shows a fair sample."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -18,7 +18,7 @@ _LONGEST_TEXT = 1000
 class PlacedRow:
     row: Row
     splits: list[str]
-    """The split that holds its whole side, and then the balanced one, if it is in that."""
+    """Names the raw or extra split that holds the row, and then the balanced split if it is in that too."""
 
     @property
     def side(self) -> str:
@@ -30,7 +30,7 @@ def identified_groups(rows: Iterable[PlacedRow]) -> set[str]:
 
 
 def split_names(release: Release) -> list[str]:
-    """The training side, the test side, and then the extra splits. A raw split comes before its balanced subset."""
+    """Return the names of the training, test and extra splits, with each raw split before its balanced subset."""
     usual = [name for side in ("train", "test") for name in (raw_split_of(side), side) if name in release.splits]
     return list(dict.fromkeys([*usual, *release.splits]))
 
@@ -50,26 +50,25 @@ def read_placed_rows(release: Release) -> list[PlacedRow]:
 
 
 def in_sample_order(rows: Sequence[PlacedRow], contract: Contract) -> list[PlacedRow]:
-    """Each side's classes take turns, and inside those the groups, so that any first part shows all of them."""
+    """Order the rows so that sides, classes and groups take turns, and the first rows show all of them."""
+    label_of = contract.main_task.label_of
     shuffled = sorted(rows, key=lambda placed: sha256(placed.row.id))
-    by_group = take_turns(
-        shuffled, lambda placed: (placed.row.group_id, contract.main_task.label_of(placed.row.values))
-    )
-    return take_turns(by_group, lambda placed: (placed.side, contract.main_task.label_of(placed.row.values)))
+    by_group = take_turns(shuffled, lambda placed: (placed.row.group_id, label_of(placed.row.values)))
+    return take_turns(by_group, lambda placed: (placed.side, label_of(placed.row.values)))
 
 
 def take_turns(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
-    """The first item of each key, then the second of each, and so on."""
+    """Return the first item of each key, then the second of each, and so on."""
     seen: Counter[Hashable] = Counter()
     turns: dict[int, list[T]] = defaultdict(list)
     for item in items:
-        turns[seen[kind := key(item)]].append(item)
-        seen[kind] += 1
+        turns[seen[key(item)]].append(item)
+        seen[key(item)] += 1
     return [item for turn in turns.values() for item in turn]
 
 
 def as_text(value: Value) -> str:
-    """Long text is cut, and ends in a hash that keeps different values different."""
+    """Return a value as text. Long text is cut, and ends in a hash that keeps different values apart."""
     text = "" if value is None else str(value)
     if len(text) <= _LONGEST_TEXT:
         return text

@@ -1,4 +1,4 @@
-"""Synthetic samples for the sources, in their real formats and with their traps.
+"""Generates a synthetic sample of each source, in the source's file formats and with its oddities.
 
 Each module has `write(folder, scale)`. At scale 1 the counts are the real source's; the default is a small sample.
 """

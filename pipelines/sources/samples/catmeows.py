@@ -1,4 +1,4 @@
-"""Traps: one owner with many cats, a misspelt owner, owners who lack a class, and WAV headers of two lengths."""
+"""Imitates CatMeows, with an owner of many cats, a misspelt owner, owners who lack a class, and two WAV headers."""
 
 from collections.abc import Iterator
 from pathlib import Path

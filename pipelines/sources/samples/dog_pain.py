@@ -1,4 +1,4 @@
-"""Traps: a repeated header, odd spacing, mixed cell types, "NA" for blank, and one prompt with both labels."""
+"""Imitates the dog workbook, with a repeated header, odd spacing, mixed cell types and one prompt with both labels."""
 
 import datetime
 from collections import Counter

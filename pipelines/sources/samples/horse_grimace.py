@@ -1,4 +1,4 @@
-"""Traps: repeated crops, recurring names, turned, grey and dark pictures, and files that are no crops."""
+"""Imitates the horse crops, with copies, recurring names, turned, grey and dark pictures, and other files."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _REPEATS = 1035
 
 
 def write(folder: Path, scale: float = 0.04) -> None:
-    """As the "Download All" zip."""
+    """Write the zip that Mendeley Data's "Download All" gives."""
     files = ((f"Automatic Pain Assessment in Horses/{path}", data) for path, data in members(scale))
     write_zip(folder / "t8rtzcgwxm-3.zip", files)
 

@@ -1,7 +1,7 @@
-"""Traps: recordings in parts, days that lack a phase, other case and separators, and MP3s with no length header."""
+"""Imitates the hen recordings, with days that lack a phase, odd names, and MP3 files that state no length."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +23,10 @@ _DAYS = {
 }
 
 
-def write(folder: Path, scale: float = 0.25, recording: Callable[[str], bytes] | None = None) -> None:
-    """`recording` makes the MP3 for a name. By default they last 16 s or less, as encoding is slow."""
+def write(folder: Path, scale: float = 0.25) -> None:
     for archive, is_control in ((CONTROL_ARCHIVE, True), (TREATMENT_ARCHIVE, False)):
         paths = (path for path in member_paths(scale) if path.startswith("Control/") == is_control)
-        write_zip(folder / archive, ((path, (recording or _recording)(path)) for path in paths))
+        write_zip(folder / archive, ((path, _recording(path)) for path in paths))
 
 
 def mp3(samples: Samples, rate: int = RATE, mode: str = "VARIABLE") -> bytes:
@@ -51,6 +50,7 @@ def member_paths(scale: float) -> Iterator[str]:
 
 
 def _recording(path: str) -> bytes:
+    """Return an MP3 file of clucks. It lasts 16 s or less, because encoding is slow."""
     clucks = np.concatenate([call((path, n), 1, RATE, 2400) for n in range(16 if "_D1_" in path else 3)])
     data = mp3(np.stack([clucks, 0.5 * clucks], axis=1))
     return without_length_header(data) if "W2_D1" in path else data

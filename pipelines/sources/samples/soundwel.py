@@ -1,4 +1,4 @@
-"""Traps: four styles of file name, unknown pigs, "NA" cells, empty rows, contexts of few groups, odd files."""
+"""Imitates SoundWel, with four styles of file name, unknown pigs, "NA" cells, empty rows and rare contexts."""
 
 import datetime
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Generated sounds, pictures and containers. The same seed gives the same content."""
+"""Generates sounds, pictures, zips and workbooks. The same seed gives the same content."""
 
 import io
 import math
@@ -19,12 +19,12 @@ def random_for(*seed: object) -> np.random.RandomState:
 
 
 def scaled(count: int, scale: float) -> int:
-    """Never down to nothing, so that a sample keeps every class of every group."""
+    """Scale a count and round it up, so that a small sample keeps every class of every group."""
     return math.ceil(count * scale - 1e-9)
 
 
 def call(seed: object, seconds: float, rate: int, pitch_hz: float) -> Samples:
-    """A wavering harmonic call in noise. Pitch varies widely around `pitch_hz`, so that it only hints at a class."""
+    """Return a wavering harmonic call in noise. Its pitch varies widely, so `pitch_hz` only hints at a class."""
     random = random_for("call", seed)
     place = np.linspace(0, 1, max(2, int(seconds * rate)))
     contour = np.interp(place, np.linspace(0, 1, 9), random.lognormal(0, 0.15, 9))
@@ -41,13 +41,13 @@ def wav(samples: Samples, rate: int, subtype: str = "PCM_16") -> bytes:
 
 
 def with_padding_chunk(data: bytes) -> bytes:
-    """The same sound in a WAV file with a longer header."""
+    """Return a WAV file with the same sound and a longer header."""
     body = data[8:36] + b"PAD " + (4044).to_bytes(4, "little") + bytes(4044) + data[36:]
     return b"RIFF" + len(body).to_bytes(4, "little") + body
 
 
 def picture(seed: object, size: tuple[int, int], brightness: float = 0.5) -> Image.Image:
-    """Smooth random blotches."""
+    """Return a picture of smooth random blotches."""
     blotches = random_for("picture", seed).normal(brightness * 255, 40, (10, 10, 3))
     return Image.fromarray(blotches.clip(0, 255).astype(np.uint8)).resize(size, Image.Resampling.BICUBIC)
 

@@ -1,4 +1,4 @@
-"""Traps: a misspelt species, ids that recur between species, copies under other ids, and copies with both labels."""
+"""Imitates the ungulate calls, with a misspelt species, ids shared by species, and copies under other ids or labels."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Call:
     context: str
     valence: str
     recording: int
-    """Calls with the same number are copies."""
+    """Numbers the sound, so that calls with the same number are copies."""
 
 
 def write(folder: Path, scale: float = 0.08, rate: int | None = None) -> None:
@@ -40,9 +40,8 @@ def members(scale: float, rate: int | None = None) -> Iterator[tuple[str, bytes]
         species = "WidlBoar" if entry.species == "WildBoar" and number % 2 else entry.species
         seconds = min(5, 0.15 + random_for(entry.recording).lognormal(-0.1, 0.5))
         native_rate = rate or (48_000 if entry.species == "Sheep" else 44_100)
-        sound = call(
-            entry.recording, seconds, native_rate, 260 if entries[entry.recording].valence == "Negative" else 210
-        )
+        pitch_hz = 260 if entries[entry.recording].valence == "Negative" else 210
+        sound = call(entry.recording, seconds, native_rate, pitch_hz)
         data = wav(sound, native_rate, "PCM_24" if entry.species == "Horse" else "PCM_16")
         name = f"{entry.animal}-{species}-{entry.context}-{entry.valence}-{number}.wav"
         yield f"SoundsDatabase/{name}", with_padding_chunk(data) if number % 10 == 0 else data
@@ -61,7 +60,7 @@ def calls(scale: float) -> list[Call]:
 
 
 def _plant_copies(entries: list[Call], scale: float) -> None:
-    """At scale 1: 196 recordings under several ids, which link 31 cows; 11 of them have both valences."""
+    """Make some calls copies of others. At scale 1, 196 sounds recur and link 31 cows, and 11 have both valences."""
     unused: dict[tuple[str, int, str], list[Call]] = defaultdict(list)
     for entry in entries:
         unused[entry.species, entry.animal, entry.valence].append(entry)
