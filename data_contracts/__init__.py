@@ -1,4 +1,4 @@
-"""What a release is: contracts, manifest, lock file, and the media recipes that building and scoring share."""
+"""Defines what a release is, and holds the code that building and scoring share."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The columns that the pipeline fills in itself, for contracts to include."""
+"""Declares the columns that the pipeline itself fills in, so that each contract can include them."""
 
 from data_contracts.contract import Column, ColumnType
 
@@ -40,7 +40,7 @@ _MEASUREMENTS: tuple[tuple[str, ColumnType, str], ...] = (
 
 
 def audio_columns(*shown: str) -> tuple[Column, ...]:
-    """The clip, its picture and its measurements, of which those in `shown` are prompt-safe."""
+    """Return the columns of a clip, its spectrogram and its measurements. A model may see those named in `shown`."""
     return (
         Column(name="audio", role="media", type="audio", description="Mono 16-bit WAV"),
         Column(name="spectrogram", role="media", type="image", description="Spectrogram of the clip"),
@@ -53,4 +53,5 @@ def audio_columns(*shown: str) -> tuple[Column, ...]:
 
 
 def audit(name: str, description: str = "", type: ColumnType = "string", **flags: bool) -> Column:
+    """Declare a column that is kept in the release, but never shown to a model."""
     return Column.model_validate({"name": name, "role": "audit", "type": type, "description": description, **flags})

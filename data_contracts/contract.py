@@ -1,6 +1,6 @@
-"""What a dataset promises: its columns and their roles, its tasks, and what is held out.
+"""Defines a dataset's contract, which declares its columns and their roles, its tasks, and what is held out.
 
-The gates, the card and the prompts all read this one declaration, and every release carries a copy.
+The leakage checks, the card and the prompts all read this one declaration, and every release carries a copy.
 """
 
 from collections.abc import Mapping
@@ -22,12 +22,12 @@ UNIDENTIFIED = "unidentified"
 
 
 def side_of(split: str) -> str:
-    """`train`, `test`, or the name of an extra split."""
+    """Return `train` or `test` for a split of that side, raw or balanced, and the name itself for an extra split."""
     return split.removesuffix("_raw") if split in MAIN_SPLITS else split
 
 
 def raw_split_of(side: str) -> str:
-    """The split that holds all the rows of a side."""
+    """Return the name of the split that holds all the rows of a side."""
     return f"{side}_raw" if side in ("train", "test") else side
 
 
@@ -38,8 +38,8 @@ class Column(Frozen):
     description: str = ""
     caption: str | None = Field(default=None, description="How a prompt names the column, if not by its name")
     identity: bool = Field(default=False, description="Names an animal or its home, so no value may be on two sides")
-    on_request: bool = Field(default=False, description="Prompt-safe, but shown only when the user asks")
-    free_text: bool = Field(default=False, description="May name people: to be read before going public")
+    on_request: bool = Field(default=False, description="Shown to a model only if the user asks for it")
+    free_text: bool = Field(default=False, description="May name people, so read it before publishing")
 
 
 class TaskSpec(Frozen):
@@ -49,13 +49,13 @@ class TaskSpec(Frozen):
     question: str
     meanings: dict[str, str] = Field(default={}, description="A few words on each label")
     stored_as: dict[str, str] = Field(default={}, description="Stored value to label, where they differ")
-    withheld: tuple[str, ...] = Field(default=(), description="Prompt-safe columns that would give this label away")
+    withheld: tuple[str, ...] = Field(default=(), description="Prompt columns that would give this label away")
     ordinal: bool = False
     bands: dict[str, str] = Field(default={}, description="Each ordered score's band, if bands are what is balanced")
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """What the splits are stratified and balanced on: the labels, or their bands."""
+        """Return what the splits are stratified and balanced on: the labels, or their bands if they have any."""
         return tuple(dict.fromkeys(self.bands.get(label, label) for label in self.labels))
 
     def class_of(self, row: Mapping[str, Value]) -> str | None:
@@ -87,15 +87,11 @@ class Contract(Frozen):
     held_out: str = Field(description="What the test side shares with the training side, and what it does not")
     columns: tuple[Column, ...]
     tasks: tuple[TaskSpec, ...] = Field(min_length=1, description="The first has the main label")
-    balance_within: str | None = Field(
-        default=None, description="The main label is balanced inside each value of this column"
-    )
-    equal_blocks: bool = Field(default=False, description="Those values get equal numbers of rows too")
+    balance_within: str | None = Field(default=None, description="Balance the main label in each value of this column")
+    equal_blocks: bool = Field(default=False, description="Also give each of those values the same number of rows")
     site: str | None = Field(default=None, description="The column of where, or with whose equipment, a row was made")
     extra_splits: dict[Name, str] = Field(default={}, description="What each further split holds")
-    max_frequency_hz: int = Field(
-        default=8000, gt=0, description="The top of every drawn spectrogram, whatever the sample rate"
-    )
+    max_frequency_hz: int = Field(default=8000, gt=0, description="The top of every spectrogram, at any sample rate")
     credit: Credit
     limits: tuple[str, ...] = ()
 
@@ -128,7 +124,7 @@ class Contract(Frozen):
 
     @property
     def animal_column(self) -> str | None:
-        """The first of the identity columns. The others name what animals share."""
+        """Return the first identity column, which names the animal. The others name what animals share."""
         return next((column.name for column in self.columns if column.identity), None)
 
     @property
@@ -136,7 +132,7 @@ class Contract(Frozen):
         return [column.name for column in self.columns if column.role == "media"]
 
     def shown_columns(self, task: TaskSpec, *, on_request: bool = False) -> list[Column]:
-        """The only columns that may reach a model, in prompt order."""
+        """Return the only columns that a model may be shown for a task, in the order of the prompt."""
         return [
             column
             for column in self.columns

@@ -1,4 +1,4 @@
-"""The contracts of the built-in datasets, one module each."""
+"""Collects the contracts of the built-in datasets, each of which has a module here."""
 
 from data_contracts.catalog import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
 from data_contracts.contract import Contract

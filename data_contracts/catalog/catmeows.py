@@ -3,7 +3,7 @@ from data_contracts.contract import Column, Contract, Credit, TaskSpec
 
 
 def owner_of(owner_id: str) -> str:
-    """One file name has the owner SIM10, where the same cat's other 24 have SIM01."""
+    """Correct the owner SIM10, which one file has, to SIM01, which the same cat's other 24 files have."""
     return "SIM01" if owner_id == "SIM10" else owner_id
 
 

@@ -19,7 +19,7 @@ CONTRACT = Contract(
         Column(name="primary_diagnosis", role="prompt", caption="Primary diagnosis", free_text=True),
         Column(name="medical_history", role="prompt", caption="Medical history", free_text=True),
         Column(name="situation", role="prompt", caption="Clinical situation"),
-        # Being filled in at all goes with the label.
+        # Whether these two are filled in at all hints at the label.
         Column(name="time_since_surgery", role="prompt", caption="Time since end of surgery", on_request=True),
         Column(name="recovered_anesthesia", role="prompt", caption="Fully recovered from anesthesia", on_request=True),
         audit("source_subject_id", "The dog", identity=True),

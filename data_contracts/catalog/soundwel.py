@@ -34,7 +34,7 @@ _GROUP_PATTERNS = {
 
 
 def group_of(audio_filename: str) -> str | None:
-    """The pig, litter or pair that a file name points to. The source has no other animal id."""
+    """Return the pig, litter or pair that a file name shows. The source has no other animal id."""
     if re.match(r"NMBUNMBUTransit \([0-9]+\)\.wav$", audio_filename):
         return UNKNOWN_PIGS
     for team, pattern in _GROUP_PATTERNS.items():

@@ -1,1 +1,1 @@
-"""The media recipes that building and scoring share."""
+"""Decodes, measures, draws and encodes sounds and pictures, in the same way for building and for scoring."""

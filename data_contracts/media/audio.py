@@ -1,4 +1,4 @@
-"""Decoding, clipping, padding and encoding sound."""
+"""Decodes, cuts, pads and encodes sound."""
 
 import hashlib
 import io
@@ -19,7 +19,6 @@ from data_contracts.errors import MediaError
 from data_contracts.media.decoder import BLOCK_FRAMES, Block
 from data_contracts.media.findings import Finding
 from data_contracts.media.sound_file import SoundFile, open_sound_file
-from data_contracts.support.files import sha256
 
 Samples = NDArray[np.float32]
 ClipStrategy = Literal["start", "center", "even_windows"]
@@ -37,7 +36,7 @@ _LEAST_RESAMPLED_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Sound:
-    """Mono samples, with full scale at 1."""
+    """Holds mono samples, with full scale at 1."""
 
     samples: Samples
     rate: int
@@ -48,7 +47,7 @@ class Sound:
 
 
 class Recording:
-    """An open sound file, from which windows are read without holding the rest."""
+    """Reads stretches of an open sound file as mono, without holding the rest in memory."""
 
     def __init__(self, file: SoundFile) -> None:
         self._file = file
@@ -58,17 +57,17 @@ class Recording:
         return -(-self.frames * rate // self.rate)
 
     def read(self, start: int, count: int, rate: int) -> Samples:
-        """Samples `start` to `start + count` of the whole recording, mixed to mono and resampled to `rate`."""
+        """Return `count` samples from `start`, as counted after mixing to mono and resampling to `rate`."""
         return self.clip([(start, count)], rate)[0].samples
 
     def clip(
         self, windows: Sequence[tuple[int, int]], rate: int, channel: int | None = None
     ) -> tuple[Sound, set[Finding]]:
-        """The `(start, count)` windows end to end. `channel` counts from 1, and without it the channels are mixed."""
+        """Join the `(start, count)` windows into one sound. `channel` counts from 1; without it, all are mixed."""
         if channel is not None and not 1 <= channel <= self.channels:
             raise MediaError(f"the call is in channel {channel}, but the recording has {self.channels} channel(s)")
         gain, gain_finding = self._gain
-        blocks, leads, insides = [], [], []
+        blocks, leads, insides = [], [], []  # `insides` are the blocks without their margins.
         for start, count in windows:
             first, last = self._with_margins(start, count, rate)
             block = self._file.read(first, last)[:, slice(channel - 1, channel) if channel else slice(None)]
@@ -94,7 +93,7 @@ class Recording:
         return Sound(samples, rate), findings
 
     def fingerprint(self, frames: int) -> tuple[str, bool]:
-        """A hash of the first `frames` that is equal in any lossless container, and whether they are flat."""
+        """Return a hash of the first `frames` that no lossless format changes, and whether they are silent."""
         digest, is_flat = hashlib.sha256(f"{self.rate} {self.frames}".encode()), True
         for start in range(0, frames, BLOCK_FRAMES):
             pcm = _pcm16(Sound(self.read(start, min(BLOCK_FRAMES, frames - start), self.rate), self.rate))
@@ -103,7 +102,7 @@ class Recording:
         return digest.hexdigest(), bool(is_flat)
 
     def _with_margins(self, start: int, count: int, rate: int) -> tuple[int, int]:
-        """The frames to decode for a window."""
+        """Return the first and last frame to decode for a window, with the margins that the resampler needs."""
         if rate == self.rate:
             return start, start + count
         # Start on a sample that both rates share, so that the resampler is in phase with a whole decode.
@@ -122,7 +121,7 @@ class Recording:
 
     @cached_property
     def _gain(self) -> tuple[float, Finding | None]:
-        """What lets 16 bits hold the waveform. One for the whole recording, so that its calls stay comparable."""
+        """Return the gain that fits the sound into 16 bits. All calls of a recording share it, to stay comparable."""
         if (deep_samples := self._file.decoder.deep_samples) is None:
             return 1, None
         peak, fits_16_bits = 0.0, True
@@ -145,7 +144,7 @@ def _mix(block: Block) -> Samples:
 
 
 def _channel_to_keep(blocks: Sequence[Block]) -> int | None:
-    """The index of a loud channel, if mixing would cancel the sound."""
+    """Return the index of a loud channel if mixing the channels would cancel the sound, and otherwise None."""
     if blocks[0].shape[1] == 1 or not len(block := np.concatenate(blocks)):
         return None
     powers = np.array([channel.var() for channel in block.T])
@@ -167,7 +166,7 @@ def decode_audio(source: Path | bytes) -> Sound:
 
 
 def clip_windows(length: int, limit: int, strategy: ClipStrategy) -> list[tuple[int, int]]:
-    """The `(start, count)` windows that cut `length` samples down to `limit`. A limit of 0 or less keeps all."""
+    """Return the `(start, count)` windows that cut `length` samples down to `limit`. A limit under 1 keeps all."""
     if limit <= 0 or length <= limit:
         return [(0, length)]
     if strategy == "start":
@@ -189,29 +188,24 @@ def pad(sound: Sound, seconds: float) -> Sound:
 
 
 def quantize(sound: Sound) -> Sound:
-    """The sound as `encode_wav` stores it."""
+    """Return the sound rounded to 16 bits, as `encode_wav` stores it."""
     return Sound(np.divide(_pcm16(sound), _FULL_SCALE, dtype=np.float32), sound.rate)
 
 
 def is_distorted(sound: Sound, quantized: Sound) -> bool:
-    """Whether rounding and clipping changed more than a tenth of the sound's power."""
+    """Return whether rounding and clipping changed more than a tenth of the sound's power."""
     if _FAINT <= np.abs(sound.samples).max() <= 1:
         return False
     return bool(np.square(sound.samples - quantized.samples).sum() > 0.1 * np.square(sound.samples).sum())
 
 
 def encode_wav(sound: Sound) -> bytes:
-    """16-bit WAV with the bare 44-byte header, so that equal sounds give equal bytes."""
+    """Return a 16-bit WAV file with only the 44-byte header, so that equal sounds give equal bytes."""
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 2, sound.rate, len(sound.samples), "NONE", ""))
         file.writeframes(_pcm16(sound).tobytes())
     return buffer.getvalue()
-
-
-def audio_fingerprint(sound: Sound) -> str:
-    """Equal for equal sounds, whatever their container, header or bit depth."""
-    return sha256(encode_wav(sound))
 
 
 def _pcm16(sound: Sound) -> NDArray[np.int16]:

@@ -1,4 +1,4 @@
-"""What the two libraries that decode sound, libsndfile and FFmpeg, must each provide."""
+"""Defines what a decoder of sound must provide. There is one for libsndfile and one for FFmpeg."""
 
 from collections.abc import Iterator
 from typing import Literal, Protocol
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from data_contracts.media.findings import Finding
 
 Block = NDArray[np.float32]
-"""Frames by channels, with full scale at 1."""
+"""Holds samples as frames by channels, with full scale at 1."""
 
 BLOCK_FRAMES = 2**18
 
@@ -18,9 +18,9 @@ class Decoder(Protocol):
     rate: int
     channels: int
     frames: int
-    """The length of the sound that the file holds, which its header may misstate."""
+    """Counts the frames that the file really holds, which its header may misstate."""
     deep_samples: Literal["integer", "float"] | None
-    """The type of the stored samples, if they are lossless and have more than 16 bits."""
+    """Gives the type of the stored samples if they are lossless and have more than 16 bits."""
     can_seek: bool
     findings: set[Finding]
 

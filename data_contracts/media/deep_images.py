@@ -1,4 +1,4 @@
-"""Pictures of more than 8 bits a channel, such as a thermal camera's. Their values need a scale to be shown."""
+"""Scales pictures of more than 8 bits a channel, such as a thermal camera's, so that they can be shown."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from data_contracts.errors import MediaError
 from data_contracts.support.files import sha256
 
 Scale = tuple[float, float]
-"""The values that become black and white."""
+"""Holds the values that become black and white."""
 
 _FEWEST_LEVELS_TO_JUDGE = 16
 
@@ -18,15 +18,15 @@ _FEWEST_LEVELS_TO_JUDGE = 16
 @dataclass(frozen=True)
 class DeepImage:
     values: NDArray[np.float64]
-    """Rows by columns by one or three channels. NaN where a pixel has no value."""
+    """Holds rows by columns by one or three channels, with NaN where a pixel has no value."""
 
     def own_scale(self) -> Scale:
-        """From the lowest value to the highest, but for a few far beyond the rest: dead pixels, or fills like -9999."""
+        """Return the lowest and highest value, leaving out far outliers such as dead pixels or a fill of -9999."""
         levels = np.unique(self.values[np.isfinite(self.values)])
         if not len(levels):
             raise MediaError("none of its pixels is a number")
         if len(levels) >= _FEWEST_LEVELS_TO_JUDGE:
-            # Of distinct values, so that a small warm animal counts and a wide fill does not.
+            # Judge by distinct values and not by pixels, so that a small warm animal counts and a wide fill does not.
             few = max(2, len(levels) // 200)
             low, high = levels[few], levels[-1 - few]
             reach = 3 * (high - low)
@@ -34,14 +34,14 @@ class DeepImage:
         return float(levels[0]), float(levels[-1])
 
     def shown(self, scale: Scale) -> Image.Image:
-        """In 8-bit RGB, with black for a pixel that has no value."""
+        """Return the picture in 8-bit RGB, with black for a pixel that has no value."""
         low, high = scale
         shares = (self.values - low) / (high - low) if high > low else np.sign(self.values - low) + 0.5
         pixels = np.rint(np.nan_to_num(np.clip(shares, 0, 1)) * 255).astype(np.uint8)
         return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGB")
 
     def fingerprint(self) -> str:
-        """Of the values, so that it lasts when other pictures change the scale."""
+        """Return a hash of the original values, which stays the same when other pictures change the scale."""
         return sha256(f"{self.values.shape}:".encode() + np.where(np.isnan(self.values), np.nan, self.values).tobytes())
 
 

@@ -1,6 +1,4 @@
-"""Measurements of a sound. librosa makes the filters, and NumPy applies them: librosa's own transforms compile for
-half a minute on first use.
-"""
+"""Measures a sound and computes its mel spectrum with NumPy, as librosa's transforms compile for 30 s on first use."""
 
 import math
 import warnings
@@ -16,38 +14,17 @@ from data_contracts.support.library_cache import computed_once
 Floats = NDArray[np.float64]
 
 _SAMPLES_PER_BLOCK = 2**15
-_SLOW_PRIME = 100
 _COARSE_BANDS = 64
 _STANDS_OUT = 10
 
 
 def magnitudes(sound: Sound) -> Floats:
-    """`abs(rfft(samples))`, in about half the time for a length with a large prime factor, as most have."""
-    samples, length = sound.samples.astype(np.float64), len(sound.samples)
-    columns = _largest_prime_factor(length)
-    rows = length // columns
-    if columns < _SLOW_PRIME or rows == 1 or rows % columns == 0:
-        return np.abs(np.fft.rfft(samples))
-    # The prime-factor algorithm: a transform of coprime sizes is one in two dimensions, with its indices permuted.
-    grid = samples.take(np.add.outer(np.arange(rows) * columns, np.arange(columns) * rows), mode="wrap")
-    spectrum: Floats = np.abs(np.fft.fft(np.fft.rfft(grid, axis=0), axis=1))
-    bins = np.arange(length // 2 + 1)
-    bins = np.where(bins % rows > rows // 2, length - bins, bins)
-    return spectrum[bins % rows, bins % columns]
-
-
-def _largest_prime_factor(number: int) -> int:
-    factor = 2
-    while factor * factor <= number:
-        if number % factor:
-            factor += 1
-        else:
-            number //= factor
-    return number
+    """Return the magnitude spectrum of the whole sound."""
+    return np.abs(np.fft.rfft(sound.samples.astype(np.float64)))
 
 
 def is_mostly_above(spectrum: Floats, share: float) -> bool:
-    """Whether a call stands out above that share of the spectrum, with nothing like it below. Hiss is no call."""
+    """Return whether the loudest band above that share of the spectrum is far louder than every band below it."""
     width = len(spectrum) // _COARSE_BANDS
     if share >= 1 or width < 2:
         return False
@@ -59,10 +36,7 @@ def is_mostly_above(spectrum: Floats, share: float) -> bool:
 
 
 def sound_features(sound: Sound, spectrum: Floats | None = None) -> dict[str, float]:
-    """Rounded, so that the last bits of another machine's arithmetic do not change a release.
-
-    `spectrum` saves computing `magnitudes` again.
-    """
+    """Return the measurements, rounded so that all machines agree. Pass `magnitudes(sound)` if it is at hand."""
     samples = sound.samples.astype(np.float64)
     spectrum = magnitudes(sound) if spectrum is None else spectrum
     total = spectrum.sum()
@@ -80,7 +54,7 @@ def sound_features(sound: Sound, spectrum: Floats | None = None) -> dict[str, fl
 
 @lru_cache(maxsize=16)
 def mel_edges(bands: int, max_hz: float) -> Floats:
-    """In hertz: 0, the centre of each band, and `max_hz`."""
+    """Return 0, the centre of each mel band, and `max_hz`, in hertz."""
 
     def compute() -> bytes:
         import librosa
@@ -91,17 +65,15 @@ def mel_edges(bands: int, max_hz: float) -> Floats:
 
 
 def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float) -> Floats:
-    """Bands by frames, as `librosa.feature.melspectrogram` gives them. Bands above half the rate are zero."""
+    """Return the power as bands by frames, like `librosa.feature.melspectrogram`. Bands above half the rate are 0."""
     frames = sliding_window_view(np.pad(sound.samples.astype(np.float64), window // 2), window)[::hop]
     taper, bins, weights, starts = _filter_bank(sound.rate, window, bands, max_hz)
     power = np.empty((len(frames), bands))
-    step, used = max(1, _SAMPLES_PER_BLOCK // window), 2 * (bins.max() + 1)
+    step = max(1, _SAMPLES_PER_BLOCK // window)
     for first in range(0, len(frames), step):
-        parts = np.fft.rfft(frames[first : first + step] * taper).view(np.float64)  # real and imaginary in turn
-        np.square(parts, out=parts)
-        # Sparse sums beat a matrix product here, and keep BLAS and its threads out of the result.
-        weighted = (parts[:, 0:used:2] + parts[:, 1:used:2]).take(bins, axis=1)
-        weighted *= weights
+        spectra = np.fft.rfft(frames[first : first + step] * taper)
+        # A matrix product would make the last bits depend on the BLAS library and its threads.
+        weighted = (np.square(spectra.real) + np.square(spectra.imag)).take(bins, axis=1) * weights
         power[first : first + step] = np.add.reduceat(weighted, starts, axis=1)
     return power.T
 
@@ -110,7 +82,7 @@ def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float)
 def _filter_bank(
     rate: int, window: int, bands: int, max_hz: float
 ) -> tuple[Floats, NDArray[np.intp], Floats, NDArray[np.intp]]:
-    """The Hann taper, and the triangles as runs of bins and weights with the start of each band's run."""
+    """Return the Hann window, the bins and weights of all mel filters in a row, and where each filter starts."""
 
     def compute() -> bytes:
         import librosa

@@ -11,8 +11,7 @@ import numpy as np
 from av.stream import Disposition
 
 from data_contracts.errors import MediaError
-from data_contracts.media.containers.repair import JOINED, Content
-from data_contracts.media.containers.tags import id3_size
+from data_contracts.media.containers.repair import JOINED, FileBytes, id3_size
 from data_contracts.media.decoder import BLOCK_FRAMES, Block
 from data_contracts.media.findings import Finding
 
@@ -31,7 +30,7 @@ _FLAC_HEADER = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 
 
 class FFmpegDecoder:
-    def __init__(self, file: BinaryIO, data: Content) -> None:
+    def __init__(self, file: BinaryIO, data: FileBytes) -> None:
         self._file = file
         self.findings: set[Finding] = set()
         self._open()

@@ -1,10 +1,10 @@
-"""What a user should know about a file that could be used all the same."""
+"""Lists the faults that a file can have and still be used. A build warns of each."""
 
 from enum import Enum
 
 
 class Finding(Enum):
-    """Each value goes on from "3 file(s)"."""
+    """Names a fault. Its value completes a sentence that begins like "3 file(s)"."""
 
     HOLDS_MORE = "hold more sound than their header states, and all of it was read. Listen to their ends"
     HOLDS_LESS = "hold less sound than their header states, and what is there was read. They may have been cut short"

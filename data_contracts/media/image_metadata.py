@@ -1,4 +1,4 @@
-"""JPEG and PNG files with nothing in them but the picture. What is not known to be needed goes."""
+"""Strips JPEG and PNG files of everything that is not needed to show the picture."""
 
 import re
 import struct
@@ -17,14 +17,14 @@ _BARE_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 
 
 def without_metadata(data: bytes) -> bytes | None:
-    """None for another format, or a file that has no end."""
+    """Return the stripped file, or None if it is in another format or is a JPEG file with no end."""
     if data.startswith(_PNG_SIGNATURE):
         return _PNG_SIGNATURE + b"".join(chunk for name, chunk in _png_chunks(data) if name in _PNG_CHUNKS)
     return _bare_jpeg(data) if data.startswith(b"\xff\xd8") else None
 
 
 def holds_only_its_rows(png: bytes) -> bool:
-    """Of an 8-bit grey or RGB file. Decoders pass over surplus rows, such as those that a crop has left behind."""
+    """Return whether an 8-bit grey or RGB PNG file has no hidden rows, such as a crop can leave behind."""
     width, height, depth, colour, interlace = struct.unpack_from(">IIBBxxB", png, 16)
     size = height * (1 + width * (3 if colour else 1))
     stream = zlib.decompressobj()

@@ -1,4 +1,4 @@
-"""Decoding and encoding pictures."""
+"""Decodes and encodes pictures."""
 
 import io
 import struct
@@ -36,13 +36,13 @@ _DECODING_ERRORS = (
 
 
 def decode_image(data: bytes) -> Image.Image:
-    """The picture upright, in 8-bit RGB, with any transparency over white. A deep picture is on its own scale."""
+    """Return the picture upright in 8-bit RGB, over white. A deeper picture is scaled by its range of values."""
     image = read_image(data)
     return image.shown(image.own_scale()) if isinstance(image, DeepImage) else image
 
 
 def read_image(data: bytes) -> Image.Image | DeepImage:
-    """Like `decode_image`, but leaves the scale of a deep picture to the caller."""
+    """Decode like `decode_image`, but return a picture of more than 8 bits unscaled."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of damaged metadata
             try:
@@ -64,9 +64,9 @@ def encode_jpeg(image: Image.Image, quality: int = 90) -> bytes:
 
 
 def storable_image(data: bytes, image: Image.Image) -> bytes:
-    """A JPEG or PNG file that shows `image`, the decoded `data`, with the original's pixels where they will do.
+    """Return a JPEG or PNG file of `image`, the decoded `data`. Keep the original's pixel data where possible.
 
-    Metadata and previews go: they may hold the label, tell where the picture was taken, or show what was cropped.
+    Metadata and previews are removed: they may hold the label or the location, or show what was cropped away.
     """
     is_jpeg = data.startswith(b"\xff\xd8")
     with suppress(*_DECODING_ERRORS), warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -83,7 +83,7 @@ def storable_image(data: bytes, image: Image.Image) -> bytes:
 
 
 def image_fingerprint(image: Image.Image) -> str:
-    """Equal for equal pixels, whatever the file's format or metadata."""
+    """Return a hash of the pixels, which does not depend on the file's format or metadata."""
     return sha256(f"{image.width}x{image.height}:".encode() + image.tobytes())
 
 
@@ -125,7 +125,7 @@ def _upright(image: Image.Image | DeepImage, orientation: int) -> Image.Image | 
 
 
 def _skip_previews(stored: ImageFile.ImageFile) -> None:
-    """A TIFF may begin with pages that are marked as reduced copies."""
+    """Move to the first page of a TIFF file that is not marked as a reduced copy."""
     if stored.format == "TIFF":
         for page in ImageSequence.Iterator(stored):
             if page.getexif().get(_SUBFILE_TYPE) not in (1, 3):
@@ -134,7 +134,7 @@ def _skip_previews(stored: ImageFile.ImageFile) -> None:
 
 
 def _orientation(stored: Image.Image) -> int:
-    """Read alone, as `ImageOps.exif_transpose` writes all entries anew and fails on any of the wrong type."""
+    """Return the EXIF orientation. `ImageOps.exif_transpose` would fail on any damaged entry, related or not."""
     with suppress(*_DECODING_ERRORS):
         value = stored.getexif().get(_ORIENTATION, 1)
         return int(value[0] if isinstance(value, tuple | bytes) else value)

@@ -15,8 +15,7 @@ import soundfile
 from data_contracts.errors import MediaError
 from data_contracts.media.containers.chunks import is_chunked_sound, repair_chunks
 from data_contracts.media.containers.ogg import is_vorbis_or_opus, repair_ogg
-from data_contracts.media.containers.repair import Content, Repair, RepairedFile
-from data_contracts.media.containers.tags import id3_size
+from data_contracts.media.containers.repair import FileBytes, Repair, RepairedFile, id3_size
 from data_contracts.media.decoder import BLOCK_FRAMES, Block
 
 # libsndfile seeks to the wrong sample in Ogg, and cannot seek in some other codecs.
@@ -36,7 +35,7 @@ class _SequentialFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class LibsndfileDecoder:
-    def __init__(self, source: Path | bytes, data: Content, repair: Repair | None) -> None:
+    def __init__(self, source: Path | bytes, data: FileBytes, repair: Repair | None) -> None:
         self._source, self._data, self._repair = source, data, repair
         self._file = self._open()
         self._is_at_start = True
@@ -74,7 +73,7 @@ class LibsndfileDecoder:
             return _SequentialFile(io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source)
 
 
-def open_with_libsndfile(source: Path | bytes, data: Content) -> LibsndfileDecoder | None:
+def open_with_libsndfile(source: Path | bytes, data: FileBytes) -> LibsndfileDecoder | None:
     """Return a decoder, or None if the file is in a format that is left to FFmpeg."""
     base = id3_size(data, 0)
     if is_vorbis_or_opus(data, base):

@@ -1,4 +1,4 @@
-"""Mel-frequency cepstral coefficients, the customary description of a call's timbre.
+"""Computes mel-frequency cepstral coefficients, the usual description of a call's timbre.
 
 `cepstrum(band_power(sound))` is what `librosa.feature.mfcc` gives at 16 kHz, with 32 ms windows and 40 bands.
 """
@@ -17,7 +17,7 @@ _RATE = 16_000
 
 
 def band_power(sound: Sound) -> Floats:
-    """Every sound is brought to one rate, so that a coefficient means the same in all of them."""
+    """Return the mel spectrum at 16 kHz, so that a coefficient means the same at any original sample rate."""
     if sound.rate != _RATE:
         sound = Sound(soxr.resample(sound.samples, sound.rate, _RATE), _RATE)
     return mel_power(sound, window=512, hop=256, bands=_BANDS, max_hz=_RATE / 2)

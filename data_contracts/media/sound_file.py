@@ -1,4 +1,4 @@
-"""A sound file's samples, exactly as a whole decode gives them, whatever its header says."""
+"""Reads any stretch of a sound file, with exactly the samples that decoding the whole file would give."""
 
 import io
 import mmap
@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from data_contracts.errors import MediaError
-from data_contracts.media.containers.repair import Content
+from data_contracts.media.containers.repair import FileBytes
 from data_contracts.media.decoder import BLOCK_FRAMES, Block, Decoder
 from data_contracts.media.libsndfile import open_with_libsndfile
 
 
 class SoundFile:
-    """Reads any stretch of a sound. The latest frames are held, as the next stretch may overlap them."""
+    """Reads frames through a decoder. It holds on to the latest frames, as the next stretch may overlap them."""
 
     _blocks: Iterator[Block] | None
     _position: int
-    """The frame at which the held frames end, and the next block starts."""
+    """Is the frame at which the held frames end and the next block starts."""
     _held: Block
 
     def __init__(self, decoder: Decoder) -> None:
@@ -65,7 +65,7 @@ class SoundFile:
 def open_sound_file(source: Path | bytes) -> Iterator[SoundFile]:
     with ExitStack() as stack:
         file = io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(source.open("rb"))
-        data: Content = source if isinstance(source, bytes) else b""
+        data: FileBytes = source if isinstance(source, bytes) else b""
         if isinstance(source, Path) and source.stat().st_size:
             data = stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         decoder: Decoder | None = open_with_libsndfile(source, data)

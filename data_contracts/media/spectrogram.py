@@ -1,4 +1,4 @@
-"""A mel spectrogram that a person or a vision model can read: two axes, a decibel scale, and no other text."""
+"""Draws a mel spectrogram that a person or a vision model can read, with two axes and a decibel scale."""
 
 import io
 import math
@@ -37,7 +37,7 @@ def plot_area(size: tuple[int, int]) -> Box:
 
 
 def render_spectrogram(sound: Sound, max_hz: int, size: tuple[int, int] = DEFAULT_SIZE) -> bytes:
-    """A PNG from 0 Hz to `max_hz`, in decibels below the loudest point."""
+    """Return a PNG file that shows 0 Hz to `max_hz`, in decibels below the loudest point."""
     box = plot_area(size)
     canvas = _frame(size, max_hz).copy()
     canvas[box.top : box.bottom, box.left : box.right] = _levels(sound, max_hz, box)
@@ -70,7 +70,7 @@ def _levels(sound: Sound, max_hz: int, box: Box) -> Pixels:
 
 @lru_cache(maxsize=8)
 def _frame(size: tuple[int, int], max_hz: int) -> Pixels:
-    """All that does not depend on the sound: the frequency axis, the colour bar and the captions."""
+    """Draw what does not depend on the sound: the frequency axis, the colour bar and the captions."""
     box = plot_area(size)
     height = box.bottom - box.top
     canvas = np.full(size[::-1], _PAPER, np.uint8)
@@ -121,7 +121,6 @@ def _glyphs(text: str) -> Pixels:
     return np.asarray(np.asarray(image) // (256 // _GREYS) + _PAPER, np.uint8)
 
 
-@lru_cache(maxsize=1)
 def _palette() -> bytes:
     stops = np.frombuffer(bytes.fromhex(_MAGMA), np.uint8).reshape(-1, 3)
     places = np.linspace(0, len(stops) - 1, _COLOURS)

@@ -1,1 +1,1 @@
-"""Small tools that both packages use."""
+"""Holds small tools that `pipelines` and `evals` both use."""

@@ -1,4 +1,4 @@
-"""What every command shares: tables, messages and exit statuses."""
+"""Prints tables and messages for the commands, and turns their failures into exit statuses."""
 
 import io
 import sys
@@ -8,17 +8,17 @@ from data_contracts.errors import OpenFarmError, UsageError
 
 
 def printable(text: str) -> str:
-    """Text from datasets and servers, without the control characters that would steer a terminal."""
+    """Escape the control characters with which text from a dataset or a server could steer a terminal."""
     return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
 
 
 def say(message: str) -> None:
-    """Progress and warnings go to stderr, so that stdout holds only the result."""
+    """Print progress or a warning to stderr, so that stdout holds only the result."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def confirm(question: str, *, unattended: bool = False) -> bool:
-    """Whether the user says yes. Without a terminal there is nobody to ask, and the answer is `unattended`."""
+    """Ask a question, and return whether the user says yes. Without a terminal, return `unattended`."""
     if not (sys.stdin and sys.stdin.isatty()):
         return unattended
     say(f"{question} [y/N]")

@@ -1,14 +1,14 @@
-"""How many equal groups some uneven ones are worth. Builds warn by it, and intervals take their width from it."""
+"""Counts how many groups of equal size would give as precise a score as the uneven groups at hand."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 MIN_EFFECTIVE_GROUPS = 3
-"""With fewer there is no interval."""
+"""Is the least effective number of groups for which a score gets an interval."""
 
 
 def effective_groups(group: NDArray[np.intp], target: NDArray[np.intp], weight: NDArray[np.float64]) -> float:
-    """The lesser of that by rows and that with the classes weighted equally. Groups and classes are numbered."""
+    """Return 1 / sum(share²) over the groups, by rows or with classes weighted equally, whichever is smaller."""
     if not len(group):
         return 0
     balanced = weight / np.bincount(target, weight)[target]

@@ -1,4 +1,4 @@
-"""Hashing, decoding and checking files, and writing them so that a reader sees all of one or none of it."""
+"""Hashes, decodes and checks files, and writes them so that a reader never sees half of one."""
 
 import hashlib
 import os
@@ -29,7 +29,7 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 
 
 def decode_text(data: bytes, where: object) -> tuple[str, str | None]:
-    """The text, with one kind of line end, and a warning if its encoding is a guess."""
+    """Return the text with Unix line ends, and a warning if its encoding had to be guessed."""
     import chardet
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1, compat_names=False)
@@ -43,7 +43,7 @@ def decode_text(data: bytes, where: object) -> tuple[str, str | None]:
 
 
 def refuse_unsafe_zip(where: object, infos: list[zipfile.ZipInfo], packed_bytes: int) -> None:
-    """`zipfile` reads no further than a deflated member's declared size, so bounding the declarations is enough."""
+    """Stop at a zip that is encrypted or would unpack too large. `zipfile` never reads past the declared sizes."""
     for info in infos:
         if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise OpenFarmError(f"{info.filename} in {where} is encrypted or unusually packed. Unpack it yourself.")
@@ -57,10 +57,7 @@ def refuse_unsafe_zip(where: object, infos: list[zipfile.ZipInfo], packed_bytes:
 
 @contextmanager
 def atomic_file(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Yield a file that takes the name `path` only if the block ends well.
-
-    `durable=False` skips the flush to disk, for caches that check their own entries.
-    """
+    """Yield a file that becomes `path` if the block succeeds. `durable=False` skips the flush to disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex[:16]}.partial")
     try:

@@ -1,4 +1,4 @@
-"""Constants that a slow-to-import library computes, kept in the user's cache folder."""
+"""Keeps results of libraries that are slow to import, such as librosa's filters, in the user's cache folder."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +10,7 @@ from data_contracts.support.files import sha256, write_atomically
 
 
 def computed_once(library: str, key: str, compute: Callable[[], bytes]) -> bytes:
-    """`key` must say all that the result depends on, but for the library's version."""
+    """Return the cached result, or compute and cache it. `key` must name all its inputs but the library's version."""
     path = user_cache_path("openfarm-bench") / f"{library}-{version(library)}" / sha256(key)
     with suppress(OSError):
         checksum, _, data = path.read_bytes().partition(b"\n")

@@ -1,4 +1,4 @@
-"""What the HTML pages share. Each is one file that asks the network for nothing, and in which text stays text."""
+"""Helps to write HTML pages that are one file each, fetch nothing, and never run a dataset's text as code."""
 
 import base64
 import hashlib
@@ -12,26 +12,14 @@ from PIL import Image
 
 from data_contracts.errors import MediaError
 
-_HEAD = """\
-{% macro head(title, is_synthetic, style, policy) %}
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{{ policy }}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<link rel="icon" href="data:,">
-<title>{{ "SYNTHETIC: " if is_synthetic }}{{ title }}</title>
-<style>{{ style | safe }}</style>
-</head>
-{%- endmacro %}"""
-
 
 def templates(package: str) -> Environment:
-    """The package's `templates` folder. Every value is escaped, and every page may call `head`."""
+    """Load a package's `templates` folder. Every value is escaped, and every page may call the macro `head`."""
     environment = Environment(
         loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals["head"] = vars(environment.from_string(_HEAD).module)["head"]
+    head = files("data_contracts.support").joinpath("head.html").read_text(encoding="utf-8")
+    environment.globals["head"] = vars(environment.from_string(head).module)["head"]
     return environment
 
 
@@ -44,7 +32,7 @@ def base_style() -> str:
 
 
 def content_policy(script: str) -> str:
-    """Lets this script run and no other, and lets nothing be fetched."""
+    """Return a content security policy that lets only this script run, and lets nothing be fetched."""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return (
         f"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
@@ -52,12 +40,12 @@ def content_policy(script: str) -> str:
 
 
 def script_json(value: object) -> str:
-    """JSON for a script element. Without a "<", no text can end the element that holds it."""
+    """Return JSON for a script element, with "<" escaped so that no text can end the element."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def clip_url(wav: bytes) -> str:
-    """FLAC holds the very samples of a 16-bit clip, and silence takes no room in it."""
+    """Return a 16-bit WAV clip as a data URL, compressed without loss as FLAC."""
     try:
         samples, rate = sf.read(io.BytesIO(wav), dtype="int16")
     except sf.LibsndfileError as error:
@@ -71,7 +59,7 @@ def clip_url(wav: bytes) -> str:
 
 
 def picture_url(picture: Image.Image, longest_side: int) -> str:
-    """A JPEG of an RGB picture, scaled down to fit."""
+    """Return an RGB picture as the data URL of a JPEG file, scaled down to fit."""
     small, jpeg = picture.copy(), io.BytesIO()
     small.thumbnail((longest_side, longest_side))
     small.save(jpeg, "JPEG", quality=80)

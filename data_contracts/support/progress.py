@@ -1,4 +1,4 @@
-"""Progress bars on stderr, shown only on a terminal."""
+"""Shows progress bars on stderr, if that is a terminal."""
 
 from typing import NoReturn
 

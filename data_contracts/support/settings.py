@@ -1,4 +1,4 @@
-"""Where state lives. The environment is read on each call, so a program may change it."""
+"""Says where the home folder and the lock file are. The environment is read on each call, so it may be changed."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ def home() -> Path:
 
 
 def lock_path(*, sample: bool = False) -> Path:
-    """Samples have a lock file of their own, so a synthetic release never displaces a real one."""
+    """Return the lock file's path. Samples have a separate one, so that they never replace a real release."""
     if sample:
         return home() / SAMPLE_LOCK
     return path_from_env("OPENFARM_LOCK") or Path("openfarm.lock").absolute()

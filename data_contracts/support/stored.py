@@ -1,4 +1,4 @@
-"""The JSON documents that users keep: one spelling on disk, and a format version that readers check."""
+"""Writes the JSON files that users keep, always with the same bytes, and checks their format version on reading."""
 
 import json
 from typing import TypeVar

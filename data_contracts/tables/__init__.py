@@ -1,1 +1,1 @@
-"""Tables as people save them. Every cell is read as text."""
+"""Reads tables as people save them, with every cell as text."""

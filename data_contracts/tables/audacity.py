@@ -1,4 +1,4 @@
-"""Audacity's label tracks: a start, an end and a text on each line, with tabs between them and no header."""
+"""Reads Audacity's label tracks, which have a start, an end and a text on each line, and no header."""
 
 import re
 
@@ -13,13 +13,13 @@ _LABEL = re.compile(rf"{_TIME}\t{_TIME}(?:\t(.*))?")
 
 
 def is_label_track(data: bytes) -> bool:
-    """No header begins with two numbers."""
+    """Return whether the first line begins with two numbers and a tab between them, as no table's header does."""
     start = re.sub(rb"[^\t\n\r -~]", b"", data[:1000]).decode().strip()
     return _LABEL.fullmatch(re.split("[\r\n]", start)[0]) is not None
 
 
 def resembles_label_track(data: bytes) -> bool:
-    """As one does that was given a title, or saved again with other separators."""
+    """Return whether this looks like a label track that was given a title, or saved with other separators."""
     return re.search(rb"(?m)^[0-9]+[.,][0-9]+[\t,;][0-9]+[.,][0-9]+[\t,;]", data[:1000]) is not None
 
 
@@ -40,4 +40,4 @@ def read_label_track(data: bytes, where: str) -> Table:
             label = label[1:-1].replace('""', '"').strip()
         rows.append(TableRow(number, [match[1], match[2], label]))
         refuse_many_rows(where, len(rows))
-    return Table(where, list(HEADER), rows, None, warning)
+    return Table(where, list(HEADER), rows, warning=warning)

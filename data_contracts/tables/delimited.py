@@ -48,12 +48,9 @@ def split_rows(text: str, separator: str, where: str, *, is_prose: bool) -> Iter
 
 def _swallows_rows(row: list[str], lines: list[str], separator: str, usual_cells: set[tuple[int, str]]) -> bool:
     """Return whether a cell of several lines is badly quoted, or holds values in the columns where other rows do."""
+    stripped = [line.rstrip() + "\n" for line in lines]
     try:
-        next(
-            csv.reader(
-                [line.rstrip() + "\n" for line in lines], delimiter=separator, skipinitialspace=True, strict=True
-            )
-        )
+        next(csv.reader(stripped, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         return True
     for column, cell in enumerate(row):

@@ -1,4 +1,4 @@
-"""Ids that a spreadsheet took for numbers or dates, and wrote back as something else."""
+"""Recognises ids that a spreadsheet took for numbers or dates, and wrote back as something else."""
 
 import re
 from collections.abc import Collection
@@ -27,7 +27,7 @@ _LONG_DIGITS = 12
 
 
 def rewritten_ids(ids: Collection[str], *, may_be_dates: bool) -> dict[str, str]:
-    """Each id that was visibly rewritten, with what became of it."""
+    """Return each id that was visibly rewritten, with a phrase that says what it became."""
     found = {text: "a number in scientific notation" for text in ids if _SCIENTIFIC.fullmatch(text)}
     found |= {text: "the mark of a column that is too narrow" for text in ids if re.fullmatch("#{3,}", text)}
     found |= dict.fromkeys(_rounded(ids), "a long number that was rounded")
@@ -59,12 +59,12 @@ def _rounded(ids: Collection[str]) -> list[str]:
 
 
 def _has_only(digits: int, number: int) -> bool:
-    """Whether the rest are zeros, or what is left of zeros in a floating-point number."""
+    """Return whether a number has only zeros after its first digits, allowing for floating-point error."""
     return len(str(number).rstrip("0")) <= digits or int(float(f"{number:.{digits}g}")) == number
 
 
 def _second_spellings(ids: set[str]) -> dict[str, str]:
-    """Where the column holds the id as it was, too. Without that, each animal still has one id."""
+    """Return the ids that are a reformatted copy of another id, such as 1,234 beside 1234."""
     found = {}
     for text in ids:
         if dressed := _DRESSED_NUMBER.fullmatch(text):

@@ -1,4 +1,4 @@
-"""Finding the header in a grid, and reading the rows below it."""
+"""Reads a table: finds the right sheet or separator, the header, and the rows below it."""
 
 import re
 from bisect import bisect_right
@@ -9,11 +9,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some, suggest
-from data_contracts.tables.grids import Grid, Line, read_grids
+from data_contracts.tables.grids import Grid, NumberedCells, read_grids
 
 MAX_TABLE_BYTES = 50 * 2**20
 MAX_ROWS = 200_000
 _HEADER_WITHIN_ROWS = 50
+_ONE_MORE_CELL = "Every row has one more: name that column, quote decimal commas, or in R save with row.names = FALSE."
+_STRAY_SEPARATOR = "Put quotes around any cell that holds the separator."
 
 
 class MissingColumn(OpenFarmError):
@@ -27,10 +29,10 @@ class MissingColumn(OpenFarmError):
 @dataclass(frozen=True, slots=True)
 class TableRow:
     number: int
-    """As an editor shows it."""
+    """Is the row's number as an editor shows it."""
     cells: list[str]
     where: str = ""
-    """Its own file, in a table that was joined from several."""
+    """Names the row's file, if the table was stacked from several."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ class Table:
     sheet: str | None = None
     warning: str | None = None
     other_sheets: tuple[str, ...] = ()
-    """The workbook's sheets that hold something, and were not read."""
+    """Names the workbook's sheets that hold something, but were not read."""
     sheets_alike: tuple[str, ...] = ()
-    """Those of the other sheets that have the same columns."""
+    """Names those of the other sheets that have the same columns."""
 
     @property
     def warnings(self) -> list[str]:
@@ -64,7 +66,8 @@ class Table:
         for row in rows:
             numbers[row.where or self.where].append(row.number)
         return list_some(
-            (f"{where}, line(s) {list_some(own)}" if any(own) else where for where, own in numbers.items()), limit=3
+            (f"{where}, line(s) {list_some(lines)}" if any(lines) else where for where, lines in numbers.items()),
+            limit=3,
         )
 
     def positions(self, column: str) -> list[int]:
@@ -82,14 +85,9 @@ def normalize_header(name: str) -> str:
 
 
 def read_table_file(
-    path: Path,
-    required: Sequence[str] = (),
-    sheet: str | None = None,
-    *,
-    verbatim: bool = False,
-    max_bytes: int = MAX_TABLE_BYTES,
+    path: Path, required: Sequence[str] = (), *, verbatim: bool = False, max_bytes: int = MAX_TABLE_BYTES
 ) -> Table:
-    return read_table(table_bytes(path, max_bytes), str(path), required, sheet, verbatim=verbatim)
+    return read_table(table_bytes(path, max_bytes), str(path), required, verbatim=verbatim)
 
 
 def table_bytes(path: Path, max_bytes: int = MAX_TABLE_BYTES) -> bytes:
@@ -112,10 +110,10 @@ def refuse_many_rows(where: str, count: int) -> None:
 def read_table(
     data: bytes, where: str, required: Sequence[str] = (), sheet: str | None = None, *, verbatim: bool = False
 ) -> Table:
-    """The header is the first row that has the `required` names, or, with none, the first that is as wide as most."""
+    """Read a table. Its header is the first row with the `required` names, or else the first as wide as most."""
     tops, errors = [], []
     for grid in read_grids(data, where, verbatim):
-        top: list[Line] = []
+        top: list[NumberedCells] = []
         try:
             for line in islice(grid.lines, _HEADER_WITHIN_ROWS):
                 top.append(line)
@@ -164,8 +162,8 @@ def _wanted_grids(grids: list[Grid], sheet: str | None, where: str) -> list[Grid
     return [grid for grid in named if grid.sheet == sheet] or named
 
 
-def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, int], int]:
-    """How well this grid fits, and the index of its likeliest header."""
+def _find_header(top: list[NumberedCells], required: Sequence[str]) -> tuple[tuple[int, int], int]:
+    """Return a score of how well the grid fits, and the index of its likeliest header."""
     wanted = set(map(normalize_header, required))
     found = [len(wanted & set(map(normalize_header, cells))) for _, cells in top]
     widths = [sum(map(bool, cells)) for _, cells in top]
@@ -177,27 +175,20 @@ def _find_header(top: list[Line], required: Sequence[str]) -> tuple[tuple[int, i
     return (found[index], min(widths[index], usual)), index
 
 
-def _are_row_numbers(lines: Sequence[Line]) -> bool:
+def _are_row_numbers(lines: Sequence[NumberedCells]) -> bool:
     first_cells = [cells[0] for _, cells in lines]
     return all(cell.isdecimal() for cell in first_cells) and len(set(first_cells)) == len(lines)
 
 
-def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> list[TableRow]:
+def _read_rows(header: list[str], first: list[NumberedCells], grid: Grid, where: str) -> list[TableRow]:
     has_one_more = all(len(cells) == len(header) + 1 for _, cells in first) and any(cells[-1] for _, cells in first)
     row_names = int(grid.may_have_row_names and has_one_more and _are_row_numbers(first))
     rows = []
     for number, cells in chain(first, grid.lines):
         cells = cells[row_names:]
         if any(cells[len(header) :]):
-            raise OpenFarmError(
-                f"{where}, line {number}: there are more cells than the header has names. "
-                + (
-                    "Every row has one more: name that column, quote decimal commas, "
-                    "or in R save with row.names = FALSE."
-                    if has_one_more and not row_names and len(first) > 1
-                    else "Put quotes around any cell that holds the separator."
-                )
-            )
+            advice = _ONE_MORE_CELL if has_one_more and not row_names and len(first) > 1 else _STRAY_SEPARATOR
+            raise OpenFarmError(f"{where}, line {number}: there are more cells than the header has names. {advice}")
         cells = cells[: len(header)] + [""] * (len(header) - len(cells))
         if cells != header:  # tables that were joined repeat it
             rows.append(TableRow(number, cells))
@@ -207,7 +198,7 @@ def _read_rows(header: list[str], first: list[Line], grid: Grid, where: str) -> 
 
 
 def _fill_merged_cells(rows: Sequence[TableRow], merged: Sequence[tuple[int, int, int]]) -> None:
-    """A workbook stores the value of a merged cell in its first row alone."""
+    """Copy a merged cell's value into every row that it covers. A workbook stores it only in the first."""
     numbers = [row.number for row in rows]
     for first, last, column in merged:
         covered = rows[bisect_right(numbers, first - 1) : bisect_right(numbers, last)]

@@ -1,1 +1,1 @@
-"""Comparing the length that a sound file states with what it holds. libsndfile believes the header."""
+"""Compares the length that a sound file states with what it holds, because libsndfile trusts the header."""

@@ -1,12 +1,11 @@
-"""WAV, AIFF and their kin, whose header gives the size of one run of samples."""
+"""Checks and corrects the size that the header of a WAV, AIFF or similar file states for its samples."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from data_contracts.errors import MediaError
-from data_contracts.media.containers.repair import JOINED, Content, Repair
-from data_contracts.media.containers.tags import end_before_tags, id3_size
+from data_contracts.media.containers.repair import JOINED, FileBytes, Repair, end_before_tags, id3_size
 from data_contracts.media.findings import Finding
 
 # Writers miscount by the size of their own header.
@@ -18,7 +17,7 @@ _USUAL_METADATA = (b"LIST", b"id3 ", b"ID3 ", b"iXML", b"bext", b"guan", b"JUNK"
 
 @dataclass(frozen=True)
 class _Layout:
-    """A chunk is a name, a size and a body."""
+    """Describes how a format writes its chunks, each of which is a name, a size and a body."""
 
     order: Literal["little", "big"]
     first_chunk: int = 12
@@ -28,19 +27,19 @@ class _Layout:
     alignment: int = 2
     size_counts_header: bool = False
 
-    def body(self, data: Content, chunk: int) -> tuple[int, int]:
+    def body(self, data: FileBytes, chunk: int) -> tuple[int, int]:
         start = chunk + self.name_bytes + self.size_bytes
         size = int.from_bytes(data[chunk + self.name_bytes : start], self.order)
         return start, max(start, (chunk if self.size_counts_header else start) + size)
 
-    def after(self, data: Content, chunk: int) -> int:
+    def after(self, data: FileBytes, chunk: int) -> int:
         end = self.body(data, chunk)[1]
         return end + (chunk - end) % self.alignment
 
 
 @dataclass(frozen=True)
 class _Size:
-    """A field of the header, which counts the bytes from `origin`."""
+    """Locates a header field that counts the bytes from `origin` to the end of the samples."""
 
     position: int
     width: int
@@ -58,12 +57,12 @@ _LAYOUTS = {
 }
 
 
-def is_chunked_sound(data: Content, base: int) -> bool:
+def is_chunked_sound(data: FileBytes, base: int) -> bool:
     """Return whether the container that starts at `base` is one of these. An AVI video begins as a WAV file does."""
     return data[base : base + 4] in _LAYOUTS and data[base + 8 : base + 12] != b"AVI "
 
 
-def repair_chunks(data: Content, base: int) -> Repair | None:
+def repair_chunks(data: FileBytes, base: int) -> Repair | None:
     """Return a corrected header for the container that starts at `base`, or None if its header is right."""
     magic = data[base : base + 4]
     layout = _LAYOUTS[magic]
@@ -89,8 +88,8 @@ def repair_chunks(data: Content, base: int) -> Repair | None:
     return Repair(bytes(head[base:]), start, file_end, None if is_unstated or is_near else finding)
 
 
-def _find_samples(data: Content, base: int, layout: _Layout) -> tuple[int, _Size] | None:
-    """Where the samples start, and the field that gives their size."""
+def _find_samples(data: FileBytes, base: int, layout: _Layout) -> tuple[int, _Size] | None:
+    """Return where the samples start, and the header field that gives their size."""
     if data[base : base + 4] == b".snd":
         start = base + int.from_bytes(data[base + 4 : base + 8], "big")
         return (start, _Size(base + 8, 4, start)) if base + 24 <= start <= len(data) else None
@@ -106,8 +105,8 @@ def _find_samples(data: Content, base: int, layout: _Layout) -> tuple[int, _Size
     return None
 
 
-def _is_end_of_samples(data: Content, position: int, file_end: int, magic: bytes, layout: _Layout) -> bool:
-    """Whether nothing but metadata and padding follows."""
+def _is_end_of_samples(data: FileBytes, position: int, file_end: int, magic: bytes, layout: _Layout) -> bool:
+    """Return whether nothing but metadata and padding follows the position."""
     if file_end - position <= _SLACK_BYTES:
         return True
     # Some writers leave out the padding between chunks.
@@ -125,8 +124,8 @@ def _is_end_of_samples(data: Content, position: int, file_end: int, magic: bytes
     return file_end - position <= _METADATA_BYTES and not any(data[position:file_end])
 
 
-def _end_of_chunks(data: Content, chunk: int, file_end: int, layout: _Layout) -> int:
-    """Where a run of whole chunks ends."""
+def _end_of_chunks(data: FileBytes, chunk: int, file_end: int, layout: _Layout) -> int:
+    """Return the position at which the whole chunks that start at `chunk` end."""
     while (name := data[chunk : chunk + 4]) not in _LAYOUTS and _NAME.match(name):
         if layout.body(data, chunk)[1] > file_end:
             break
@@ -134,8 +133,8 @@ def _end_of_chunks(data: Content, chunk: int, file_end: int, layout: _Layout) ->
     return chunk
 
 
-def _start_of_metadata(data: Content, start: int, file_end: int, layout: _Layout) -> int:
-    """The first place from which chunks lead exactly to the end of the file, which samples hardly do by chance."""
+def _start_of_metadata(data: FileBytes, start: int, file_end: int, layout: _Layout) -> int:
+    """Return the first position from which chunks lead exactly to the file's end, as samples hardly do by chance."""
     first = max(start, file_end - _METADATA_BYTES)
     for name in _NAME.finditer(data[first:file_end]):
         if _end_of_chunks(data, first + name.start(), file_end, layout) >= file_end:

@@ -1,11 +1,11 @@
-"""Whether an Ogg file's pages bear out its length, which is the sample count on its last page (RFC 3533)."""
+"""Checks an Ogg file's pages against its stated length, which is the sample count on its last page (RFC 3533)."""
 
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from data_contracts.errors import MediaError
-from data_contracts.media.containers.repair import JOINED, Content, Repair
+from data_contracts.media.containers.repair import JOINED, FileBytes, Repair
 from data_contracts.media.findings import Finding
 
 _HEADER = struct.Struct("<4sxBqII4xB")
@@ -19,7 +19,7 @@ _OPUS_LONGEST_PACKET = 5760
 class _Page:
     flags: int
     samples: int
-    """Up to the end of this page, or -1 if no packet ends on it."""
+    """Counts the samples up to the end of this page. It is -1 if no packet ends on the page."""
     stream: int
     number: int
     segments: bytes
@@ -27,12 +27,12 @@ class _Page:
     end: int
 
 
-def is_vorbis_or_opus(data: Content, base: int) -> bool:
+def is_vorbis_or_opus(data: FileBytes, base: int) -> bool:
     first = next(_pages(data, base), None) if data[base : base + 4] == b"OggS" else None
     return first is not None and data[first.body : first.end].startswith((b"\x01vorbis", b"OpusHead"))
 
 
-def repair_ogg(data: Content, base: int) -> Repair | None:
+def repair_ogg(data: FileBytes, base: int) -> Repair | None:
     pages = _pages(data, base)
     previous = last = first = next(pages)
     samples_before = 0
@@ -53,7 +53,7 @@ def repair_ogg(data: Content, base: int) -> Repair | None:
     return None if previous.flags & _LAST else Repair(b"", base, previous.end, Finding.HOLDS_LESS)
 
 
-def _pages(data: Content, position: int) -> Iterator[_Page]:
+def _pages(data: FileBytes, position: int) -> Iterator[_Page]:
     while 0 <= (position := data.find(b"OggS", position)) <= len(data) - _HEADER.size:
         _, flags, samples, stream, number, count = _HEADER.unpack_from(data, position)
         body = position + _HEADER.size + count
@@ -63,8 +63,8 @@ def _pages(data: Content, position: int) -> Iterator[_Page]:
             yield _Page(flags, samples, stream, number, segments, body, position)
 
 
-def _samples_in(data: Content, page: _Page, identification: bytes) -> tuple[int, int]:
-    """Bounds, as an encoder trims the padding at the end, and a Vorbis packet has either of two sizes."""
+def _samples_in(data: FileBytes, page: _Page, identification: bytes) -> tuple[int, int]:
+    """Return the fewest and the most samples that a page can hold. Trimming and packet sizes leave it inexact."""
     starts, start, position = [], page.body, page.body
     for size in page.segments:
         position += size

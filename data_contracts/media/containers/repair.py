@@ -1,4 +1,4 @@
-"""A sound file with a corrected header, without a copy of its samples."""
+"""Presents a sound file with a corrected header, without copying it, and finds the ID3 and APE tags around it."""
 
 import io
 import mmap
@@ -10,24 +10,24 @@ from data_contracts.media.findings import Finding
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-Content = bytes | mmap.mmap
+FileBytes = bytes | mmap.mmap
 
 JOINED = "it holds several files joined end to end: save them apart, or join them in a sound editor"
 
 
 @dataclass(frozen=True)
 class Repair:
-    """Read `head`, and then the file from `start` to `end`."""
+    """Describes a corrected file: the bytes `head`, followed by the original from `start` to `end`."""
 
     head: bytes
     start: int
     end: int
     finding: Finding | None = None
-    """None if the header was right, or stated no length."""
+    """Is None if the header was nearly right, or stated no length."""
 
 
 class RepairedFile(io.RawIOBase):
-    def __init__(self, data: Content, repair: Repair) -> None:
+    def __init__(self, data: FileBytes, repair: Repair) -> None:
         self._data, self._repair, self._position = data, repair, 0
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
@@ -43,3 +43,24 @@ class RepairedFile(io.RawIOBase):
         target[: len(block)] = block
         self._position += len(block)
         return len(block)
+
+
+def id3_size(data: FileBytes, position: int) -> int:
+    """Return the size of the ID3v2 tag at `position`, or 0 if none is there."""
+    if data[position : position + 3] != b"ID3":
+        return 0
+    size = 0
+    for byte in data[position + 6 : position + 10]:
+        size = size << 7 | byte & 0x7F
+    return 10 + size
+
+
+def end_before_tags(data: FileBytes) -> int:
+    end = len(data)
+    if end > 128 and data[end - 128 : end - 125] == b"TAG":
+        end -= 128
+    footer = data[max(0, end - 32) : end]
+    if len(footer) == 32 and footer.startswith(b"APETAGEX"):
+        has_header = footer[23] >> 7
+        end -= int.from_bytes(footer[12:16], "little") + 32 * has_header
+    return max(0, end)

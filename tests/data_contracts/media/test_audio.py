@@ -9,16 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_contracts.errors import MediaError
-from data_contracts.media.audio import (
-    Sound,
-    audio_fingerprint,
-    clip_windows,
-    decode_audio,
-    encode_wav,
-    open_recording,
-    pad,
-)
-from data_contracts.media.features import magnitudes, mel_power, sound_features
+from data_contracts.media.audio import Sound, clip_windows, decode_audio, encode_wav, open_recording, pad
+from data_contracts.media.features import mel_power, sound_features
 from pipelines.sources.samples.laying_hen import RATE, mp3, without_length_header
 from pipelines.sources.samples.synthesis import call, wav, with_padding_chunk
 
@@ -51,7 +43,7 @@ def test_depth_and_header_do_not_change_the_sound():
         with_padding_chunk(wav(tone, 96_000)),
     ]
     sounds = [decode_audio(data) for data in files]
-    assert len({audio_fingerprint(sound) for sound in sounds}) == 1
+    assert len({encode_wav(sound) for sound in sounds}) == 1
     assert all(sound.rate == 96_000 and np.array_equal(sound.samples, tone) for sound in sounds)
     assert len(encode_wav(sounds[1])) == 44 + 2 * len(tone)
 
@@ -81,13 +73,6 @@ def test_features_of_a_real_meow_match_the_published_ones(real_data):
         "zero_crossing_rate": 0.3656065,
         "spectral_centroid_hz": 1622.383,
     }
-
-
-@pytest.mark.parametrize("length", [1, 2, 1024, 1009, 2 * 1009, 3 * 1009, 60 * 101, 101 * 101 * 2, 101 * 103])
-def test_magnitudes_equal_numpys_at_any_length(length):
-    samples = np.random.default_rng(0).normal(size=length).astype(np.float32)
-    expected = np.abs(np.fft.rfft(samples.astype(np.float64)))
-    np.testing.assert_allclose(magnitudes(Sound(samples, 8000)), expected, rtol=1e-10)
 
 
 def test_silence_has_finite_features():
