@@ -72,7 +72,7 @@ def site_warnings(animal: str, site: str, values: Groups) -> Iterator[str]:
     if shared := [f"{name} ({list_some(sorted(map(str, sites)))})" for name, sites in places.items() if len(sites) > 1]:
         yield (
             f"{animal} {list_some(sorted(shared))} occurs at more than one {site}, and counts as one. If they are "
-            f"different animals, give each its sites name in {animal}, as by adding its {site}."
+            f"different animals, give each its own name in {animal}, as by adding its {site}."
         )
 
 
