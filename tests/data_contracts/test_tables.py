@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import decode_text
+from data_contracts.tables import table as tables
 from data_contracts.tables.table import read_table
+from pipelines.sources.samples.synthesis import write_workbook
 
 HEADER = ["file", "label", "goat", "note"]
 ROWS = [[f"f{n}.wav", ("calm", "upset")[n % 2], f"g{n // 4}", "fine"] for n in range(12)]
@@ -87,3 +89,27 @@ def test_other_sheets_are_named_even_if_hidden():
         book.sheets["Old"].hide()
     (warning,) = read_table(file.getvalue(), "t.xlsx", HEADER).warnings
     assert "not the 2 other(s): Old, Goats. Old has these columns too" in warning
+
+
+def test_tables_past_the_limits_are_refused(workspace, monkeypatch):
+    write_workbook(workspace / "stray.xlsx", "S", [["a"], *[[]] * 50_000, [*[None] * 5000, "x"]])
+    with pytest.raises(OpenFarmError, match="stray cell"):
+        tables.read_table_file(workspace / "stray.xlsx")
+    (workspace / "long.csv").write_bytes(b"goat,mood\n" + b"Ada,calm\n" * 11)
+    for limit in ("MAX_ROWS", "MAX_TABLE_BYTES"):
+        monkeypatch.setattr(tables, limit, 10)
+        with pytest.raises(OpenFarmError, match="limit"):
+            tables.read_table_file(workspace / "long.csv")
+
+
+@given(
+    st.binary(max_size=60) | st.text('ab,;"\n\r\t\0é', max_size=40).map(str.encode),
+    st.sampled_from([b"", b"PK\x03\x04"]),
+)
+def test_any_bytes_give_a_table_or_our_error(data, start):
+    try:
+        table = read_table(start + data, "fuzzed")
+    except OpenFarmError as error:
+        assert "fuzzed" in str(error)
+    else:
+        assert all(len(row.cells) == len(table.header) for row in table.rows)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,9 @@ _DAYS = {
 
 def write(folder: Path, scale: float = 0.25) -> None:
     for archive, is_control in ((CONTROL_ARCHIVE, True), (TREATMENT_ARCHIVE, False)):
-        paths = (path for path in member_paths(scale) if path.startswith("Control/") == is_control)
-        write_zip(folder / archive, ((path, _recording(path)) for path in paths))
+        paths = [path for path in member_paths(scale) if path.startswith("Control/") == is_control]
+        with ThreadPoolExecutor(4) as threads:  # The MP3 encoder releases the GIL.
+            write_zip(folder / archive, zip(paths, threads.map(_recording, paths), strict=True))
 
 
 def mp3(samples: Samples, rate: int = RATE, mode: str = "VARIABLE") -> bytes:

@@ -7,8 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from data_contracts.catalog.soundwel import MEASUREMENTS
-from pipelines.sources.samples import synthesis
-from pipelines.sources.samples.synthesis import call, image_file, picture, random_for, scaled, wav
+from pipelines.sources.samples.synthesis import (
+    call,
+    image_file,
+    picture,
+    random_for,
+    scaled,
+    wav,
+    write_workbook,
+    write_zip,
+)
 from pipelines.sources.soundwel import ARCHIVE, KEY
 
 _HEADER = (
@@ -40,25 +48,23 @@ _BLOCKS = (
     ("Huddling", "Pos", "IASPA", 74, 3),
     ("BeforeNursing", "Pos", "IASPB", 26, 2),
 )
+_RATE = 44_100
 _AGES = {"IASP": ("Piglet", 1), "ETHZ": ("Weaner", 2), "FBN": ("Weaner", 2), "NMBU": ("GrFinishing", 3)}
 
 
 def write(folder: Path, scale: float = 0.03) -> None:
     rows = list(_rows(scale))
-    synthesis.write_workbook(folder / KEY, "Sheet1", [_HEADER, *rows, *[[" "]] * 32])
-    write_archive(folder, (str(row[2]) for row in rows))
+    write_workbook(folder / KEY, "Sheet1", [_HEADER, *rows, *[[" "]] * 32])
+    write_zip(folder / ARCHIVE, _members(str(row[2]) for row in rows))
 
 
-def write_archive(folder: Path, audio_names: Iterable[str], rate: int = 44_100) -> None:
-    def members() -> Iterator[tuple[str, bytes]]:
-        for index, name in enumerate(audio_names):
-            sound = call(name, min(3.5, 0.04 + random_for(name).lognormal(-1.4, 0.7)), rate, 500)
-            inside = f"{ARCHIVE.removesuffix('.zip')}/{name}"
-            yield inside, wav(np.stack([sound, sound], axis=1) if index % 50 == 7 else sound, rate)
-            yield f"{inside}_spec.png", image_file(picture(name, (56, 42)), "PNG")
-        yield "Thumbs.db", b"synthetic"
-
-    synthesis.write_zip(folder / ARCHIVE, members())
+def _members(audio_names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    for index, name in enumerate(audio_names):
+        sound = call(name, min(3.5, 0.04 + random_for(name).lognormal(-1.4, 0.7)), _RATE, 500)
+        inside = f"{ARCHIVE.removesuffix('.zip')}/{name}"
+        yield inside, wav(np.stack([sound, sound], axis=1) if index % 50 == 7 else sound, _RATE)
+        yield f"{inside}_spec.png", image_file(picture(name, (56, 42)), "PNG")
+    yield "Thumbs.db", b"synthetic"
 
 
 def _rows(scale: float) -> Iterator[list[object]]:

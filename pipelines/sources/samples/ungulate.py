@@ -30,19 +30,19 @@ class Call:
     """Numbers the sound, so that calls with the same number are copies."""
 
 
-def write(folder: Path, scale: float = 0.08, rate: int | None = None) -> None:
-    write_zip(folder / "SoundsDatabase.zip", members(scale, rate))
+def write(folder: Path, scale: float = 0.08) -> None:
+    write_zip(folder / "SoundsDatabase.zip", members(scale))
 
 
-def members(scale: float, rate: int | None = None) -> Iterator[tuple[str, bytes]]:
+def members(scale: float) -> Iterator[tuple[str, bytes]]:
     entries = calls(scale)
     for number, entry in enumerate(entries):
         species = "WidlBoar" if entry.species == "WildBoar" and number % 2 else entry.species
         seconds = min(5, 0.15 + random_for(entry.recording).lognormal(-0.1, 0.5))
-        native_rate = rate or (48_000 if entry.species == "Sheep" else 44_100)
+        rate = 48_000 if entry.species == "Sheep" else 44_100
         pitch_hz = 260 if entries[entry.recording].valence == "Negative" else 210
-        sound = call(entry.recording, seconds, native_rate, pitch_hz)
-        data = wav(sound, native_rate, "PCM_24" if entry.species == "Horse" else "PCM_16")
+        sound = call(entry.recording, seconds, rate, pitch_hz)
+        data = wav(sound, rate, "PCM_24" if entry.species == "Horse" else "PCM_16")
         name = f"{entry.animal}-{species}-{entry.context}-{entry.valence}-{number}.wav"
         yield f"SoundsDatabase/{name}", with_padding_chunk(data) if number % 10 == 0 else data
 

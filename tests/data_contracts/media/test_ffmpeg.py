@@ -27,6 +27,11 @@ KINDS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def long_mp3():
+    return mp3(LONG)
+
+
 def read(data):
     with open_recording(data) as recording:
         sound, findings = recording.clip([(0, recording.frames)], recording.rate)
@@ -66,8 +71,8 @@ def test_flac_has_the_samples_that_libsndfile_gives(subtype, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["none", "no header", "cut short", "joined", "overwritten"])
-def test_seeking_in_a_long_mp3_is_exact(damage):
-    data = mp3(LONG)
+def test_seeking_in_a_long_mp3_is_exact(damage, long_mp3):
+    data = long_mp3
     data, expected = {
         "none": (data, set()),
         "no header": (without_length_header(data), set()),

@@ -78,7 +78,7 @@ def test_a_measurement_is_told_to_be_banded_but_half_points_are_a_scale():
     assert len(task_of(scores([n / 2 for n in range(13)] * 2, ORDERED)).labels) == 13
 
 
-def test_each_label_is_a_task_with_its_own_meanings():
+def test_each_label_is_a_task_with_separate_meanings():
     rows = [(0, 0, "a"), (1, 1, "b"), (1, "", "c"), ("", 7, "d")]
     columns = 'label = ["pain", "Lame Leg"]\ngroups = "cat"\n[labels]\n1 = "hurts"\n[labels."lame leg"]\n0 = "sound"'
     parsed = read(of_table("pain,Lame Leg,cat", rows, columns, 'question = "Does it hurt?"'))
@@ -89,12 +89,14 @@ def test_each_label_is_a_task_with_its_own_meanings():
     assert [record.values["Lame Leg"] for record in parsed.records] == ["0", "1", None]
 
 
-def test_a_score_on_the_real_meows_keeps_most_rows_and_shares_its_split_with_a_second_label(real_data):
+def test_a_score_on_the_real_meows_keeps_most_rows_and_shares_its_split(real_data, real_catmeows):
+    # With the same top frequency, the clips that were decoded for that release serve here too.
+    shutil.copytree(real_catmeows.parents[2] / "cache", "home/cache")
     shutil.unpack_archive(real_data("catmeows/dataset.zip"), ".")
     draw = random.Random(0)  # the scores are synthetic, and high ones are rare
     rows = [(path.name, min(10, int(draw.expovariate(0.35)))) for path in sorted(Path("dataset").iterdir())]
     write({"t.csv": table("clip,pain", rows)})
-    top = 'table = "t.csv"\nmedia = "dataset"\npattern = "{context}_{cat}_{}.wav"'
+    top = 'table = "t.csv"\nmedia = "dataset"\npattern = "{context}_{cat}_{}.wav"\nmax_frequency_hz = 4000'
     release = build(describe(top, 'file = "clip"\nlabel = ["pain", "context"]\nordinal = "pain"\ngroups = "cat"'))
     assert release.contract.main_task.labels == tuple(map(str, range(11)))
     assert len(release.rows("train")) >= len(release.rows("train_raw")) / 2

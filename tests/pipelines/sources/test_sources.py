@@ -19,6 +19,8 @@ from pipelines.core.record import Record
 from pipelines.sources import SOURCES
 from pipelines.sources import soundwel as soundwel_source
 from pipelines.sources.samples import catmeows, dog_pain, horse_grimace, laying_hen, soundwel, ungulate
+from pipelines.sources.samples.synthesis import write_zip
+from tests.media_files import noise, png, sound_file
 from tests.pipelines.building import build, card, cli, refused, values
 from tests.servers.repositories import FakeMendeley, FakeZenodo
 
@@ -34,6 +36,10 @@ def reasons(release):
 def held_out_shares(release, column):
     train, test = (Counter(values(release, split, column)) for split in ("train_raw", "test_raw"))
     return {value: test[value] / rows for value, rows in (train + test).items()}
+
+
+def tiny_picture(seed):
+    return png(noise(seed, (4, 4, 3)).astype("u1"))
 
 
 def parse_names(dataset, *names):
@@ -53,12 +59,12 @@ def test_real_catmeows_is_released_whole_with_owners_held_out(real_catmeows):
 
 def test_real_catmeows_has_one_id_by_every_route_and_with_any_workers(real_catmeows, real_data, workspace, monkeypatch):
     archive = real_data("catmeows/dataset.zip")
+    shutil.unpack_archive(archive, workspace / "unpacked")
+    # `real_catmeows` was decoded from the zip, by a worker for each processor.
+    assert build("catmeows", "--source-dir", "unpacked", "--workers", 1).release_id == real_catmeows.name
     with FakeZenodo(4008297, {"dataset.zip": archive.read_bytes()}) as zenodo:
         monkeypatch.setenv("OPENFARM_ZENODO_URL", zenodo.url)
-        assert build("catmeows", "--workers", 1).release_id == real_catmeows.name
-    shutil.unpack_archive(archive, workspace / "unpacked")
-    monkeypatch.setenv("OPENFARM_HOME", str(workspace / "another home"))
-    assert build("catmeows", "--source-dir", "unpacked", "--workers", 2).release_id == real_catmeows.name
+        assert build("catmeows").release_id == real_catmeows.name and zenodo.downloads
 
 
 def test_other_files_are_refused_unless_allowed_and_then_marked(workspace):
@@ -86,7 +92,10 @@ def test_a_few_odd_items_are_dropped_and_many_stop_the_build(workspace):
 def test_the_real_soundwel_key_splits_within_its_targets(real_data, workspace):
     key = shutil.copy(real_data(f"soundwel/{soundwel_source.KEY}"), workspace)
     names = read_table_file(workspace / key, ["Audio Filename"]).column("Audio Filename")
-    soundwel.write_archive(workspace, names, rate=4000)
+    # The split depends on the key alone, so the media are as small as can be.
+    sounds = {name: sound_file(noise(number, 16)) for number, name in enumerate(names)}
+    pictures = dict.fromkeys((f"{name}_spec.png" for name in names), tiny_picture(0))
+    write_zip(workspace / soundwel_source.ARCHIVE, (sounds | pictures).items())
     release = build("soundwel", "--source-dir", workspace)
     assert release.manifest.source.verified and sizes(release)["unidentified"] == 737
     assert sizes(release)["train_raw"] + sizes(release)["test_raw"] == 6887 - 737
@@ -174,6 +183,7 @@ def test_dog_cells_and_labels(sample_releases):
 
 
 def test_a_horse_listing_with_the_real_counts_through_mendeley_and_as_a_zip(workspace, monkeypatch):
+    monkeypatch.setattr(horse_grimace, "_crop", tiny_picture)
     with FakeMendeley(horse_grimace.members(1)) as mendeley:
         monkeypatch.setenv("OPENFARM_MENDELEY_URL", mendeley.url)
         release = build("horse_grimace")
@@ -207,9 +217,11 @@ def test_hen_names_give_the_published_counts():
     assert not SOURCES["laying_hen"].wants("Sample Audio File Ctrl_W5_D1_PoS_4.mp3")
 
 
-def test_ungulates_with_the_real_duplicate_structure(workspace):
-    ungulate.write(workspace, 1, rate=2000)
-    release = build("ungulate", "--source-dir", workspace, "--allow-unverified", "--workers", 2)
+def test_ungulates_with_the_real_duplicate_structure(workspace, monkeypatch):
+    monkeypatch.setattr(ungulate, "call", lambda recording, *_: noise(recording, 16))
+    ungulate.write(workspace, 1)
+    small_pictures = ("--set", "spectrogram_width=256", "--set", "spectrogram_height=224")
+    release = build("ungulate", "--source-dir", workspace, "--allow-unverified", *small_pictures)
     calls, copies = ungulate.calls(1), defaultdict(list)
     for call in calls:
         copies[call.recording].append(call)

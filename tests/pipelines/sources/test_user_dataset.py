@@ -5,13 +5,10 @@ import shutil
 import numpy as np
 import pytest
 import xlsxwriter
-from hypothesis import given
-from hypothesis import strategies as st
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
-from data_contracts.tables import table as tables
-from pipelines.sources.samples.synthesis import call, image_file, picture, wav, write_workbook
+from pipelines.sources.samples.synthesis import call, image_file, picture, wav
 from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
@@ -29,7 +26,7 @@ def calls(toml):
 
 
 def parsed(toml):
-    """All that a release is made from."""
+    """Return the records and everything else that a release is made from."""
     source = user_source(toml)
     return parse_source(source, download_source(source, None, "", "", allow_unverified=False))
 
@@ -262,26 +259,3 @@ def test_init_drafts_no_name_that_is_taken(calls, name):
     table = calls.rename(calls.with_stem(name))
     assert cli("init", table).status == 0
     assert user_source(table.with_suffix(".toml")).name == f"my_{name}"
-
-
-def test_tables_past_the_limits_are_refused(calls, workspace, monkeypatch):
-    write_workbook(workspace / "stray.xlsx", "S", [["a"], *[[]] * 50_000, [*[None] * 5000, "x"]])
-    with pytest.raises(OpenFarmError, match="stray cell"):
-        tables.read_table_file(workspace / "stray.xlsx")
-    for limit in ("MAX_ROWS", "MAX_TABLE_BYTES"):
-        monkeypatch.setattr(tables, limit, 10)
-        with pytest.raises(OpenFarmError, match="limit"):
-            tables.read_table_file(calls)
-
-
-@given(
-    st.binary(max_size=60) | st.text('ab,;"\n\r\t\0é', max_size=40).map(str.encode),
-    st.sampled_from([b"", b"PK\x03\x04"]),
-)
-def test_any_bytes_give_a_table_or_our_error(data, start):
-    try:
-        table = tables.read_table(start + data, "fuzzed")
-    except OpenFarmError as error:
-        assert "fuzzed" in str(error)
-    else:
-        assert all(len(row.cells) == len(table.header) for row in table.rows)
