@@ -46,7 +46,7 @@ class DeepImage:
 
 
 def from_samples(samples: NDArray[np.number], has_alpha: bool, no_data: float | None = None) -> DeepImage | Image.Image:
-    """Return the picture in an array of rows by columns by channels. It is an 8-bit one if its 16 bits repeat 8."""
+    """Make a picture from rows by columns by channels. It is an 8-bit one if its values are 8-bit ones times 257."""
     colours = samples[..., : 3 if samples.shape[2] >= 3 else 1]
     is_opaque = not has_alpha or samples[..., -1].min() == 65535
     if samples.dtype == np.uint16 and is_opaque and not (colours % 257).any():

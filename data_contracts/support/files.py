@@ -77,7 +77,7 @@ def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> 
 
 
 def write_or_warn(path: Path, data: bytes, consequence: str) -> None:
-    """Write a file that the command can do without. If that fails, say what follows from it."""
+    """Write a file that the command can do without. If that fails, warn once, with the `consequence`."""
     try:
         write_atomically(path, data, durable=False)
     except OSError as error:

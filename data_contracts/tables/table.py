@@ -19,7 +19,7 @@ _STRAY_SEPARATOR = "Put quotes around any cell that holds the separator."
 
 
 class MissingColumn(OpenFarmError):
-    """A table's header lacks a column that is needed."""
+    """Is raised if a table's header lacks a column that is needed."""
 
     def __init__(self, fault: str, advice: str) -> None:
         super().__init__(f"{fault} {advice}")

@@ -47,7 +47,9 @@ def read_contents(splits: Sequence[Split], contract: Contract | None, report: Re
         report.skip(
             f"Copies under other names, and near copies: give the folder of the files in {column} with --media."
         )
-        return [_read_names(splits, column, report)]
+        report.notes.append(f"Rows count as copies if they agree in {column}.")
+        names = {split: [str(name) if name else None for name in split.column(column)] for split in splits}
+        return [Fingerprints(column, names)]
     if contract:
         report.skip("Copies and label conflicts: these rows hold no media, and two records may well read alike.")
         return []
@@ -78,7 +80,7 @@ class _Signatures:
 
 
 def _read_media(splits: Sequence[Split], column: str, report: Report) -> Fingerprints:
-    content = Fingerprints(column, {split: [] for split in splits})
+    found = Fingerprints(column, {split: [] for split in splits})
     examined: dict[str, tuple[str | None, str | None]] = {}  # A balanced split repeats the files of its raw one.
     gaps: dict[str, list[tuple[Split, int]]] = {}
     with tempfile.TemporaryFile() as file, progress_bar(column, sum(split.rows for split in splits)) as bar:
@@ -88,12 +90,12 @@ def _read_media(splits: Sequence[Split], column: str, report: Report) -> Fingerp
                 if data and (digest := sha256(data)) not in examined:
                     examined[digest] = _examine(data, signatures)
                 fingerprint, gap = examined[digest] if data else (None, _NO_FILE)
-                content.fingerprints[split].append(fingerprint)
+                found.fingerprints[split].append(fingerprint)
                 if gap:
                     gaps.setdefault(gap, []).append((split, row))
                 bar.update()
         if signatures.spans:
-            content.near_pairs = dict(pair for medium in signatures.spans for pair in signatures.pairs(medium).items())
+            found.near_pairs = dict(pair for medium in signatures.spans for pair in signatures.pairs(medium).items())
     for gap, rows in gaps.items():
         what = "Copies" if gap in (_NO_FILE, _FLAT) else "Near copies"
         what = f"{what} of {column} in {describe_rows(rows_by_split(split for split, _ in rows))}: {gap}."
@@ -101,7 +103,7 @@ def _read_media(splits: Sequence[Split], column: str, report: Report) -> Fingerp
             report.miss(f"{what} They are {list_some((split.describe(row) for split, row in rows), 3)}.")
         else:
             report.skip(what)
-    return content
+    return found
 
 
 def _examine(data: bytes, signatures: _Signatures) -> tuple[str | None, str | None]:
@@ -132,13 +134,6 @@ def _decode_sound(data: bytes) -> Sound:
         if recording.frames * recording.channels > MAX_SAMPLES or recording.length_at(8000) > MAX_SAMPLES:
             raise MediaError("it is too long")
         return Sound(recording.read(0, recording.frames, recording.rate), recording.rate)
-
-
-def _read_names(splits: Sequence[Split], column: str, report: Report) -> Fingerprints:
-    report.notes.append(f"Rows count as copies if they agree in {column}.")
-    return Fingerprints(
-        column, {split: [str(name) if name else None for name in split.column(column)] for split in splits}
-    )
 
 
 def _read_table(splits: Sequence[Split], report: Report) -> list[Fingerprints]:

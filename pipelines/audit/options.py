@@ -14,7 +14,3 @@ class Options:
     media: Path | None = None
     pattern: str | None = None
     configuration: str | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in (*self.groups, self.label, self.split_column, self.file_column) if name]

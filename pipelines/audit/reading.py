@@ -1,11 +1,13 @@
-"""Reads a dataset's splits from Parquet files, from tables, or from folders of sounds or pictures."""
+"""Reads a dataset's splits from Parquet files, tables or folders of media, and reports the files left unread."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE
 from pipelines.audit.dataset_files import DatasetFiles
 from pipelines.audit.file_column import file_name_columns
 from pipelines.audit.layout import Configuration, split_of_folder
@@ -15,10 +17,13 @@ from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, stack, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
 from pipelines.intake.column_words import side_named_by
-from pipelines.intake.media_files import items_among, medium_of
+from pipelines.intake.media_files import items_among, medium_of, name_by_suffix, without_originals
 
 CLASS_FOLDER = "folder"
 """Names the column that holds each file's class folder, such as `calm` in train/calm/a.wav."""
+_DESCRIPTIONS = (CARD_FILE, MANIFEST_FILE, "dataset_dict.json", "dataset_info.json", "state.json", "cache-*.arrow")
+_DOCUMENT_SUFFIXES = ("", ".md", ".txt", ".pdf", ".html", ".json", ".xml", ".yaml", ".toml", ".log", ".py", ".ipynb")
+_DATA_SUFFIXES = (*TABLE_SUFFIXES, *SHARD_SUFFIXES, ".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
 
 
 def read_splits(
@@ -195,3 +200,31 @@ def _class_folder(path: str) -> str | None:
     folders = path.split("/")[:-1]
     at = max((at for at, folder in enumerate(folders) if split_of_folder(folder)), default=len(folders))
     return next(iter(folders[at + 1 :] or folders[:at][-1:]), None)
+
+
+def report_unread(
+    files: DatasetFiles, configurations: Sequence[Configuration], audited: Sequence[Configuration], report: Report
+) -> None:
+    """Name the files that were not read. If they may hold rows, the audit is incomplete."""
+    unread = {name for name in set(files.names) - files.used if not any(map(PurePosixPath(name).match, _DESCRIPTIONS))}
+    # A file that was converted to another format has been checked through that copy.
+    distinct = set(without_originals(files.names))
+    may_leak = {
+        name
+        for configuration in audited
+        for name in unread.intersection(configuration.files, distinct)
+        if _may_hold_rows(name, configuration)
+    }
+    if may_leak:
+        report.miss(
+            f"{len(may_leak):,} file(s) that may hold rows, but are of another kind than those that were read, or "
+            f"are named by no row: {name_by_suffix(may_leak)}."
+        )
+    left_out = {name for other in configurations if other not in audited for name in other.files}
+    if others := unread - may_leak - left_out:
+        report.skip(f"{len(others):,} file(s) that are no part of these splits: {name_by_suffix(others)}.")
+
+
+def _may_hold_rows(name: str, configuration: Configuration) -> bool:
+    suffix = PurePosixPath(name).suffix.lower()
+    return suffix in _DATA_SUFFIXES or (suffix not in _DOCUMENT_SUFFIXES and bool(configuration.split_of(name)))

@@ -25,10 +25,9 @@ from pipelines.audit.groups import check_groups
 from pipelines.audit.labels import check_label
 from pipelines.audit.layout import Configuration, find_configurations
 from pipelines.audit.options import Options
-from pipelines.audit.reading import CLASS_FOLDER, read_splits
+from pipelines.audit.reading import CLASS_FOLDER, read_splits, report_unread
 from pipelines.audit.report import LEAKS, Report
 from pipelines.audit.splits import Split
-from pipelines.audit.unread import report_unread
 from pipelines.intake.column_words import names_a_group, names_an_animal
 from pipelines.intake.media_files import medium_of, name_by_suffix
 from pipelines.intake.pattern import PathColumns

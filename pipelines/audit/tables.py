@@ -33,7 +33,8 @@ def read_table_split(name: str, side: str, files: DatasetFiles, file: str, optio
         note = report.miss if table.sheets_alike else report.skip
         note(f"The {len(table.other_sheets)} other sheet(s) of {file}: {list_some(table.other_sheets)}.")
     # A column that a flag names takes the flag's spelling.
-    names = {normalize_header(column): column for column in (*table.header, *options.columns)}
+    flagged = filter(None, [*options.groups, options.label, options.split_column, options.file_column])
+    names = {normalize_header(column): column for column in (*table.header, *flagged)}
     columns = dict.fromkeys(names[normalize_header(column)] for column in table.header if normalize_header(column))
     values = {column: _values(table, column, column in options.groups or names_a_group(column)) for column in columns}
     return Split(name, side, len(table.rows), values, places=[f"line {row.number}" for row in table.rows], table=file)

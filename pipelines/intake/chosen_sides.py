@@ -35,10 +35,11 @@ def chosen_sides(
         for at in rows_of[group]:
             unasked = [other for other in of_row[at] if other[0] in columns]
             if unasked and asked_for.isdisjoint(of_row[at]):
+                (column, value), (link, shared) = unasked[0], group
                 raise OpenFarmError(
-                    f"{toml}: {_name(unasked[0])} is not in test_groups, but shares {_name(group)} with the test side, "
-                    f"so that {group[0]} would be on both sides. Add {unasked[0][1]} to test_groups"
-                    + (f", or take {group[0]} out of groups." if group[0] in groups else ".")
+                    f"{toml}: {column} {value} is not in test_groups, but shares {link} {shared} with the test side, "
+                    f"so that {link} would be on both sides. Add {value} to test_groups"
+                    + (f", or take {link} out of groups." if link in groups else ".")
                 )
             test.add(at)
             waiting += [other for other in of_row[at] if other not in reached]
@@ -69,7 +70,3 @@ def _find_groups(wanted: Sequence[str], groups: Mapping[str, Sequence[Value]], t
         names = " or ".join(f'"{column}={value}"' for column, value in doubtful[0])
         raise OpenFarmError(f"{toml}: {doubtful[0][0][1]}, of test_groups, is in several columns. Write {names}.")
     return {matches[0] for matches in options}
-
-
-def _name(group: Group) -> str:
-    return f"{group[0]} {group[1]}"

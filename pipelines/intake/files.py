@@ -25,7 +25,7 @@ LOCAL_TABLE = "own table"
 
 
 class NotInRecord(OpenFarmError):
-    """The TOML file names what the record does not hold."""
+    """Is raised if the TOML file names a table or folder that the public record does not hold."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,8 @@ from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 from pipelines.core.member import Member
 from pipelines.intake.cell_values import number_in
-from pipelines.intake.dataset_rows import DatasetRow, Span
+from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
+from pipelines.intake.label_kinds import LabelColumn
 
 _CLOCK = re.compile(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-9]{1,2}(?:[.,][0-9]+)?)")
 _WHOLE_MINUTES = re.compile(r"(?<![0-9:])[0-9]{1,3}:[0-9]{2}:00(?![.,]?[0-9])|[0-9] ?[AP]M$")
@@ -21,6 +23,8 @@ _AS_HOURS = (
     "Write the times in seconds, or as 0:01:30."
 )
 _MAX_CHANNEL = 1024
+# Compare only this many on each side, so that a pile of selections does not take quadratic time.
+_NEIGHBOURS = 8
 
 
 def spans(table: Table, start: str, end: str) -> list[Span | None]:
@@ -112,3 +116,45 @@ def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: M
                 raise OpenFarmError(
                     f"{table.place(row)}: {row.hours_or_minutes} is past the end of {path}. {_AS_HOURS}"
                 )
+
+
+def overlap_warnings(found: GatheredRows, labels: Sequence[LabelColumn]) -> Iterator[str]:
+    """Warn of calls that are marked twice, as by two annotators. Their ends differ, so they are not exact copies."""
+    rows = found.rows
+    pairs = sorted(set(_overlapping(rows, labels[0])))
+    if not pairs:
+        return
+    places = {at: found.short_place(rows[at]) for pair in pairs for at in pair}
+    tables = sorted({found.table_names[rows[at].where] for at in places})
+    yield (
+        f"{len(places):,} selections mostly overlap another of their recording and channel, in "
+        f"{list_some(tables)}. The first are {' and '.join(places[at] for at in pairs[0])}. Each is kept, so a call "
+        "that is marked twice counts twice. Keep one selection of it, or name only one annotator's tables."
+    )
+    for label in labels:
+        conflicts = [
+            f"{label.values[one]!r} in {places[one]} but {label.values[other]!r} in {places[other]}"
+            for one, other in pairs
+            if len({label.values[one], label.values[other]} - {None}) > 1
+        ]
+        if conflicts:
+            yield (
+                f"{len(conflicts):,} pair(s) of overlapping selections differ in {label.column}: "
+                f"{list_some(conflicts)}. If a pair is one call, settle its label."
+            )
+
+
+def _overlapping(rows: Sequence[DatasetRow], label: LabelColumn) -> Iterator[tuple[int, int]]:
+    """Yield the positions of pairs of labelled rows in which one holds the other's middle, and so half its length."""
+    tracks = defaultdict(list)
+    for at, row in enumerate(rows):
+        if row.span and label.values[at]:
+            tracks[row.path, row.channel or 1].append((sum(row.span) / 2, row.span, at))
+    for track in tracks.values():
+        track.sort()
+        middles = [middle for middle, _, _ in track]
+        for index, (_, span, at) in enumerate(track):
+            first = max(bisect_right(middles, span[0]), index - _NEIGHBOURS)
+            last = min(bisect_left(middles, span[1]), index + _NEIGHBOURS + 1)
+            # Equal times give exact copies, of which the split keeps one or none.
+            yield from ((min(at, other), max(at, other)) for _, times, other in track[first:last] if times != span)

@@ -19,9 +19,8 @@ from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.intake.gathering import gather_rows, medium_of_rows
 from pipelines.intake.group_checks import group_warnings, site_warnings, unplaced_animals
-from pipelines.intake.overlaps import overlap_warnings
 from pipelines.intake.stored_columns import read_columns
-from pipelines.intake.times import hours_warnings, refuse_minutes_as_hours, span_warnings
+from pipelines.intake.times import hours_warnings, overlap_warnings, refuse_minutes_as_hours, span_warnings
 from pipelines.sources.source import PublicFiles, Source, UserFiles
 
 

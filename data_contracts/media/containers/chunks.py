@@ -58,7 +58,7 @@ _LAYOUTS = {
 
 
 def is_chunked_sound(data: FileBytes, base: int) -> bool:
-    """Return whether the container that starts at `base` is one of these. An AVI video begins as a WAV file does."""
+    """Return whether the container at `base` is WAV, AIFF or the like, and not an AVI video, which begins alike."""
     return data[base : base + 4] in _LAYOUTS and data[base + 8 : base + 12] != b"AVI "
 
 
