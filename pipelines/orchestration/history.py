@@ -12,7 +12,7 @@ from pipelines.core.home import Home
 from pipelines.orchestration import metadata
 from pipelines.orchestration.graph import STAGES, asset_key
 from pipelines.orchestration.outputs import DATA_VERSION_TAG, latest, stored_path
-from pipelines.orchestration.versions import PUBLISHED_CODE_VERSION
+from pipelines.orchestration.versions import published_code_version
 
 _INPUT_VERSION_TAG, _INPUT_EVENT_TAG = "dagster/input_data_version/", "dagster/input_event_pointer/"
 
@@ -40,7 +40,7 @@ def record_published(instance: dg.DagsterInstance, release: Release, repo: str, 
     tags = {
         DATA_VERSION_TAG: f"{repo}@{commit}",
         "dagster/data_version_is_user_provided": "true",
-        "dagster/code_version": PUBLISHED_CODE_VERSION,
+        "dagster/code_version": published_code_version(),
         _INPUT_VERSION_TAG + release_key.to_user_string(): release_id,
         _INPUT_EVENT_TAG + release_key.to_user_string(): "NULL",
     }

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from data_contracts.releases.manifest import Drop
+from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, Item
 from pipelines.core.member import Member, content_digest
@@ -21,25 +22,22 @@ from pipelines.sources.source import Source, UserFiles
 from pipelines.stages.records import Parsed
 from pipelines.stages.source import SourceFiles
 
-PUBLISHED_CODE_VERSION = "1"  # a repository holds the release's bytes, whichever code sent them
-
-_ROOT = Path(__file__).parents[2]
 _CODE = {
-    "source": ("pipelines/stages/source", "pipelines/origins", "pipelines/intake", "pipelines/sources"),
+    "source": ("pipelines.stages.source", "pipelines.origins", "pipelines.intake", "pipelines.sources"),
     "records": (
-        "pipelines/stages/records",
-        "pipelines/intake",
-        "pipelines/sources",
-        "data_contracts/catalog",
-        "data_contracts/tables",
+        "pipelines.stages.records",
+        "pipelines.intake",
+        "pipelines.sources",
+        "data_contracts.catalog",
+        "data_contracts.tables",
     ),
-    "media": ("pipelines/stages/media", "pipelines/leakage/near_copies", "data_contracts/media"),
-    "splits": ("pipelines/stages/splits", "pipelines/leakage/near_copies"),
-    "release": ("pipelines/stages/release", "pipelines/leakage", "data_contracts/releases"),
-    "scores": ("evals", "data_contracts/media"),
+    "media": ("pipelines.stages.media", "pipelines.leakage.near_copies", "data_contracts.media"),
+    "splits": ("pipelines.stages.splits", "pipelines.leakage"),
+    "release": ("pipelines.stages.release", "pipelines.leakage", "data_contracts.releases"),
+    "scores": ("evals", "data_contracts.media"),
 }
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow", "pyarrow", "datasets", "pyyaml")
-_SHARED_CODE = ("pipelines/core", "data_contracts/contract", "data_contracts/columns")
+_SHARED_CODE = ("pipelines.core", "data_contracts.contract", "data_contracts.columns")
 _MEMBER_PLACE = {field.name for field in fields(Member)} - {"name", "sha256"}
 _RECORD_PLACES = {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}
 
@@ -52,15 +50,19 @@ def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
     settings, versions = [], {}
     for stage, code in _CODE.items():
         settings.append(added.get(stage))
-        versions[stage] = digest([settings, [_code_digest(part) for part in (*code, *_SHARED_CODE)]])[:12]
-    return versions | {"published": PUBLISHED_CODE_VERSION}
+        versions[stage] = digest([settings, code_digest(*code, *_SHARED_CODE)])[:12]
+    return versions | {"published": published_code_version()}
+
+
+def published_code_version() -> str:
+    return code_digest("pipelines.stages.published")[:12]
 
 
 @cache
 def installation_version() -> str:
     """Of all our code and the libraries that compute or write. A stored result is used again only under the same."""
     libraries = list(map(version, _LIBRARIES))
-    return digest([libraries, [_code_digest(package) for package in ("data_contracts", "pipelines", "evals")]])[:12]
+    return digest([libraries, code_digest("data_contracts", "pipelines", "evals")])[:12]
 
 
 def of_source(source: Source, files: SourceFiles) -> str:
@@ -99,10 +101,3 @@ def _of_rows(kind: Any, rows: Sequence[object], exclude: dict[str, set[str]] | N
     for row in rows:
         hashed.update(json.dumps(adapter.dump_python(row, mode="json", exclude=exclude), sort_keys=True).encode())
     return hashed.hexdigest()
-
-
-@cache
-def _code_digest(module_or_package: str) -> str:
-    path = _ROOT / module_or_package
-    files = sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
-    return sha256(b"".join(file.read_bytes() for file in files))

@@ -7,7 +7,4 @@ from pipelines.leakage.near_copies.audio import audio_signature
 from pipelines.leakage.near_copies.images import image_signature
 from pipelines.leakage.near_copies.search import Search, find_pairs
 
-# Raise it with any change to signatures or verdicts: signatures are cached, and pairs are part of a release.
-VERSION = 3
-
-__all__ = ["VERSION", "Search", "audio_signature", "find_pairs", "image_signature"]
+__all__ = ["Search", "audio_signature", "find_pairs", "image_signature"]

@@ -23,10 +23,11 @@ from data_contracts.media.features import is_mostly_above, magnitudes, sound_fea
 from data_contracts.media.findings import Finding
 from data_contracts.media.images import decode_image, image_fingerprint, read_image, storable_image
 from data_contracts.media.spectrogram import render_spectrogram
+from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache, Prepared
 from pipelines.core.member import Member
-from pipelines.core.recipe import MAX_CLIP_SECONDS, RECIPE_VERSION, Recipe
+from pipelines.core.recipe import MAX_CLIP_SECONDS, Recipe
 from pipelines.leakage import near_copies
 from pipelines.stages.media.notes import Notes
 
@@ -62,9 +63,10 @@ class WorkerConfig:
 
 @cache
 def library_versions() -> str:
-    """All that could change a result. It is part of every cache key."""
+    """Describe the code and the libraries that prepare media. The text is part of every cache key."""
+    code = code_digest(__name__, "pipelines.core.recipe", "pipelines.leakage.near_copies", "data_contracts.media")
     return (
-        f"recipe {RECIPE_VERSION}, signatures {near_copies.VERSION}, numpy {np.__version__}, pillow {PIL.__version__}, "
+        f"code {code[:16]}, numpy {np.__version__}, pillow {PIL.__version__}, "
         f"libsndfile {soundfile.__libsndfile_version__}, soxr {soxr.__version__}, librosa {version('librosa')}, "
         f"av {version('av')}, tifffile {version('tifffile')}, imagecodecs {version('imagecodecs')}"
     )
