@@ -1,11 +1,10 @@
-"""Speed and memory of builds, as whole processes side by side. Needs Linux or macOS.
+"""Measures the speed and memory of builds, as whole processes side by side. It needs Linux or macOS.
 
 python -m benchmarks.build [PART...]
 
 `PARTS` names the parts. `soundwel` and `dask` need the real calls under OPENFARM_TEST_DATA.
 """
 
-import multiprocessing
 import os
 import re
 import socket
@@ -14,12 +13,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from pipelines.core.member import Member, members_of
 
 WORKERS = 2
 Line = tuple[str, str, str, str]
@@ -30,7 +26,7 @@ class Measured:
     seconds: float
     processor_seconds: float
     peak_mib: float
-    """Of the largest single process."""
+    """This is the peak of the largest single process."""
     output: str
 
     @property
@@ -71,8 +67,8 @@ def ours(dataset: str, source: Path, home: Path, compute: tuple[object, ...] = (
     return in_home(home, "pipelines", "build", dataset, "--source-dir", source, "--allow-unverified", *compute)
 
 
-def own(scratch: Path, kind: str, count: int, workers: int = WORKERS, runs: int = 1) -> Measured:
-    """The cheapest of some cold builds of a dataset of one's own."""
+def build_toml(scratch: Path, kind: str, count: int, workers: int = WORKERS, runs: int = 1) -> Measured:
+    """Build a generated TOML dataset `runs` times from cold, and return the run with the least processor time."""
     folder = inputs(scratch, kind, count)
     args = ("pipelines", "build", folder / "calls.toml", "--workers", workers)
     builds = [in_home(scratch / f"{folder.name}-home{run}", *args) for run in range(runs)]
@@ -80,7 +76,7 @@ def own(scratch: Path, kind: str, count: int, workers: int = WORKERS, runs: int 
 
 
 def plain(source: Path, warm_up: Path, scratch: Path) -> Measured:
-    """After a small run, in which librosa compiles."""
+    """Measure the plain script, after a small run in which librosa compiles."""
     measure("benchmarks.plain_build", warm_up, scratch / "warm-up", WORKERS)
     return measure("benchmarks.plain_build", source, scratch / "plain", WORKERS, OPENBLAS_NUM_THREADS=1)
 
@@ -181,7 +177,7 @@ def hour(scratch: Path) -> Iterator[Line]:
 
 def spans(scratch: Path) -> Iterator[Line]:
     def milliseconds_a_row(kind: str) -> float:
-        few, many = (own(scratch, kind, count, workers=1, runs=3).processor_seconds for count in (2, 102))
+        few, many = (build_toml(scratch, kind, count, workers=1, runs=3).processor_seconds for count in (2, 102))
         return (many - few) * 1000 / 100
 
     span, loose = milliseconds_a_row("spans"), milliseconds_a_row("loose")
@@ -196,7 +192,7 @@ def spans(scratch: Path) -> Iterator[Line]:
 
 def crowds(scratch: Path) -> Iterator[Line]:
     for work, kind, count in (("One clip at {:,} gains", "gains", 30), ("One clip under {:,} animals", "copies", 300)):
-        few, many = own(scratch, kind, count), own(scratch, kind, 10 * count)
+        few, many = build_toml(scratch, kind, count), build_toml(scratch, kind, 10 * count)
         result = f"{many.seconds / few.seconds:.1f} times as long, peak {many.peak_mib:.0f} MiB"
         yield work.format(10 * count), f"{many.seconds:.1f} s", f"{count}: {few.seconds:.1f} s", result
 
@@ -205,37 +201,6 @@ def rows(scratch: Path) -> Iterator[Line]:
     usual, large = (ours("soundwel", inputs(scratch, "soundwel", scale), scratch / f"home{scale}") for scale in (1, 10))
     result = f"{large.seconds / usual.seconds:.1f} times as long, peak {large.peak_mib:.0f} MiB"
     yield "68,870 SoundWel-like rows", f"{large.seconds:.0f} s", f"6,887 rows: {usual.seconds:.1f} s", result
-
-
-def milliseconds_a_clip(members: list[Member], cache: Path, is_warmed: bool) -> float:
-    """Of processor time, in a worker's own loop."""
-    from pipelines.core.cache import Cache
-    from pipelines.core.recipe import Recipe
-    from pipelines.stages.media.executors import warm_allocator
-    from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions, prepare_batch
-
-    if is_warmed:
-        warm_allocator()
-    cache.mkdir()
-    config = WorkerConfig(Cache(cache), cache, True, Recipe(), 16_000, library_versions())
-    files = [MediaInput(member.sha256, member) for member in members]
-    prepare_batch(config, files[:5])
-    started = time.process_time()
-    return 1000 / prepare_batch(config, files[5:]) * (time.process_time() - started)
-
-
-def allocator(scratch: Path) -> Iterator[Line]:
-    # Hashed here, as doing so would warm the process that is measured.
-    members = members_of(inputs(scratch, "noisy_ungulate", 0.1) / "SoundsDatabase.zip", bool)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        pairs = [
-            [fresh.submit(milliseconds_a_clip, members, scratch / f"{run}{on}", on).result() for on in (True, False)]
-            for run in range(5)
-        ]
-    # The gain is smaller than the noise of one pair.
-    warm, cold = map(min, zip(*pairs, strict=True))
-    result = f"{cold / warm:.2f} times as fast"
-    yield "A noisy call, with the allocator warmed", f"{warm:.1f} ms of processor", f"without: {cold:.1f} ms", result
 
 
 def help_texts(scratch: Path) -> Iterator[Line]:
@@ -257,7 +222,6 @@ PARTS: dict[str, Callable[[Path], Iterator[Line]]] = {
     "spans": spans,
     "crowds": crowds,
     "rows": rows,
-    "allocator": allocator,
     "help": help_texts,
 }
 

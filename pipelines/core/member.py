@@ -2,11 +2,10 @@
 
 import re
 import tempfile
-import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,8 +17,6 @@ from pipelines.core.zips import inflate, member_digests, zip_errors
 
 # libsndfile reads memory through Python, which makes seeking in a long MP3 slower than in a file.
 _SMALL_BYTES = 4 * 2**20
-# The coarsest clock of a file system. A file that is newer could change again and keep its times.
-_SETTLED_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +28,6 @@ class Member:
     file: Path | None
     """The file or its zip. None if it is listed but was not worth downloading."""
     inner: str | None = None
-    stamp: tuple[int, ...] | None = field(default=None, compare=False)
-    """The size and times of `file` before it was hashed. While they hold, it need not be hashed again."""
 
     def read(self) -> bytes:
         assert self.file is not None, f"{self.name} was never downloaded"
@@ -41,7 +36,7 @@ class Member:
         else:
             with _opened_zip(self.file) as archive:
                 data = b"".join(inflate(archive, archive.getinfo(self.inner)))
-        self._require(lambda: sha256(data))
+        self._require_unchanged(sha256(data))
         return data
 
     @contextmanager
@@ -50,7 +45,7 @@ class Member:
         if (file := self.file) is None or self.size <= _SMALL_BYTES:
             yield self.read()
         elif self.inner is None:
-            self._require(lambda: file_digest(file))
+            self._require_unchanged(file_digest(file))
             yield file
         else:
             scratch.mkdir(parents=True, exist_ok=True)
@@ -58,33 +53,30 @@ class Member:
                 path = Path(folder, "member")
                 with _opened_zip(file) as archive, path.open("wb") as target:
                     target.writelines(inflate(archive, archive.getinfo(self.inner)))
-                self._require(lambda: file_digest(path))
+                self._require_unchanged(file_digest(path))
                 yield path
 
-    def _require(self, find_sha256: Callable[[], str]) -> None:
+    def _require_unchanged(self, found_sha256: str) -> None:
         # Results are cached under this hash, so other content must never be taken for it.
-        is_untouched = self.file and self.stamp and self.stamp == _stamp(self.file)
-        if not is_untouched and find_sha256() != self.sha256:
+        if found_sha256 != self.sha256:
             raise OpenFarmError(f"{self.file} changed during the build. Build again, from the source step.")
 
 
 def loose_members(paths: Iterable[tuple[str, Path]]) -> list[Member]:
-    stamped = ((name, path, _stamp(path)) for name, path in paths)
-    return [Member(name, file_digest(path), path.stat().st_size, path, stamp=stamp) for name, path, stamp in stamped]
+    return [Member(name, file_digest(path), path.stat().st_size, path) for name, path in paths]
 
 
 def members_of(path: Path, wants: Callable[[str], bool], cache: Cache | None = None) -> list[Member]:
     """The wanted members of a zip, at any depth, or else the file itself."""
     if path.suffix.lower() != ".zip":
         return loose_members([(path.name, path)])
-    stamp = _stamp(path)
     with zip_errors(path), zipfile.ZipFile(path) as archive:
         wanted = _wanted(archive, wants)
         refuse_unsafe_zip(path, [info for _, info in wanted], path.stat().st_size)
         # By name, as `Member` reads them: of two entries with one name, that gives the later.
         digests = member_digests(path, archive, [archive.getinfo(info.filename) for _, info in wanted], cache)
     return [
-        Member(name, digest, info.file_size, path, info.filename, stamp)
+        Member(name, digest, info.file_size, path, info.filename)
         for (name, info), digest in zip(wanted, digests, strict=True)
     ]
 
@@ -97,12 +89,6 @@ def _wanted(archive: zipfile.ZipFile, wants: Callable[[str], bool]) -> list[tupl
 def content_digest(members: Iterable[Member]) -> str:
     """The same for any packing of the same files."""
     return sha256("".join(sorted(f"{member.sha256} {member.name}\n" for member in members)))
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    found = path.stat()
-    is_settled = time.time() - max(found.st_mtime, found.st_ctime) > _SETTLED_SECONDS
-    return (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns) if is_settled else None
 
 
 @contextmanager

@@ -2,13 +2,10 @@
 
 import copy
 import hashlib
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 
 import deflate
@@ -56,17 +53,12 @@ def member_digests(
     if cache and (stored := cache.get(key)):
         return stored.media["digests"].decode().split()
 
-    def digest(info: zipfile.ZipInfo) -> str:
+    digests = []
+    for info in infos:
         hashed = hashlib.sha256()
         for block in inflate(archive, info):
             hashed.update(block)
-        return hashed.hexdigest()
-
-    # Inflating and hashing release the interpreter's lock. A task for each small member would cost more than it does.
-    size = len(infos) // 256 + 1
-    batches = (infos[start : start + size] for start in range(0, len(infos), size))
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        digests = list(chain.from_iterable(pool.map(lambda batch: list(map(digest, batch)), batches)))
+        digests.append(hashed.hexdigest())
     if cache:
         cache.put(key, Prepared(media={"digests": " ".join(digests).encode()}))
     return digests

@@ -5,10 +5,8 @@ are the exception: the gates check where the pairs in the manifest lie, and do n
 """
 
 import re
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -219,17 +217,15 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
 
 
 def _read_splits(release: Release, manifest: Manifest) -> Splits:
+    splits: Splits = {split: [] for split in manifest.splits}
     by_id: dict[Value, dict[str, Value]] = {}
-
-    def read(shards: list[Path]) -> list[dict[str, Value]]:
-        # A row that is the same in two splits is held once.
-        rows = (row for shard in shards for row in _hashed_rows(shard))
-        return [first if (first := by_id.setdefault(row["id"], row)) == row else row for row in rows]
-
-    paths = {split: list(map(release.fetch, entry.files)) for split, entry in manifest.splits.items()}
-    # Reading and hashing release the interpreter's lock.
-    with ThreadPoolExecutor(2) as pool:
-        return dict(zip(paths, pool.map(read, paths.values()), strict=True))
+    for split, entry in manifest.splits.items():
+        for name in entry.files:
+            for row in _hashed_rows(release.fetch(name)):
+                # To save memory, a row that is the same in two splits is held once.
+                first = by_id.setdefault(row["id"], row)
+                splits[split].append(first if first == row else row)
+    return splits
 
 
 def _hashed_rows(shard: Path) -> Iterator[dict[str, Value]]:
@@ -238,9 +234,9 @@ def _hashed_rows(shard: Path) -> Iterator[dict[str, Value]]:
         for group in range(file.num_row_groups):
             for row in file.read_row_group(group, use_threads=False).to_pylist():
                 for column in media:
-                    row[column] = sha256(data) if (data := row[column] and row[column]["bytes"]) else None
-                # Most texts recur from row to row.
-                yield {name: sys.intern(value) if isinstance(value, str) else value for name, value in row.items()}
+                    data = row[column] and row[column]["bytes"]
+                    row[column] = sha256(data) if data else None
+                yield row
 
 
 def _wrong_values(manifest: Manifest, splits: Splits) -> Iterator[str]:

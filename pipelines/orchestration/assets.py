@@ -15,7 +15,6 @@ from data_contracts.support.files import file_digest
 from pipelines.core.draft import Draft, count_reasons
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata, versions
-from pipelines.orchestration.cached_split import cached_split
 from pipelines.orchestration.configs import ExtendConfig, PublishedConfig, ReleaseConfig, SourceConfig, recipe_config
 from pipelines.orchestration.graph import BUILD, asset_key, earlier_stages
 from pipelines.orchestration.history import leave_as_it_was
@@ -141,10 +140,9 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             if reference := config.extend or source.extend:
                 lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
                 earlier = read_extended(reference, draft, home=home, lock_path=lock_path)
-                draft = split_items(draft, source, recipe, home.cache, earlier)
+            draft = split_items(draft, source, recipe, home.cache, earlier)
+            if earlier.name:
                 log(context, f"kept the sides of {earlier.name}")
-            else:
-                draft = cached_split(draft, source, recipe, home.cache)
             if draft.dropped:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
                 log(context, f"dropped {reasons} (manifest.json names each)")

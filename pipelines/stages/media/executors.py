@@ -25,9 +25,9 @@ def open_executor(workers: int = 0, dask_address: str | None = None) -> Abstract
 @contextmanager
 def _locally(workers: int) -> Iterator[Executor]:
     executor = (
-        ThreadPoolExecutor(1, initializer=warm_allocator)
+        ThreadPoolExecutor(1)
         if workers == 1
-        else ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+        else ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
     )
     try:
         yield executor
@@ -39,19 +39,6 @@ def _locally(workers: int) -> Iterator[Executor]:
         ) from error
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-def warm_allocator() -> None:
-    """After it has freed one large block, glibc keeps smaller ones, and a clip's arrays no longer fault in anew.
-
-    `python -m benchmarks.build allocator` shows what this buys.
-    """
-    bytes(30 * 2**20)
-
-
-def _start_worker() -> None:
-    warm_allocator()
-    _follow_parent()
 
 
 def _follow_parent() -> None:

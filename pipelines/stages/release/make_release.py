@@ -3,9 +3,9 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -75,17 +75,12 @@ def _existing(name: str, home: Home, cache_key: str | None) -> tuple[Path, list[
 
 
 def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
-    def write(split: str) -> dict[str, str]:
-        names = write_split(folder, split, draft.contract, _rows(draft.splits[split], cache))
-        return {name: _flush_and_hash(folder / name) for name in names}
-
     (folder / "data").mkdir(parents=True)
-    # Two at a time, as one may hash or wait for the disk while the other runs Python.
-    with ThreadPoolExecutor(2) as pool:
-        shards = dict(zip(draft.splits, pool.map(write, draft.splits), strict=True))
+    shards = {
+        split: write_split(folder, split, draft.contract, _rows(items, cache)) for split, items in draft.splits.items()
+    }
     (folder / CARD_FILE).write_bytes(write_card(draft).encode())
-    files = {CARD_FILE: _flush_and_hash(folder / CARD_FILE)}
-    files |= {name: digest for digests in shards.values() for name, digest in digests.items()}
+    files = {name: _flush_and_hash(folder / name) for name in chain([CARD_FILE], *shards.values())}
     manifest = Manifest(
         contract=draft.contract,
         source=draft.source,

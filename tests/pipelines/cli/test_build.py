@@ -7,7 +7,6 @@ import pytest
 from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
-from pipelines.orchestration import cached_split
 from pipelines.sources import SOURCES
 from pipelines.sources.samples import dog_pain
 from pipelines.sources.samples.synthesis import call, wav
@@ -143,20 +142,17 @@ def test_a_file_that_cannot_be_loaded_stops_no_other_build(toml, workspace, monk
     assert "broken.toml" not in done.err and done.err.count("source file(s)") == 1
 
 
-def test_a_release_is_solved_and_written_again_only_if_something_changed_and_is_always_gated(
-    toml, workspace, monkeypatch
-):
-    split, card = Mock(wraps=cached_split.split_items), Mock(wraps=make_release.write_card)
+def test_a_release_is_written_again_only_if_something_changed_and_is_always_gated(toml, workspace, monkeypatch):
+    card = Mock(wraps=make_release.write_card)
     gates = Mock(wraps=make_release.run_gates)
     monkeypatch.setattr(make_release, "write_card", card)
-    monkeypatch.setattr(cached_split, "split_items", split)
     monkeypatch.setattr(make_release, "run_gates", gates)
     assert build(toml).release_id == build(toml).release_id
-    assert (split.call_count, card.call_count, gates.call_count) == (1, 1, 2)
+    assert (card.call_count, gates.call_count) == (1, 2)
     build(toml, "--set", "folds=3")
     edit(workspace / "calls.csv", "calm,G0,Hof Süd 0", "calm,G0,Hof Süd 1", 1)
     build(toml)
-    assert (split.call_count, card.call_count) == (3, 3)
+    assert card.call_count == 3
 
 
 def test_a_release_that_is_not_written_again_is_still_pinned(toml, workspace):

@@ -1,6 +1,4 @@
 import io
-import os
-import time
 from functools import partial
 
 import numpy as np
@@ -172,18 +170,3 @@ def test_a_recording_is_read_once_for_all_its_calls(stage, monkeypatch):
     reads, read = [], Member.read
     monkeypatch.setattr(Member, "read", lambda member: reads.append(member.name) or read(member))
     assert len(stage.run(records).items) == 70 and sorted(reads) == list(files)
-
-
-def test_a_file_is_hashed_again_only_if_it_was_touched(stage, monkeypatch):
-    monkeypatch.setattr("pipelines.core.member._SETTLED_SECONDS", -1)
-    member = stage.record("a.wav", b"one").media
-    with monkeypatch.context() as patch:
-        patch.delattr("pipelines.core.member.sha256")
-        assert member.read() == b"one"
-    before = member.file.stat()
-    time.sleep(0.02)
-    member.file.write_bytes(b"two")
-    if os.name != "nt":  # which keeps no time of the last change
-        os.utime(member.file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    with pytest.raises(OpenFarmError, match="changed during the build"):
-        member.read()
