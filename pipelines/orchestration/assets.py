@@ -23,7 +23,7 @@ from pipelines.orchestration.outputs import find_input, load_input, made_in_this
 from pipelines.orchestration.own_files import CheckedSource, check_source, require_unchanged
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
 from pipelines.orchestration.scores import score_release
-from pipelines.sources.source import Source, UserFiles
+from pipelines.sources.source import Source
 from pipelines.sources.user_dataset import user_source
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
@@ -88,7 +88,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             if config.sample:
                 _tag_as_synthetic(context)
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
-            elif repositories.source_dir and not isinstance(source.origin, UserFiles):
+            elif repositories.source_dir:
                 files = read_source_dir(
                     source, Path(repositories.source_dir).expanduser().absolute(), allow, home.cache
                 )

@@ -14,11 +14,11 @@ from pipelines.core.draft import Draft
 from pipelines.core.home import Home
 from pipelines.orchestration.messages import in_ui_terms
 from pipelines.orchestration.scores import MODEL, Scored
+from pipelines.origins.origin import SourceFiles
 from pipelines.stages.records import Parsed
 from pipelines.stages.release import overview
 from pipelines.stages.release.make_release import Released
 from pipelines.stages.release.markdown import escape, table
-from pipelines.stages.source import SourceFiles
 
 markdown = dg.MetadataValue.md
 _SYNTHETIC = "SYNTHETIC: generated to try the pipeline, and says nothing about animals"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from data_contracts.errors import OpenFarmError
 from pipelines.orchestration import versions
-from pipelines.sources.source import Source, UserFiles
-from pipelines.stages.source import SourceFiles
+from pipelines.origins.origin import SourceFiles
+from pipelines.sources.source import Source
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ def check_source(source: Source, files: SourceFiles) -> CheckedSource:
 
 
 def require_unchanged(source: Source, checked: CheckedSource) -> None:
-    if not isinstance(source.origin, UserFiles):
+    if source.origin.local_names is None:
         return
-    has_same_files = source.origin.paths.keys() == {member.name for member in checked.files.members}
+    has_same_files = source.origin.local_names == {member.name for member in checked.files.members}
     if not has_same_files or versions.of_source(source, checked.files) != checked.version:
         raise OpenFarmError(
             f"{source.name}/source is stale: the dataset's table or files have changed since it was made. "

@@ -18,9 +18,9 @@ from pipelines.core.draft import Draft, Item
 from pipelines.core.member import Member, content_digest
 from pipelines.core.record import Record
 from pipelines.intake.config import read_config
-from pipelines.sources.source import Source, UserFiles
+from pipelines.origins.origin import SourceFiles
+from pipelines.sources.source import Source
 from pipelines.stages.records import Parsed
-from pipelines.stages.source import SourceFiles
 
 _CODE = {
     "source": ("pipelines.stages.source", "pipelines.origins", "pipelines.intake", "pipelines.sources"),
@@ -67,7 +67,7 @@ def installation_version() -> str:
 
 def of_source(source: Source, files: SourceFiles) -> str:
     content: list[object] = [content_digest(files.members), files.verified, files.synthetic]
-    if isinstance(source.origin, UserFiles):  # a user's table is not among the files
+    if source.origin.local_names is not None:  # a user's table is not among the files
         rows = list(source.parse(files.members))
         content += [
             _of_rows(Record | Drop, rows, _RECORD_PLACES),

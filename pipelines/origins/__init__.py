@@ -1,1 +1,1 @@
-"""Getting a source's files: from Zenodo, from Mendeley Data, or from a folder."""
+"""Gets a source's files from Zenodo, from Mendeley Data or from a folder."""

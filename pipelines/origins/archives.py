@@ -1,4 +1,4 @@
-"""A record's files as one tree, in which each zip is a folder."""
+"""Presents files as one tree, in which each zip is a folder."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,12 +14,12 @@ def is_zip(name: str | Path) -> bool:
 
 
 def is_unpacked(path: Path) -> bool:
-    """Whether this is a zip with a folder of its name beside it."""
+    """Return whether this is a zip with a folder of its name beside it."""
     return is_zip(path) and path.with_suffix("").is_dir()
 
 
 def members_by_path(files: Mapping[str, Path], wants: Callable[[str], bool], cache: Cache | None) -> list[Member]:
-    """`a/b.wav` in `calls.zip` is named `calls/a/b.wav`."""
+    """Return the files and the wanted members of the zips. `a/b.wav` in `calls.zip` is named `calls/a/b.wav`."""
     members = loose_members((name, path) for name, path in files.items() if not is_zip(name))
     for name in filter(is_zip, files):
         for member in members_of(files[name], wants, cache):

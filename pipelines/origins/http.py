@@ -1,4 +1,4 @@
-"""Requests that wait when told to, resume when cut off, and trust nothing until its checksum agrees."""
+"""Makes requests that wait when the server says so, resume when they are cut off, and check what arrives."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,11 +7,11 @@ from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from pathlib import Path
 from time import sleep, time
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import httpx2
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
 
@@ -21,15 +21,15 @@ _ATTEMPTS = 6
 _ATTEMPTS_TO_CONNECT = 2
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 120
-_BY_HAND = "Try again later, or download the files in a browser and pass their folder as --source-dir."
+_BY_HAND = (" Try again later, or download the files in a browser and pass their folder as ", Flag("--source-dir"), ".")
 
 
 class SourceUnavailable(OpenFarmError):
-    """The files cannot be had this way, which says nothing against them."""
+    """Says that the files cannot be had this way. They may still be sound, and to be had in another."""
 
 
 class WrongContent(OpenFarmError):
-    """A whole download that is not the listed file."""
+    """Says that a download finished, but does not have the listed checksum."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,14 @@ def new_client() -> httpx2.Client:
     return httpx2.Client(headers={"User-Agent": agent}, follow_redirects=True, timeout=httpx2.Timeout(60, connect=4))
 
 
-def get_json(client: httpx2.Client, url: str) -> Any:
-    def attempt() -> Any:
+def get_json(client: httpx2.Client, url: str) -> object:
+    def attempt() -> object:
         with _get(client, url, {}) as response:
             response.read()
         try:
             return response.json()
         except ValueError:
-            raise SourceUnavailable(f"{url} did not answer with JSON. {_BY_HAND}") from None
+            raise SourceUnavailable(f"{url} did not answer with JSON.", *_BY_HAND) from None
 
     return _with_retries(url, attempt)
 
@@ -69,7 +69,7 @@ def get_json(client: httpx2.Client, url: str) -> Any:
 def download(
     client: httpx2.Client, url: str, target: Path, checksum: Checksum, report: Callable[[int], object] = lambda _: None
 ) -> None:
-    """Fetch `url`, and name it `target` once it matches. `report` gets the number of bytes held so far."""
+    """Fetch `url`, and name it `target` once it matches. `report` is called with the number of bytes so far."""
     partial = target.with_name(f".{target.name}.partial")
 
     def held() -> int:
@@ -88,7 +88,8 @@ def download(
                 raise _TryAgain("a resumed download that was damaged", pause=0)
             raise WrongContent(
                 f"{url} sent {found:,} bytes that are not the listed file "
-                f"({checksum.size:,} bytes, {checksum.algorithm} {checksum.digest}). {_BY_HAND}"
+                f"({checksum.size:,} bytes, {checksum.algorithm} {checksum.digest}).",
+                *_BY_HAND,
             )
         partial.replace(target)
 
@@ -119,9 +120,9 @@ def _get(client: httpx2.Client, url: str, headers: dict[str, str]) -> Iterator[h
             # Zenodo sends Retry-After with every answer, but means it only with these two.
             raise _TryAgain(f"status {status}", _retry_after(response) if status in (429, 503) else None)
         if status == 403:
-            raise SourceUnavailable(f"{url} answered 403: the site refuses this program or this network. {_BY_HAND}")
+            raise SourceUnavailable(f"{url} answered 403: the site refuses this program or this network.", *_BY_HAND)
         if status >= 400 and not (status == 416 and "Range" in headers):
-            raise SourceUnavailable(f"{url} answered {status}: it may have been moved or withdrawn. {_BY_HAND}")
+            raise SourceUnavailable(f"{url} answered {status}: it may have been moved or withdrawn.", *_BY_HAND)
         yield response
 
 
@@ -144,9 +145,9 @@ def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[]
         if pause is None:
             pause = _FIRST_PAUSE_SECONDS * 2 ** (failures - 1)
         if pause > _LONGEST_PAUSE_SECONDS:
-            raise SourceUnavailable(f"Gave up on {url} after {cause}: it asks for a wait of {pause:,.0f} s. {_BY_HAND}")
+            raise SourceUnavailable(f"Gave up on {url} after {cause}: it asks for a wait of {pause:,.0f} s.", *_BY_HAND)
         if failures >= limit:
-            raise SourceUnavailable(f"Gave up on {url} after {cause}. {_BY_HAND}")
+            raise SourceUnavailable(f"Gave up on {url} after {cause}.", *_BY_HAND)
         if pause >= 5:
             say(f"{url} gave {cause}. Waiting {pause:.0f} s.")
         sleep(pause)

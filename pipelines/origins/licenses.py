@@ -1,4 +1,4 @@
-"""Licences as the Hugging Face Hub names them, and the one that a downloaded record states."""
+"""Names licences as the Hugging Face Hub does, and remembers the one that a downloaded record states."""
 
 from pathlib import Path
 
@@ -29,13 +29,13 @@ def hyphenated(text: str) -> str:
 
 
 def hub_name(text: str) -> str:
-    """The Hub's name for a licence that people or repositories name otherwise."""
+    """Return the Hub's name for a licence, such as `cc0-1.0` for `CC Zero`."""
     name = hyphenated(text)
     return "other" if name.startswith("other-") else _ON_THE_HUB.get(name, name)
 
 
 def save_license(folder: Path, stated: str) -> None:
-    """Beside the downloads, as a later build makes no request."""
+    """Save the licence beside the downloads, since a later build makes no request."""
     if stated:
         write_atomically(folder / _SAVED_AS, stated)
 

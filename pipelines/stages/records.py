@@ -9,8 +9,8 @@ from data_contracts.releases.manifest import Drop, Provenance
 from data_contracts.support.files import sha256
 from pipelines.core.draft import Draft, refuse_if_many_failed
 from pipelines.core.record import Record
-from pipelines.sources.source import PublicFiles, Source, UserFiles
-from pipelines.stages.source import UNVERIFIED_ADVICE, SourceFiles
+from pipelines.origins.origin import ACCEPT_FILES, SourceFiles
+from pipelines.sources.source import Source
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Parsed:
 
 
 def parse_source(source: Source, files: SourceFiles) -> Parsed:
-    pins = _pins(source, files)
-    warnings: list[str] = []
-    if isinstance(source.origin, PublicFiles):
-        source = source.origin.read(files.members)
-        warnings += source.origin.warnings if isinstance(source.origin, UserFiles) else ()
+    pins = source.origin.pins if files.is_from_origin else {}
+    completed = source.completed(files.members)
+    # The source stage has given the warnings of a source that was complete by then.
+    warnings = [] if completed is source else list(completed.origin.warnings)
+    source = completed
     entries = list(source.parse(sorted(files.members, key=lambda member: (member.name, member.sha256))))
     records = [entry for entry in entries if isinstance(entry, Record)]
     dropped = [entry for entry in entries if isinstance(entry, Drop)]
@@ -33,7 +33,7 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
     if verified and (difference := _difference_from_expected(source, records)):
         warning = f"The counts of {source.name} differ from the published ones: {difference}."
         if files.rests_on_counts and not files.allow_unverified:
-            raise OpenFarmError(f"{warning} Check that the download is complete. {UNVERIFIED_ADVICE}")
+            raise OpenFarmError(f"{warning} Check that the download is complete. ", *ACCEPT_FILES)
         verified = not files.rests_on_counts
         warnings.append(warning)
 
@@ -56,12 +56,6 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
     draft = Draft(contract, provenance, len(entries), dropped, links=list(source.links), warnings=warnings)
     refuse_if_many_failed(draft)
     return Parsed(draft, records)
-
-
-def _pins(source: Source, files: SourceFiles) -> dict[str, str]:
-    if files.synthetic or files.as_they_are or isinstance(source.origin, UserFiles):
-        return {}
-    return (source.origin.record if isinstance(source.origin, PublicFiles) else source.origin).pins
 
 
 def _difference_from_expected(source: Source, records: list[Record]) -> str:

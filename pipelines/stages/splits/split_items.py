@@ -11,7 +11,7 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft, Item
 from pipelines.core.recipe import Recipe
-from pipelines.sources.source import PublicFiles, Source, UserFiles
+from pipelines.sources.source import Source
 from pipelines.stages.splits.balance import balanced_subset
 from pipelines.stages.splits.copies import drop_conflicts, drop_copies, drop_near_copies, exact_copies, is_flat
 from pipelines.stages.splits.extending import Extended, changed_side_warnings
@@ -142,7 +142,7 @@ def _require_every_class(
 
 def _advice_on_test_groups(by_side: Mapping[str, Sequence[Item]], source: Source, classes: Collection[str]) -> str:
     """Blame the test side that the user chose, if other groups have the class and so another choice would do."""
-    if not isinstance(source.origin, UserFiles | PublicFiles) or source.recipe.test_share:
+    if not source.origin.is_from_toml or source.recipe.test_share:
         return ""
     task = source.contract.main_task
     for label in classes:
@@ -159,7 +159,7 @@ def _advice_on_test_groups(by_side: Mapping[str, Sequence[Item]], source: Source
 
 def _advice_on_classes(source: Source, classes: Collection[str]) -> str:
     task, advice = source.contract.main_task, "Add rows of that class from other groups"
-    if not isinstance(source.origin, UserFiles | PublicFiles) or len(task.classes) - len(classes) < 2:
+    if not source.origin.is_from_toml or len(task.classes) - len(classes) < 2:
         return f"{advice}."
     labels = [label for label in task.labels if task.class_of({task.label_column: label}) in classes]
     return (

@@ -9,11 +9,13 @@ from data_contracts.errors import OpenFarmError
 from pipelines.core import member as members
 from pipelines.core.member import Member, content_digest, members_of
 from pipelines.origins import http
-from pipelines.origins.local import find_local
-from pipelines.origins.mendeley import MendeleyDataset, download_dataset, list_version
-from pipelines.origins.zenodo import PinnedFile, ZenodoRecord, download_record, list_record
+from pipelines.origins.local import check_copy
+from pipelines.origins.mendeley import MendeleyDataset
+from pipelines.origins.origin import Request, Sites
+from pipelines.origins.remote import ListedFile, Listing, RemoteOrigin
+from pipelines.origins.zenodo import PinnedFile, ZenodoRecord
 from pipelines.sources.samples.synthesis import random_for
-from pipelines.sources.source import has_suffix
+from pipelines.sources.source import PublicFiles, has_suffix
 from tests.servers.loopback import Response
 from tests.servers.repositories import FakeMendeley, FakeZenodo, send_file
 from tests.support import NOWHERE
@@ -48,9 +50,17 @@ def zenodo():
         yield server
 
 
-def fetch(site, folder, pin=PIN, allow_unverified=False):
-    found, verified = download_record(ZenodoRecord(7, (pin,)), site, folder, is_wav, allow_unverified=allow_unverified)
-    return {member.name: member.read() for member in found}, verified
+def request_for(wants, allow_unverified=False):
+    return Request("cats", wants, list, allow_unverified, None)
+
+
+def fetch(site, downloads, pin=PIN, allow_unverified=False):
+    files = ZenodoRecord(7, (pin,)).download(request_for(is_wav, allow_unverified), downloads, Sites(site, NOWHERE))
+    return {member.name: member.read() for member in files.members}, files.verified
+
+
+def kept(downloads):
+    return [path for path in (downloads / "cats").iterdir() if path.name != ".guard"]
 
 
 def fail_first(times, matches, response):
@@ -85,7 +95,7 @@ def test_giving_up_names_status_and_url_and_keeps_nothing(zenodo, tmp_path, stat
     with pytest.raises(http.SourceUnavailable) as failure:
         fetch(zenodo.url, tmp_path)
     assert all(part in str(failure.value) for part in (str(status), zenodo.url, "--source-dir"))
-    assert len(zenodo.downloads) == requests and not list(tmp_path.iterdir())
+    assert len(zenodo.downloads) == requests and not kept(tmp_path)
 
 
 def test_no_network_and_an_hour_long_wait_are_told_at_once(zenodo, tmp_path, pauses):
@@ -109,7 +119,8 @@ def test_a_download_cut_off_many_times_resumes(zenodo, tmp_path):
 )
 def test_a_partial_file_never_spoils_the_download(zenodo, tmp_path, ranges, held):
     zenodo.ranges = ranges
-    (tmp_path / f".{PIN.name}.partial").write_bytes(held)
+    (tmp_path / "cats").mkdir()
+    (tmp_path / f"cats/.{PIN.name}.partial").write_bytes(held)
     assert fetch(zenodo.url, tmp_path) == (CLIPS, True)
 
 
@@ -117,12 +128,12 @@ def test_a_short_file_sent_with_status_200_gets_no_name(zenodo, tmp_path):
     zenodo.intercept = fail_first(99, "/content", Response(ARCHIVE[:-100]))
     with pytest.raises(OpenFarmError, match="not the listed file"):
         fetch(zenodo.url, tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert not kept(tmp_path)
 
 
 def test_a_bad_cached_copy_is_fetched_again(zenodo, tmp_path):
     fetch(zenodo.url, tmp_path)
-    (tmp_path / PIN.name).write_bytes(ARCHIVE[:-100])
+    (tmp_path / "cats" / PIN.name).write_bytes(ARCHIVE[:-100])
     assert fetch(zenodo.url, tmp_path) == (CLIPS, True)
 
 
@@ -159,34 +170,61 @@ def test_recorded_answers_of_both_sites_are_understood(zenodo, real_data):
     record, dataset = real_data("zenodo-api/record-4927605.json"), real_data("mendeley-api/dataset.json")
     with http.new_client() as client:
         zenodo.intercept = lambda request: Response(record.read_bytes())
-        assert list_record(client, zenodo.url, ZenodoRecord(4927605, (PinnedFile(name),))).by_name[name].size == 231392
+        sites = Sites(zenodo.url, zenodo.url)
+        listed = ZenodoRecord(4927605, (PinnedFile(name),)).list_files(client, sites).files
+        assert {file.path: file.checksum.size for file in listed}[name] == 231392
         zenodo.intercept = lambda request: Response(dataset.read_bytes())
-        (file,), _ = list_version(client, zenodo.url, MendeleyDataset("2ysyhzww6t", 2, bool))
-        assert file.content_details.sha256_hash.startswith("6861773e")
+        (file,) = MendeleyDataset("2ysyhzww6t", 2, bool).list_files(client, sites).files
+        assert file.checksum.digest.startswith("6861773e")
 
 
 HORSES = MendeleyDataset("t8rtzcgwxm", 3, lambda name: name.startswith("M"))
 CROPS = [(f"folder {n % 2}/M{n}.jpg", bytes([n % 7])) for n in range(12)] + [("M_root.jpg", b"r"), ("Foto.jpg", b"f")]
 
 
+def fetch_horses(site, downloads):
+    return HORSES.download(request_for(bool), downloads, Sites(NOWHERE, site)).members
+
+
 @pytest.mark.parametrize("latest", [3, 4])
 def test_mendeley_lists_the_pinned_version_and_fetches_repeats_once(tmp_path, latest):
     with FakeMendeley(CROPS, latest=latest, largest_page=4) as site:
-        found = download_dataset(HORSES, site.url, tmp_path, bool)
+        found = fetch_horses(site.url, tmp_path)
         assert len(site.downloads) == 8
     assert {member.name: member.read() if member.file else None for member in found} == {
         path.split("/")[-1]: data for path, data in CROPS
     } | {"Foto.jpg": None}
-    assert download_dataset(HORSES, NOWHERE, tmp_path, bool) == found
+    assert fetch_horses(NOWHERE, tmp_path) == found
 
 
 def test_mendeley_errors_sent_with_status_200(tmp_path):
     with FakeMendeley(CROPS, latest=4) as site:
         site.intercept = fail_first(1, "/files", Response({"error": 400}))
         with pytest.raises(OpenFarmError, match="the error 400"):
-            download_dataset(HORSES, site.url, tmp_path, bool)
+            fetch_horses(site.url, tmp_path)
         site.intercept = fail_first(99, "/file_downloaded", Response({"error": 500}))
-        assert len(download_dataset(HORSES, site.url, tmp_path, bool)) == len(CROPS)
+        assert len(fetch_horses(site.url, tmp_path)) == len(CROPS)
+
+
+def test_an_origin_that_only_lists_its_files_can_be_downloaded_from(zenodo, tmp_path):
+    url = zenodo.listing()["files"][0]["links"]["self"]
+    checksum = http.Checksum("sha256", hashlib.sha256(ARCHIVE).hexdigest(), len(ARCHIVE))
+
+    class OneFile(RemoteOrigin):
+        listing_name = "its checksum"
+
+        @property
+        def pins(self):
+            return {"sha256": checksum.digest}
+
+        def list_files(self, client, sites):
+            return Listing(files=[ListedFile("calls.zip", checksum, url)])
+
+    origin = PublicFiles(OneFile(), list, read=None)
+    for _ in range(2):
+        files = origin.download(request_for(is_wav), tmp_path, Sites(NOWHERE, NOWHERE))
+        assert {each.name: each.read() for each in files.members} == {f"calls/{n}": data for n, data in CLIPS.items()}
+    assert len(zenodo.downloads) == 1 and files.check == "verified against its checksum"
 
 
 @pytest.mark.parametrize(
@@ -197,15 +235,15 @@ def test_mendeley_errors_sent_with_status_200(tmp_path):
         ({PIN.name: zipped(CLIPS | {"__MACOSX/._a.wav": b"x", "notes.txt": b"x"}, "deep\\er/")}, "members' checksum"),
         ({f"x/{name}": data for name, data in CLIPS.items()} | {"extras/c.wav": b"c"}, "members' checksum"),
         (CLIPS | {"copy.zip": ARCHIVE, "ungulate/c.wav": b"c"}, "members' checksum"),
-        (CLIPS | {"b.wav": b"changed"}, "mismatch"),
+        (CLIPS | {"b.wav": b"changed"}, "differ from the pins"),
     ],
 )
 def test_a_source_dir_may_be_zipped_unpacked_or_renamed(tmp_path, files, match):
     for name, data in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(data)
-    found, how = find_local(tmp_path, "cats", [replace(PIN, members_sha256=DIGEST)], is_wav)
-    assert (sorted(member.name for member in found), how) == (list(CLIPS), match)
+    found = check_copy(request_for(is_wav, allow_unverified=True), tmp_path, [replace(PIN, members_sha256=DIGEST)])
+    assert sorted(member.name for member in found.members) == list(CLIPS) and found.check.endswith(match)
 
 
 def test_a_member_cannot_escape_and_a_large_one_is_unpacked_only_while_needed(tmp_path, monkeypatch):

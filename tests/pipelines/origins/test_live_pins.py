@@ -3,8 +3,8 @@
 import pytest
 
 from pipelines.origins.http import new_client
-from pipelines.origins.mendeley import list_version
-from pipelines.origins.zenodo import ZenodoRecord, list_record
+from pipelines.origins.origin import Sites
+from pipelines.origins.zenodo import ZenodoRecord
 from pipelines.sources import SOURCES
 from pipelines.sources.samples import horse_grimace
 from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
@@ -14,11 +14,12 @@ from tests.servers.repositories import FakeMendeley, FakeZenodo
 def differences_from_pins(source, zenodo_url, mendeley_url):
     origin = source.origin
     with new_client() as client:
-        if isinstance(origin, ZenodoRecord):
-            listed = list_record(client, zenodo_url, origin).by_name
-            return [pin.name for pin in origin.files if pin.md5 not in (None, listed[pin.name].md5)]
-        crops = sum(origin.needs_content(file.filename) for file in list_version(client, mendeley_url, origin)[0])
-        return [] if crops == sum(source.expected.values()) else [f"{crops} crops"]
+        listed = origin.list_files(client, Sites(zenodo_url, mendeley_url)).files
+    if isinstance(origin, ZenodoRecord):
+        md5s = {file.path: file.checksum.digest for file in listed}
+        return [pin.name for pin in origin.files if pin.md5 not in (None, md5s[pin.name])]
+    crops = sum(origin.needs_content(file.path.rpartition("/")[2]) for file in listed)
+    return [] if crops == sum(source.expected.values()) else [f"{crops} crops"]
 
 
 @pytest.mark.live
