@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from data_contracts.errors import OpenFarmError, UsageError, suggest
+from data_contracts.errors import Command, Flag, Message, OpenFarmError, UsageError, suggest
 from data_contracts.releases.earlier import EARLIER_RELEASES, open_earlier, shards_by_split
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.manifest import MANIFEST_FILE
@@ -103,10 +103,8 @@ def open_pinned(name: str, revision: str | None = None, *, sample: bool = False)
         try:
             return open_on_hub(earlier.repo, revision or earlier.commit)
         except OpenFarmError as error:
-            raise OpenFarmError(
-                f"{error}\nThat earlier release is the default because there is no {settings.lock_path()}. "
-                f"{_how_to_pin(name, sample)}"
-            ) from error
+            cause = f"\nThat earlier release is the default because there is no {settings.lock_path()}. "
+            raise OpenFarmError(*error.args, cause, *_how_to_pin(name, sample)) from error
     return _open(_in_lock_file(name, revision, sample, settings.home(), settings.lock_path(sample=sample)))
 
 
@@ -133,11 +131,9 @@ def _in_lock_file(name: str, revision: str | None, sample: bool, home: Path, loc
         if pins and name not in EARLIER_RELEASES:
             raise OpenFarmError(f"{lock} pins no dataset {name!r}. {suggest(name, pins)}")
         if not (sample or lock.exists()):
-            raise OpenFarmError(
-                f"There is no {lock}, so nothing pins {name}. {_how_to_pin(name, sample)} "
-                "If you have a lock file, copy it there or set OPENFARM_LOCK."
-            )
-        raise OpenFarmError(f"{lock} pins no release of {name}. {_how_to_pin(name, sample)}")
+            or_else = " If you have a lock file, copy it there or set OPENFARM_LOCK."
+            raise OpenFarmError(f"There is no {lock}, so nothing pins {name}. ", *_how_to_pin(name, sample), or_else)
+        raise OpenFarmError(f"{lock} pins no release of {name}. ", *_how_to_pin(name, sample))
     if revision and revision != pin.commit:
         if pin.repo is None:
             raise OpenFarmError(f"{name} is not published, so it has no revision {revision}. Leave the revision out.")
@@ -150,10 +146,10 @@ def _in_lock_file(name: str, revision: str | None, sample: bool, home: Path, loc
 def _in_home(name: str, release_id: str, sample: bool, home: Path) -> Location:
     folder = settings.release_folder(home, name, release_id)
     if not folder.is_dir():
-        build = f"python -m pipelines build {name}{' --sample' if sample else ''}"
         raise OpenFarmError(
-            f"The release {release_id} of {name} is not in {home}. Check OPENFARM_HOME, or run `{build}`. "
-            "If it was built on another machine, publish it there and copy the lock file again."
+            f"The release {release_id} of {name} is not in {home}. Check OPENFARM_HOME, or run ",
+            Command("build", name, (Flag("--sample"),) if sample else ()),
+            ". If it was built on another machine, publish it there and copy the lock file again.",
         )
     return Location(str(folder), pinned_release=release_id)
 
@@ -183,8 +179,7 @@ def _open(location: Location) -> Release:
     return release
 
 
-def _how_to_pin(name: str, sample: bool) -> str:
-    if sample:
-        return f"Run `python -m pipelines build {name} --sample`."
-    hint = ", or add --sample for the synthetic one" if name in read_pins(settings.lock_path(sample=True)) else ""
-    return f"Run `python -m pipelines build {name}`{hint}."
+def _how_to_pin(name: str, sample: bool) -> Message:
+    if not sample and name in read_pins(settings.lock_path(sample=True)):
+        return "Run ", Command("build", name), ", or add ", Flag("--sample"), " for the synthetic one."
+    return "Run ", Command("build", name, (Flag("--sample"),) if sample else ()), "."

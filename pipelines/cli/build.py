@@ -100,7 +100,7 @@ def _materialize(
     try:
         result = job.execute_in_process(run_config, instance=instance, run_id=run_id)
     except StepFailed as failure:
-        raise OpenFarmError(failure.for_command_line) from None
+        raise OpenFarmError(*failure.message) from None
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
     finally:

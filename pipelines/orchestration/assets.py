@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
 from data_contracts.support.files import file_digest
@@ -99,7 +99,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             log(context, f"{len(files.members):,} source file(s); {files.check}")
             warn(context, files.warnings)
             checked = check_source(source, files)
-            return _result(checked.version, metadata.of_source(name, files), path=save_output(context, home, checked))
+            return _result(checked.version, metadata.of_source(files), path=save_output(context, home, checked))
 
     @stage("records")
     def records(context: Context, workspace: Workspace) -> Result:
@@ -189,7 +189,8 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
     def published(context: Context, config: PublishedConfig, workspace: Workspace, hub: Hub) -> Iterator[Any]:
         """The release on the Hugging Face Hub. A run that also builds it needs a namespace or repo to publish."""
         if not (config.repo or hub.namespace) and made_in_this_run(context, asset_key(name, "release")):
-            log(context, "not published: a run that also builds publishes only with --namespace or --repo")
+            cause = "not published: a run that also builds publishes only with "
+            log(context, cause, Flag("--namespace"), " or ", Flag("--repo"))
             leave_as_it_was(context)
             return
         from pipelines.stages.published.destination import choose_repo

@@ -1,86 +1,71 @@
-"""Messages and failures. The stages word them for the command line, and the UI gets them with its own settings."""
+"""Sends messages and failures to the terminal and to Dagster's UI, each in the words that fit it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import dagster as dg
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import Command, Flag, Message, OpenFarmError, as_text
 from data_contracts.support.console import describe_failure, printable, say
 
-# A flag's place in the Launchpad, and its key there.
+# Each flag's place in the Launchpad, and its key there.
 SETTINGS = {
-    "--sample": ("ops.{name}__source", "sample: true"),
-    "--allow-unverified": ("ops.{name}__source", "allow_unverified: true"),
-    "--extend": ("ops.{name}__splits", "extend"),
-    "--update-lock": ("ops.{name}__release", "update_lock: true"),
-    "--repo": ("ops.{name}__published", "repo"),
-    "--public": ("ops.{name}__published", "public: true"),
-    "--tag": ("ops.{name}__published", "tag"),
-    "--allow": ("ops.{name}__published", "allow"),
-    "--dry-run": ("ops.{name}__published", "dry_run: true"),
+    "--sample": ("ops.{dataset}__source", "sample: true"),
+    "--allow-unverified": ("ops.{dataset}__source", "allow_unverified: true"),
+    "--extend": ("ops.{dataset}__splits", "extend"),
+    "--update-lock": ("ops.{dataset}__release", "update_lock: true"),
+    "--repo": ("ops.{dataset}__published", "repo"),
+    "--public": ("ops.{dataset}__published", "public: true"),
+    "--allow": ("ops.{dataset}__published", "allow"),
     "--source-dir": ("resources.repositories", "source_dir"),
     "--workers": ("resources.compute", "workers"),
     "--dask": ("resources.compute", "dask_address"),
     "--namespace": ("resources.hub", "namespace"),
 }
-_RELEASE_FOLDER = r"(?:/|[A-Z]:\\)[^`\n]*?[0-9a-f]{64}"  # it may hold spaces
-# What follows a flag is its value only if it cannot be the sentence's next word.
-_VALUE = rf"synthetic|unverified|moved-groups|\w+=[\w.]*\w|{_RELEASE_FOLDER}|[^\s`]*[/\\][^\s`]*[^\s`.,;)]"
-_FLAG = rf"(?<![\w/\\.-])(?P<quote>`)?(?P<flag>--[a-z-]+)(?![\w/\\-]|\.\w)(?: (?P<value>{_VALUE}))?(?(quote)`)"
-_COMMAND = r"`python -m (?P<program>[\w.]+) (?P<command>[^\s`]+)(?P<rest>[^`]*)`"
 
 
-def in_ui_terms(message: str, name: str) -> str:
-    """With the settings, job and assets of the dataset `name` in place of flags and commands."""
+def in_ui_terms(message: Message, dataset: str) -> str:
+    """Return a message with the dataset's settings, job and assets in place of flags and commands."""
 
-    def setting(match: re.Match[str]) -> str:
-        flag, value = match["flag"], match["value"]
-        if flag == "--set":
-            key = f"`{value.replace('=', ': ')}`" if value else "the recipe's keys"
-            return f"{key} (Launchpad: ops.{name}__media or ops.{name}__splits)"
-        if flag not in SETTINGS:
-            return match[0]
-        place, key = SETTINGS[flag]
-        if value:
-            key += f": [{value}]" if flag == "--allow" else f": {value}"
-        return f"`{key}` (Launchpad: {place.format(name=name)})"
+    def word(part: str | Flag | Command) -> str:
+        if isinstance(part, Flag):
+            place, key = SETTINGS[part.name]
+            if part.value:
+                key += f": [{part.value}]" if part.name == "--allow" else f": {part.value}"
+            return f"`{key}` (Launchpad: {place.format(dataset=dataset)})"
+        if isinstance(part, Command):
+            way = f"the job build_{dataset}" if part.name == "build" else f"the asset {dataset}/published"
+            return f"{way} with {' and '.join(map(word, part.flags))}" if part.flags else way
+        return part.replace("run the command again", "launch the run again")
 
-    def translate(match: re.Match[str]) -> str:
-        if match["flag"]:
-            return setting(match)
-        ways = {"build": f"the job build_{name}", "publish": f"the asset {name}/published"}
-        if match["program"] != "pipelines" or match["command"] not in ways:
-            return match[0]  # a command that the UI does not have
-        settings = " and ".join(map(setting, re.finditer(_FLAG, match["rest"])))
-        return ways[match["command"]] + (f" with {settings}" if settings else "")
-
-    return re.sub(f"{_COMMAND}|{_FLAG}", translate, message).replace("run the command again", "launch the run again")
+    return "".join(map(word, message))
 
 
 class StepFailed(dg.Failure):
-    def __init__(self, message: str, name: str) -> None:
-        super().__init__(printable(in_ui_terms(message, name)), allow_retries=False)
-        self.for_command_line = message
+    def __init__(self, message: Message, dataset: str) -> None:
+        super().__init__(printable(in_ui_terms(message, dataset)), allow_retries=False)
+        self.message = message
 
 
 @contextmanager
-def expected_failures(name: str) -> Iterator[None]:
+def expected_failures(dataset: str) -> Iterator[None]:
+    """Turn an expected error into a failure that the UI shows with no traceback."""
     try:
         yield
-    except (OpenFarmError, OSError) as error:
-        raise StepFailed(describe_failure(error), name) from None
+    except OpenFarmError as error:
+        raise StepFailed(error.args, dataset) from None
+    except OSError as error:
+        raise StepFailed((describe_failure(error),), dataset) from None
 
 
-def log(context: dg.AssetExecutionContext, message: str) -> None:
-    """To the terminal and to the run's log."""
-    name = context.asset_key.path[0]
-    say(f"{name}: {message}")
-    context.log.info(printable(in_ui_terms(message, name)))
+def log(context: dg.AssetExecutionContext, *message: str | Flag) -> None:
+    dataset = context.asset_key.path[0]
+    say(f"{dataset}: {as_text(message)}")
+    context.log.info(printable(in_ui_terms(message, dataset)))
 
 
-def warn(context: dg.AssetExecutionContext, warnings: Iterable[str]) -> None:
+def warn(context: dg.AssetExecutionContext, warnings: Iterable[str | Message]) -> None:
     for warning in warnings:
-        say(f"warning: {warning}")
-        context.log.warning(printable(in_ui_terms(warning, context.asset_key.path[0])))
+        message = (warning,) if isinstance(warning, str) else warning
+        say(f"warning: {as_text(message)}")
+        context.log.warning(printable(in_ui_terms(message, context.asset_key.path[0])))

@@ -34,12 +34,12 @@ _MEANINGS = {
 }
 
 
-def of_source(name: str, files: SourceFiles) -> dict[str, Any]:
+def of_source(files: SourceFiles) -> dict[str, Any]:
     return {
         **({"data": _sentences(_SYNTHETIC)} if files.synthetic else {}),
-        **_warnings(name, files.warnings),
+        **_warnings(files.warnings),
         "files": len(files.members),
-        "check": in_ui_terms(files.check, name),
+        "check": files.check,
     }
 
 
@@ -72,7 +72,7 @@ def of_splits(draft: Draft, extended: str | None) -> dict[str, Any]:
 def of_release(draft: Draft, made: Released) -> dict[str, Any]:
     return {
         **_of_any_draft(draft),
-        **_warnings(draft.contract.name, [*made.warnings, *draft.warnings]),
+        **_warnings([*(in_ui_terms(warning, draft.contract.name) for warning in made.warnings), *draft.warnings]),
         "release": made.release_id,
         "pinned": made.is_pinned,
         "changed_side": _sentences(list_some(made.moved, limit=200) or "Nothing"),
@@ -93,7 +93,7 @@ def of_scores(release: Release, scored: Scored) -> dict[str, Any]:
             "task": _sentences(name) if len(scored.tasks) > 1 else None,
             "score": _sentences(f"{_score(task)} balanced accuracy{chance}"),
             "shortcut": task["shortcut_sentence"] and _sentences(task["shortcut_sentence"]),
-            **_warnings(release.contract.name, task["warnings"]),
+            **_warnings(task["warnings"]),
             "table": _scores_table(
                 "model", {model: _score(scores) for model, scores in ({MODEL: task} | others).items()}
             ),
@@ -120,11 +120,11 @@ def _status(release: Release) -> dg.MarkdownMetadataValue:
 
 def _of_any_draft(draft: Draft) -> dict[str, Any]:
     status = _SYNTHETIC if draft.source.synthetic else draft.source.status
-    return {"data": _sentences(status), **_warnings(draft.contract.name, draft.warnings)}
+    return {"data": _sentences(status), **_warnings(draft.warnings)}
 
 
-def _warnings(name: str, warnings: Sequence[str]) -> dict[str, dg.MarkdownMetadataValue]:
-    return {f"warning_{number}": _sentences(in_ui_terms(text, name)) for number, text in enumerate(warnings, 1)}
+def _warnings(warnings: Sequence[str]) -> dict[str, dg.MarkdownMetadataValue]:
+    return {f"warning_{number}": _sentences(text) for number, text in enumerate(warnings, 1)}
 
 
 def _sentences(*paragraphs: str) -> dg.MarkdownMetadataValue:

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Executor, Future, InvalidStateErr
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.support.console import say
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def on_dask(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise OpenFarmError("--dask needs the dask extra: pip install '.[dask]' in the checkout.") from error
+        raise OpenFarmError(Flag("--dask"), " needs the dask extra: pip install '.[dask]' in the checkout.") from error
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

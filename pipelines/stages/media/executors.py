@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 
-from data_contracts.errors import OpenFarmError
+from data_contracts.errors import Flag, OpenFarmError
 from pipelines.stages.media.cluster import on_dask
 
 # Each worker holds a decoded clip and the libraries, and disks stop keeping up.
@@ -34,8 +34,10 @@ def _locally(workers: int) -> Iterator[Executor]:
     except BrokenExecutor as error:
         raise OpenFarmError(
             "A worker process was killed, perhaps for lack of memory. Finished files are cached: "
-            "build again, with fewer --workers if it recurs. If a script of yours started the build, put that call "
-            'under `if __name__ == "__main__":`, since each worker imports the script.'
+            "build again, with fewer ",
+            Flag("--workers"),
+            ' if it recurs. If a script of yours started the build, put that call under `if __name__ == "__main__":`, '
+            "since each worker imports the script.",
         ) from error
     finally:
         executor.shutdown(cancel_futures=True)

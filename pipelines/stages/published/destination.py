@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from data_contracts.errors import UsageError
+from data_contracts.errors import Flag, UsageError
 from data_contracts.releases.earlier import EARLIER_RELEASES
 from data_contracts.releases.lock import read_pins
 
@@ -22,4 +22,5 @@ def choose_repo(name: str, lock_path: Path, namespace: str) -> str:
         return pin.repo
     if namespace:
         return default_repo(namespace, name)
-    raise UsageError(f"Say where {name} goes: give --repo or --namespace, or set OPENFARM_HF_NAMESPACE.")
+    flags = (Flag("--repo"), " or ", Flag("--namespace"))
+    raise UsageError(f"Say where {name} goes: give ", *flags, ", or set OPENFARM_HF_NAMESPACE.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import get_token
 
-from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.errors import Flag, OpenFarmError, list_some
 from data_contracts.releases.hub_calls import require_token
 from data_contracts.releases.lock import Pin, editing_pins, read_pins
 from data_contracts.releases.references import open_on_hub
@@ -113,7 +113,7 @@ def _review_free_text(release: Release, confirm: Callable[[Sequence[str]], bool]
             f"Read them in {release.location} before they go public: {', '.join(columns)}"
         )
         if not confirm(columns):
-            raise OpenFarmError("Nothing was published. Leave out --public to publish privately.")
+            raise OpenFarmError("Nothing was published. Leave out ", Flag("--public"), " to publish privately.")
 
 
 def _read_back(release: Release, repo: str, commit: str) -> None:
@@ -126,4 +126,4 @@ def _read_back(release: Release, repo: str, commit: str) -> None:
         for name in release.manifest.files:
             published.checked_file(name)
     except OpenFarmError as error:
-        raise OpenFarmError(f"{repo}@{commit} was not pinned, as it could not be read back. {error}") from error
+        raise OpenFarmError(f"{repo}@{commit} was not pinned, as it could not be read back. ", *error.args) from error

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
+from data_contracts.errors import Command, Flag, OpenFarmError, UsageError, list_some, suggest
 from data_contracts.releases import hub
 from data_contracts.releases.hub_calls import HubError, NotOnHub
 from data_contracts.releases.references import open_on_hub
@@ -14,6 +14,7 @@ from pipelines.leakage.moves import Moves, find_moves
 from pipelines.stages.published.plan import Plan
 
 ALLOWANCES = ("synthetic", "unverified", "moved-groups")
+_ALLOW_MOVES = Flag("--allow", "moved-groups")
 _TAG = re.compile(r"\w[\w+-]*(\.[\w+-]+)*", re.ASCII)
 
 
@@ -29,21 +30,20 @@ def check_arguments(repo: str, tag: str | None, allow: Collection[str]) -> None:
 def check_source(release: Release, allow: Collection[str]) -> None:
     name = release.contract.name
     if release.manifest is None:
-        raise OpenFarmError(f"{release.location} has no manifest. Run `python -m pipelines build {name}` first.")
+        raise OpenFarmError(f"{release.location} has no manifest. Run ", Command("build", name), " first.")
     if release.synthetic:
         if "synthetic" not in allow:
-            raise OpenFarmError(f"This {name} is synthetic. To publish it all the same, add --allow synthetic.")
+            cause = f"This {name} is synthetic."
+            raise OpenFarmError(cause, " To publish it all the same, add ", Flag("--allow", "synthetic"), ".")
     elif not release.manifest.source.verified and "unverified" not in allow:
-        raise OpenFarmError(
-            f"This {name} was built from unverified files. Build it from the pinned ones, or add --allow unverified."
-        )
+        cause = f"This {name} was built from unverified files."
+        raise OpenFarmError(cause, " Build it from the pinned ones, or add ", Flag("--allow", "unverified"), ".")
 
 
 def check_repository(release: Release, plan: Plan, *, public: bool, tag: str | None, allow: Collection[str]) -> None:
     if plan.needs_commit and plan.is_public and not public:
-        raise OpenFarmError(
-            f"{plan.repo} is public, so anyone could read this release. Add --public, or name a private repository."
-        )
+        cause = f"{plan.repo} is public, so anyone could read this release."
+        raise OpenFarmError(cause, " Add ", Flag("--public"), ", or name a private repository.")
     if plan.needs_commit and plan.has_data:
         _check_succession(release, plan, allow_moves="moved-groups" in allow)
     tagged = tagged_commit(plan.repo, tag) if tag and plan.head else None
@@ -69,10 +69,9 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
     except OpenFarmError as error:
         if allow_moves:
             return
-        raise OpenFarmError(
-            f"{error}\nSo nothing shows that each group of {name} stays on its side. "
-            f"To replace the data of {plan.repo} all the same, add --allow moved-groups."
-        ) from error
+        cause = f"\nSo nothing shows that each group of {name} stays on its side."
+        remedy = (f" To replace the data of {plan.repo} all the same, add ", _ALLOW_MOVES, ".")
+        raise OpenFarmError(*error.args, cause, *remedy) from error
     if current.contract.name != name:
         raise OpenFarmError(f"{plan.repo} holds {current.contract.name}, not {name}. Name another repository.")
     if release.synthetic and not current.synthetic and not allow_moves:
@@ -80,17 +79,21 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
             f"{plan.repo} holds real data, whose sides this synthetic release would erase. Name another repository."
         )
     if moves and moves.all:
-        extend = f"Build with `--extend {current_name}`" if current.manifest else "Name a new repository"
-        raise OpenFarmError(
+        cause = (
             f"{len(moves.groups):,} group(s) and {len(moves.rows):,} row(s) have changed side since {current_name} "
             f"({list_some(moves.all)}), so a model that was trained on a release there could be tested on what it "
-            f"knows. {extend}, or add --allow moved-groups."
+            "knows. "
         )
+        extend = ("Build with ", Flag("--extend", current_name, quoted=True))
+        first = extend if current.manifest else ("Name a new repository",)
+        raise OpenFarmError(cause, *first, ", or add ", _ALLOW_MOVES, ".")
     # Sounds and pictures would have been recognised. A table's rows may be the old ones with other names and values.
     if moves and not moves.is_related and release.contract.medium == "table":
         raise OpenFarmError(
             f"No group or row of {current_name} is in this release, so nothing shows that its animals keep their "
-            "sides. If they were renamed, undo that. If they are other animals, add --allow moved-groups."
+            "sides. If they were renamed, undo that. If they are other animals, add ",
+            _ALLOW_MOVES,
+            ".",
         )
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.errors import Command, Flag, Message, OpenFarmError, list_some
 from data_contracts.releases.lock import Pin, editing_pins
 from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest, SplitInfo, seal
 from data_contracts.releases.release import open_folder
@@ -32,7 +32,7 @@ class Released:
     folder: Path
     release_id: str
     gates: list[GateResult]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Message, ...] = ()
     moved: tuple[str, ...] = ()
     """What changed side since the release that was pinned."""
     is_pinned: bool = True
@@ -131,20 +131,20 @@ def _pinned(folder: Path, gates: list[GateResult], pins: dict[str, Pin], update_
     if before and before.release == release_id:
         return Released(folder, release_id, gates)
     earlier = folder.with_name(before.release) if before and before.release else None
-    moved, warnings = _moved_since(earlier, folder) if earlier else (), []
+    moved = _moved_since(earlier, folder) if earlier else ()
     is_pinned = not (before and before.repo) or update_lock
     if is_pinned:
         pins[name] = Pin(release=release_id)
+    warnings: list[Message] = []
     if moved:
+        cause = f"{len(moved):,} group(s) or row(s) changed side since the release that was pinned: {list_some(moved)}."
         warnings.append(
-            f"{len(moved):,} group(s) or row(s) changed side since the release that was pinned: {list_some(moved)}. "
-            f"If a model was trained on that one, build again with --extend {earlier}"
+            (cause, " If a model was trained on that one, build again with ", Flag("--extend", str(earlier)))
         )
     if before and not is_pinned:
-        warnings.append(
-            f"This build of {name} differs from the published {before.repo}@{before.commit}, which stays pinned "
-            f"until this one is published (`python -m pipelines publish {folder}`) or built with --update-lock."
-        )
+        cause = f"This build of {name} differs from the published {before.repo}@{before.commit}, which stays pinned "
+        publish, update = Command("publish", str(folder)), Flag("--update-lock")
+        warnings.append((cause, "until this one is published (", publish, ") or built with ", update, "."))
     return Released(folder, release_id, gates, tuple(warnings), moved, is_pinned)
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.errors import Flag, OpenFarmError, list_some
 from pipelines.core.draft import Item
 from pipelines.leakage.disjoint_sets import DisjointSets
 
@@ -70,8 +70,9 @@ class Grouping:
                 rows = f" ({list_some(linking)})" if linking else ""
                 raise OpenFarmError(
                     f"{other} belongs to {other_side} and {name} to {side}, but the rows now put them in one group. "
-                    f"Remove the rows that link them{rows}, or build without --extend. "
-                    "The TOML file's extend counts as that too."
+                    f"Remove the rows that link them{rows}, or build without ",
+                    Flag("--extend"),
+                    ". The TOML file's extend counts as that too.",
                 )
         return {root: side for root, (_, side) in first.items()}
 

@@ -1,12 +1,13 @@
 """`published` and `publish` choose the repository and refuse alike, and the UI shows what either did."""
 
+import re
+
 import dagster as dg
 import pytest
 
 from data_contracts.releases.lock import read_pins
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.graph import BUILD
-from pipelines.orchestration.messages import in_ui_terms
 from pipelines.orchestration.resources import default_resources
 from pipelines.sources.user_dataset import user_source
 from tests.pipelines.building import cli, edit
@@ -46,7 +47,8 @@ def test_the_pinned_repository_is_chosen_and_both_ways_in_refuse_alike(ui, hub, 
         on_command_line = cli("publish", ui.page("release")["folder"], *flags)
         assert on_command_line.status
         message = on_command_line.err.rpartition("error: ")[2].removeprefix("goat_calls: ").strip()
-        assert in_ui_terms(message, "goat_calls") in ui.refusal("published", published=config)
+        in_ui = ui.refusal("published", published=config)
+        assert all(words in in_ui for words in re.split(r"`--.*`|--allow \S+\w|--\w+", message)) and " --" not in in_ui
         return message
 
     ui.materialize()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import soundfile
 
+from data_contracts.errors import as_text
 from data_contracts.releases.release import open_folder
 from data_contracts.support import settings
 from pipelines.core.home import Home
@@ -83,7 +84,7 @@ class Herd:
         draft, _ = prepare_media(parsed, recipe, home.cache, home.work, lambda: ThreadPoolExecutor(1))
         draft = split_items(draft, source, recipe, home.cache, read_extended(extend, draft) if extend else Extended())
         made = make_release(draft, home, settings.lock_path(), update_lock=True)
-        self.warnings = "\n".join([*draft.warnings, *made.warnings])
+        self.warnings = "\n".join([*draft.warnings, *map(as_text, made.warnings)])
         return open_folder(made.folder)
 
     def _write(self):
