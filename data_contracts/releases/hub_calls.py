@@ -1,15 +1,16 @@
-"""Calls to `huggingface_hub`, with what it leaves to its callers: time limits, retries, and errors in plain words."""
+"""Calls `huggingface_hub` with what it leaves to its callers: time limits, retries, and errors in plain words."""
 
 import json
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from itertools import count
 from typing import TypeVar
 
 import httpx2
+import stamina
 from huggingface_hub import constants, errors, get_token, hf_raise_for_status, set_client_factory
 from huggingface_hub.utils import _http, disable_progress_bars, parse_ratelimit_headers  # type: ignore[attr-defined]
 
@@ -27,16 +28,18 @@ _GET_ACCESS = "Check the token: publishing needs one with write access to that o
 
 _calls_in_progress: list[object] = []
 
+stamina.instrumentation.set_on_retry_hooks([])  # by default it logs each retry to stdout, which is for results
+
 
 class HubError(OpenFarmError):
     def __init__(self, message: str, *, retry_after_s: float | None = None) -> None:
         super().__init__(message)
         self.retry_after_s = retry_after_s
-        """The least wait before another attempt, or None if that would be of no use."""
+        """Another attempt should wait this long. None means that it would be of no use."""
 
 
 class NotOnHub(HubError):
-    """The Hub answered that there is no such repository, revision or file, as far as this token can see."""
+    """Says that the Hub shows this token no such repository, revision or file."""
 
 
 def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMPTS) -> Answer:
@@ -44,25 +47,26 @@ def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMP
 
     Pass `attempts=1` where the library has retries of its own, so that they do not multiply.
     """
-    attempt = 1
-    while True:
+    numbers = count(1)
+
+    def attempt() -> Answer:
         try:
             with _time_limits(), _bars_in_terminals_only():
                 return call()
         # Uploads wrap every failure in RuntimeError or ValueError, and Xet raises built-in errors only.
         # A SOCKS proxy needs a package that may not be installed.
         except (httpx2.HTTPError, OSError, RuntimeError, ValueError, ImportError) as cause:
-            error = _explain(purpose, cause)
-            if error.retry_after_s is None or attempt == attempts:
-                raise error from cause
-            wait_before_retry(purpose, error.retry_after_s, attempt)
-        attempt += 1
+            raise _explain(purpose, cause) from cause
 
+    def wait_after(error: BaseException) -> float | bool:
+        number = next(numbers)
+        if not isinstance(error, HubError) or error.retry_after_s is None or number == attempts:
+            return False
+        seconds = max(error.retry_after_s, number)
+        say(f"Could not {purpose}. Trying again in {seconds:g} s.")
+        return seconds
 
-def wait_before_retry(purpose: str, at_least_s: float, attempt: int) -> None:
-    seconds = max(at_least_s, attempt)
-    say(f"Could not {purpose}. Trying again in {seconds:g} s.")
-    time.sleep(seconds)
+    return stamina.RetryingCaller(attempts=attempts, timeout=None)(wait_after, attempt)
 
 
 def require_token(purpose: str) -> None:
@@ -139,14 +143,14 @@ def _asked_wait_s(response: httpx2.Response) -> int:
 
 
 def _bars_in_terminals_only() -> AbstractContextManager[object]:
-    """The bars of uploads move the cursor about, which garbles a log."""
+    """Turn the library's progress bars off outside a terminal, as they garble a log."""
     wanted = sys.stderr.isatty() or constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
     return nullcontext() if wanted else disable_progress_bars()
 
 
 @contextmanager
 def _time_limits() -> Iterator[None]:
-    """The library's client is shared by the whole process and its threads: limit it only while we use it."""
+    """Turn the hooks below on. The whole process shares the library's client, so they are off at other times."""
     _hook_into_clients()
     _calls_in_progress.append(None)
     try:
@@ -156,13 +160,13 @@ def _time_limits() -> Iterator[None]:
 
 
 def current_client_factory() -> Callable[[], httpx2.Client]:
-    """By a private name: the library has a setter but no getter, and the user's own factory may set a proxy."""
+    """Return the library's client factory, which may set the user's proxy. It has no public getter."""
     return _http._GLOBAL_CLIENT_FACTORY
 
 
 @cache
 def _hook_into_clients() -> None:
-    """Hook the factory and not one client, since the library makes a new client after each failure to connect."""
+    """Add our hooks to every client that the library makes. It makes a new one after each failure to connect."""
     make_client = current_client_factory()
 
     def make_limited_client() -> httpx2.Client:
@@ -175,14 +179,14 @@ def _hook_into_clients() -> None:
 
 
 def _limit_silence(request: httpx2.Request) -> None:
-    """The library sets no time-out on listings, uploads or commits, and most of those calls accept none."""
+    """Give a request a time-out if it has none, as the library's listings, uploads and commits do not."""
     if _calls_in_progress and request.extensions.get("timeout", {}).get("read") is None:
         factor = 1 if request.method in ("GET", "HEAD") else _WRITE_TIMEOUT_FACTOR
         request.extensions["timeout"] = httpx2.Timeout(constants.HF_HUB_DOWNLOAD_TIMEOUT * factor).as_dict()
 
 
 def _refuse_long_wait(response: httpx2.Response) -> None:
-    """The library would sleep as long as a rate limit says, five times over, and ask a busy Hub to create for ever."""
+    """Raise where the library would wait out a long rate limit five times, or ask a busy Hub for ever."""
     if not _calls_in_progress:
         return
     is_limited = response.status_code == 429 and _asked_wait_s(response) > _LONGEST_WAIT_S

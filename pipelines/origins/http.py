@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from pathlib import Path
-from time import sleep, time
+from time import time
 from typing import TypeVar
 
 import httpx2
+import stamina
 
 from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.support.console import say
@@ -22,6 +23,8 @@ _ATTEMPTS_TO_CONNECT = 2
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 120
 _BY_HAND = (" Try again later, or download the files in a browser and pass their folder as ", Flag("--source-dir"), ".")
+
+stamina.instrumentation.set_on_retry_hooks([])  # by default it logs each retry to stdout, which is for results
 
 
 class SourceUnavailable(OpenFarmError):
@@ -128,29 +131,28 @@ def _get(client: httpx2.Client, url: str, headers: dict[str, str]) -> Iterator[h
 
 def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[], int] = lambda: 0) -> Answer:
     failures, furthest = 0, progress()
-    while True:
-        limit, pause = _ATTEMPTS, None
-        try:
-            return attempt()
-        except _TryAgain as error:
-            cause, pause = str(error), error.pause
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            cause = str(error).rstrip(".") or type(error).__name__
-            # With no network at all, say so at once.
-            if not furthest and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                limit = _ATTEMPTS_TO_CONNECT
+
+    def pause_after(error: BaseException) -> float | bool:
+        nonlocal failures, furthest
+        if not isinstance(error, _TryAgain | httpx2.HTTPError | httpx2.InvalidURL):
+            return False
+        # With no network at all, say so at once.
+        is_offline = not furthest and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
         # A long download may be cut off many times. Only attempts that get no further count against it.
         failures = 1 if progress() > furthest else failures + 1
         furthest = max(furthest, progress())
-        if pause is None:
-            pause = _FIRST_PAUSE_SECONDS * 2 ** (failures - 1)
+        cause = str(error).rstrip(".") or type(error).__name__
+        asked = error.pause if isinstance(error, _TryAgain) else None
+        pause: float = _FIRST_PAUSE_SECONDS * 2 ** (failures - 1) if asked is None else asked
         if pause > _LONGEST_PAUSE_SECONDS:
             raise SourceUnavailable(f"Gave up on {url} after {cause}: it asks for a wait of {pause:,.0f} s.", *_BY_HAND)
-        if failures >= limit:
+        if failures >= (_ATTEMPTS_TO_CONNECT if is_offline else _ATTEMPTS):
             raise SourceUnavailable(f"Gave up on {url} after {cause}.", *_BY_HAND)
         if pause >= 5:
             say(f"{url} gave {cause}. Waiting {pause:.0f} s.")
-        sleep(pause)
+        return pause
+
+    return stamina.RetryingCaller(attempts=None, timeout=None)(pause_after, attempt)
 
 
 def _retry_after(response: httpx2.Response) -> float | None:

@@ -1,11 +1,11 @@
-"""The calls that change a repository. Each can be made again after a failure without doing its work twice."""
+"""Changes a repository on the Hub. Each call can be made again after a failure without doing its work twice."""
 
 from functools import partial
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
 from data_contracts.errors import OpenFarmError
-from data_contracts.releases.hub_calls import ATTEMPTS, HubError, call_hub, wait_before_retry
+from data_contracts.releases.hub_calls import HubError, call_hub
 from data_contracts.releases.release import Release
 from pipelines.stages.published.plan import Plan, make_plan
 
@@ -17,14 +17,19 @@ def create_repository(repo: str, *, public: bool) -> None:
 
 def commit_release(release: Release, plan: Plan) -> str:
     """Make one commit on the planned head, and return the hash of a commit that holds the release."""
-    api, repo, purpose = HfApi(), plan.repo, f"commit to {plan.repo}"
+    api, repo = HfApi(), plan.repo
     additions = [CommitOperationAdd(name, release.fetch(name)) for name in plan.upload]
     # Uploads change nothing until a commit names them. The comment stands in for the repository's own .gitignore,
     # by which the library would silently leave files out of that commit.
     upload = partial(api.preupload_lfs_files, repo, additions, repo_type="dataset", gitignore_content="# nothing\n")
     call_hub(f"upload to {repo}", upload, attempts=1)
+    was_tried = False
 
     def commit() -> str:
+        nonlocal was_tried
+        if was_tried and (landed := _landed(release, plan)):
+            return landed
+        was_tried = True
         return api.create_commit(
             repo,
             [*additions, *(CommitOperationDelete(name, is_folder=False) for name in plan.delete)],
@@ -34,27 +39,20 @@ def commit_release(release: Release, plan: Plan) -> str:
             commit_description=f"Release {release.release_id}",
         ).oid
 
-    attempt = 1
-    while True:
-        try:
-            return call_hub(purpose, commit, attempts=1)
-        except HubError as error:
-            may_retry = error.retry_after_s is not None and attempt < ATTEMPTS
-            if may_retry:
-                wait_before_retry(purpose, error.retry_after_s or 0, attempt)
-            if landed := _landed(release, plan):
-                return landed
-            if not may_retry:
-                raise
-        attempt += 1
+    try:
+        return call_hub(f"commit to {repo}", commit)
+    except HubError:
+        if landed := _landed(release, plan):
+            return landed
+        raise
 
 
 def _landed(release: Release, plan: Plan) -> str | None:
-    """The head, if it holds the release: a commit that failed or timed out may still have been applied."""
+    """Return the head commit if it holds the release. A commit that failed or timed out may still have been applied."""
     try:
         now = make_plan(release, plan.repo)
     except HubError as error:
-        raise HubError(f"The commit to {plan.repo} failed, but may have been applied. {error}") from error
+        raise OpenFarmError(f"The commit to {plan.repo} failed, but may have been applied. {error}") from error
     if not now.needs_commit:
         return now.head
     if now.head != plan.head:

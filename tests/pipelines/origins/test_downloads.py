@@ -2,6 +2,7 @@ import hashlib
 import io
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,7 +41,7 @@ PIN = PinnedFile("the calls.zip", hashlib.md5(ARCHIVE).hexdigest())
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     waited = []
-    monkeypatch.setattr(http, "sleep", waited.append)
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=waited.append))  # by which stamina waits
     return waited
 
 
@@ -83,10 +84,10 @@ def test_a_verified_file_is_never_asked_for_again(zenodo, tmp_path, pauses, pin)
 
 
 @pytest.mark.parametrize("where", ["/api/records/7", "/content"])
-def test_a_rate_limit_is_waited_out(zenodo, tmp_path, pauses, where):
+def test_a_rate_limit_is_waited_out(zenodo, tmp_path, pauses, where, capsys):
     zenodo.intercept = fail_first(2, where, Response(b"<html>", 429, {"Retry-After": "1"}))
     assert fetch(zenodo.url, tmp_path) == (CLIPS, True)
-    assert pauses == [1, 1]
+    assert pauses == [1, 1] and capsys.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(("status", "requests"), [(429, 6), (503, 6), (403, 1), (404, 1), (410, 1)])

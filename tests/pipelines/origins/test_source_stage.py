@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,7 +51,7 @@ def test_the_files_of_other_datasets_are_not_taken(dataset, downloads, workspace
     [("catmeows", "zenodo.org/records/4008297"), ("horse_grimace", "data.mendeley.com/datasets/t8rtzcgwxm/3")],
 )
 def test_a_repository_out_of_reach_is_answered_with_its_page_and_the_ways_round(dataset, page, workspace, monkeypatch):
-    monkeypatch.setattr(http, "sleep", lambda seconds: None)
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=lambda seconds: None))
     with pytest.raises(http.SourceUnavailable) as failure:
         download_source(SOURCES[dataset], workspace, NOWHERE, NOWHERE, False)
     assert all(part in str(failure.value) for part in (page, "--source-dir", "--sample"))
