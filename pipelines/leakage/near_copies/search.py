@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_contracts.support.files import sha256
-from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.leakage.near_copies.audio import sound_similarity
 from pipelines.leakage.near_copies.images import picture_similarity
 from pipelines.leakage.near_copies.signature import Signature, evidence
@@ -56,14 +55,16 @@ class Search:
 
     def link(self, items: Set[int]) -> None:
         """Find enough pairs among these items to link all that a chain of near copies links."""
-        linked = DisjointSets(items)
+        from scipy.cluster.hierarchy import DisjointSet  # slow to import, and the media workers load this module
+
+        linked = DisjointSet(items)
         for one, other in self.pairs:
             if one in items and other in items:
-                linked.join(one, other)
+                linked.merge(one, other)
         for pair in self._proposed:
             one, other = pair
-            if one in items and other in items and linked.root(one) != linked.root(other) and self._is_near(pair):
-                linked.join(one, other)
+            if one in items and other in items and not linked.connected(one, other) and self._is_near(pair):
+                linked.merge(one, other)
 
     def _is_near(self, pair: tuple[int, int]) -> bool:
         if pair not in self._compared:

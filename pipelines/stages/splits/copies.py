@@ -9,21 +9,16 @@ from data_contracts.media.images import decode_image
 from data_contracts.releases.manifest import Drop, NearCopies
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Item, drop_item
-from pipelines.leakage.flat import FLAT_LEVELS, is_flat_picture
+from pipelines.leakage.flat import is_flat_picture, is_silent_row
 from pipelines.leakage.near_copies import Search
-
-_SAMPLE_LEVELS = 2**15
 
 
 def is_flat(item: Item, cache: Cache) -> bool:
-    """Whether a sound is silent, or a picture of one colour. Any two animals could have that in common."""
-    peak, rms = item.values.get("peak_abs_amplitude"), item.values.get("rms_energy")
+    """Return whether an item is a silent clip or a picture of one colour."""
     if item.has_signature or item.cache_key is None:
         return False
-    if isinstance(peak, float) and isinstance(rms, float):
-        # Silence may lie off zero.
-        variation = peak - rms if item.values["zero_crossing_rate"] == 0 else peak
-        return round(variation * _SAMPLE_LEVELS) <= FLAT_LEVELS
+    if isinstance(item.values.get("rms_energy"), float) and isinstance(item.values.get("peak_abs_amplitude"), float):
+        return is_silent_row(item.values)
     return is_flat_picture(decode_image(cache.require(item.cache_key).media["image"]))
 
 

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from data_contracts.errors import list_some
 from data_contracts.releases.manifest import KnownRow
 from pipelines.core.draft import Item
 from pipelines.core.recipe import Recipe
-from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.sources.source import Source
 from pipelines.stages.splits.fold_solver import choose_folds
 from pipelines.stages.splits.groups import Grouping
@@ -27,12 +28,11 @@ def solve_training_folds(
 ) -> tuple[dict[str, int], list[str]]:
     """The fold of each group of these training items, and warnings. Groups that a near copy joins share a fold."""
     group_of = {item.id: grouping.group_id(item) for item in items}
-    joined = DisjointSets(group_of.values())
+    joined = DisjointSet(group_of.values())
     for one, other in near_pairs:
         if one in group_of and other in group_of:
-            joined.join(group_of[one], group_of[other])
-    members = joined.members()
-    unit_of = {group: names[0] for names in members.values() for group in names}
+            joined.merge(group_of[one], group_of[other])
+    unit_of = {group: names[0] for names in map(sorted, joined.subsets()) for group in names}
 
     earlier: dict[str, Counter[int]] = defaultdict(Counter)
     for item in items:
@@ -51,7 +51,7 @@ def solve_training_folds(
     if was_asked_for and (made := len(set(folds.values())) + 1) < count:
         warnings.append(
             f"There are {made} folds, not {count}: the test side is one, and the training side has only "
-            f"{len(members)} group(s) that can be held out from each other."
+            f"{joined.n_subsets} group(s) that can be held out from each other."
         )
     if max(folds.values()) >= count:
         warnings.append(f"There are more than {count} folds, as groups keep those of the release that is extended.")

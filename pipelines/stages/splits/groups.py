@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from data_contracts.errors import Flag, OpenFarmError, list_some
 from pipelines.core.draft import Item
-from pipelines.leakage.disjoint_sets import DisjointSets
 
 _MOVABLE_SIDES = (None, "train", "test")
 
@@ -24,10 +25,11 @@ class Grouping:
     ) -> None:
         """`known_sides` is by a group's name, and `earlier_sides` by a row's id."""
         together = [*(item.groups for item in items), *links]
-        self._sets = DisjointSets(name for names in together for name in names)
+        self._sets = DisjointSet(name for names in together for name in names)
+        self._leaders: dict[str, str] = {}
         for first, *others in together:
             for name in others:
-                self._sets.join(first, name)
+                self._join(first, name)
         self._side = self._bound_sides(items, known_sides)
         self._side = self._sides_by_rows(items, earlier_sides) | self._side
         self._merges = self._join_by_copies(copies)
@@ -35,16 +37,16 @@ class Grouping:
         # A set is named after its member with the most rows, which is the widest unit.
         rows = Counter(name for item in items for name in item.groups)
         position = {name: index for item in items for index, name in enumerate(item.groups)}
-        members = self._sets.members()
+        members = {self._leader(names[0]): names for names in sorted(map(sorted, self._sets.subsets()))}
         self._name = {
-            root: min(names, key=lambda name: (-rows[name], -position.get(name, 0), name))
-            for root, names in members.items()
+            leader: min(names, key=lambda name: (-rows[name], -position.get(name, 0), name))
+            for leader, names in members.items()
         }
-        self.members = {self._name[root]: tuple(names) for root, names in members.items()}
-        self.fixed_sides = {self._name[root]: side for root, side in self._side.items()}
+        self.members = {self._name[leader]: tuple(names) for leader, names in members.items()}
+        self.fixed_sides = {self._name[leader]: side for leader, side in self._side.items()}
 
     def group_id(self, item: Item) -> str:
-        return self._name[self._sets.root(item.groups[0])]
+        return self._name[self._leader(item.groups[0])]
 
     def merge_warnings(self) -> list[str]:
         pairs = [" = ".join(f"{item.source_path} of {item.groups[-1]}" for item in pair) for pair in self._merges]
@@ -55,12 +57,22 @@ class Grouping:
             "If a copy is filed under the wrong animal, remove it."
         ]
 
+    def _leader(self, name: str) -> str:
+        """Return the name that stands for a set. Leaders order the merges, so SciPy must not choose them."""
+        root = self._sets[name]
+        return self._leaders.get(root, root)
+
+    def _join(self, one: str, other: str) -> None:
+        leader = self._leader(one)
+        self._sets.merge(one, other)
+        self._leaders[self._sets[one]] = leader
+
     def _bound_sides(self, items: Sequence[Item], known_sides: Mapping[str, str]) -> dict[str, str]:
         claims = {(name, side) for name, side in known_sides.items() if name in self._sets}
         claims |= {(item.groups[0], item.side) for item in items if item.side}
         first: dict[str, tuple[str, str]] = {}
         for name, side in sorted(claims):
-            other, other_side = first.setdefault(self._sets.root(name), (name, side))
+            other, other_side = first.setdefault(self._leader(name), (name, side))
             if other_side != side:
                 linking = sorted(
                     item.source_path
@@ -74,39 +86,39 @@ class Grouping:
                     Flag("--extend"),
                     ". The TOML file's extend counts as that too.",
                 )
-        return {root: side for root, (_, side) in first.items()}
+        return {leader: side for leader, (_, side) in first.items()}
 
     def _sides_by_rows(self, items: Sequence[Item], earlier_sides: Mapping[str, str]) -> dict[str, str]:
         """A group under a new name goes where most of its rows were."""
         rows: dict[str, Counter[str]] = defaultdict(Counter)
         for item in items:
             if item.id in earlier_sides:
-                rows[self._sets.root(item.groups[0])][earlier_sides[item.id]] += 1
-        return {root: "test" if count["test"] > count["train"] else "train" for root, count in rows.items()}
+                rows[self._leader(item.groups[0])][earlier_sides[item.id]] += 1
+        return {leader: "test" if count["test"] > count["train"] else "train" for leader, count in rows.items()}
 
     def _join_by_copies(self, copies: Iterable[Sequence[Item]]) -> list[tuple[Item, Item]]:
         """Returns the pair of copies behind each merge."""
         links: dict[tuple[str, str], tuple[Item, Item]] = {}
         for copy in copies:
-            item_of = {self._sets.root(item.groups[0]): item for item in copy}
+            item_of = {self._leader(item.groups[0]): item for item in copy}
             # One group stands for all that are bound alike, so that the links grow only with the copies.
             first: dict[str | None, str] = {}
-            pairs = [(first.setdefault(self._side.get(root), root), root) for root in sorted(item_of)]
+            pairs = [(first.setdefault(self._side.get(leader), leader), leader) for leader in sorted(item_of)]
             for one, other in [*pairs, *combinations(first.values(), 2)]:
                 links.setdefault((one, other), (item_of[one], item_of[other]))
 
         def order(pair: tuple[str, str]) -> tuple[bool, bool, tuple[str, str]]:
             """Free groups first. Then one that could follow either side follows the test side."""
-            sides = {self._side.get(root) for root in pair}
+            sides = {self._side.get(leader) for leader in pair}
             return sides != {None}, "test" not in sides, pair
 
         merges = []
         for pair in sorted(links, key=order):
-            one, other = map(self._sets.root, pair)
+            one, other = map(self._leader, pair)
             sides = {self._side.get(one), self._side.get(other)}
             # A free group may follow train or test, but a copy does not draw it into an extra split.
             if one != other and (len(sides) == 1 or (None in sides and sides.issubset(_MOVABLE_SIDES))):
-                self._sets.join(one, other)
+                self._join(one, other)
                 merges.append(links[pair])
                 if side := self._side.pop(other, None):
                     self._side[one] = side

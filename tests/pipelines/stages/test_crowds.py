@@ -3,12 +3,12 @@
 from itertools import combinations
 
 import pytest
+from scipy.cluster.hierarchy import DisjointSet
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.media.audio import Sound
 from pipelines.core.cache import Cache, Prepared
 from pipelines.core.draft import Item
-from pipelines.leakage.disjoint_sets import DisjointSets
 from pipelines.leakage.near_copies import audio_signature, find_pairs, search
 from pipelines.sources.samples.synthesis import call, random_for
 from pipelines.stages.splits.copies import drop_near_copies
@@ -25,11 +25,11 @@ def near_copies(workspace, clips, sides):
 
 
 def crowds(items, pairs):
-    linked = DisjointSets(items)
+    linked = DisjointSet(items)
     for one, other in pairs:
         if one in items and other in items:
-            linked.join(one, other)
-    return sorted(linked.members().values())
+            linked.merge(one, other)
+    return sorted(map(sorted, linked.subsets()))
 
 
 def test_a_crowd_is_compared_and_listed_once(workspace, monkeypatch):
@@ -56,8 +56,8 @@ def test_chains_lose_the_same_rows_and_link_the_same_folds_as_with_every_pair(wo
 
 
 def test_one_clip_under_many_animals_takes_a_step_for_each(monkeypatch):
-    steps, root = [], DisjointSets.root
-    monkeypatch.setattr(DisjointSets, "root", lambda *args: steps.append(None) or root(*args))
+    steps, leader = [], Grouping._leader
+    monkeypatch.setattr(Grouping, "_leader", lambda *args: steps.append(None) or leader(*args))
     items = [Item("same", f"{n}.wav", (f"goat={n}",), None, {}) for n in range(300)]
     grouping = Grouping(items, [], [items], {"goat=7": "train", "goat=8": "test", "goat=9": "test"}, {})
     assert sorted(map(len, grouping.members.values())) == [1, 299] and len(steps) < 10 * 300
