@@ -5,10 +5,10 @@ import json
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 
+from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
@@ -18,7 +18,7 @@ from pipelines.core.home import Home
 from pipelines.core.recipe import Recipe
 from pipelines.orchestration.assets import dataset_assets
 from pipelines.orchestration.graph import BUILD
-from pipelines.orchestration.history import shared_instance
+from pipelines.orchestration.instance import run_job, shared_instance
 from pipelines.orchestration.messages import StepFailed
 from pipelines.orchestration.outputs import run_folder, stored_path
 from pipelines.orchestration.resources import default_resources
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if failed else 0
 
 
-def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, Any]:
+def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, Value]:
     """The values of `--set`, typed. Each must mean something to one of the datasets at least."""
     usable = {
         key: None
@@ -76,11 +76,11 @@ def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, 
 
 
 def _materialize(
-    dataset: Dataset, changes: dict[str, Any], args: argparse.Namespace, instance: dg.DagsterInstance | None
+    dataset: Dataset, changes: dict[str, Value], args: argparse.Namespace, instance: dg.DagsterInstance | None
 ) -> Path:
     source = dataset.source
 
-    def changed(defaults: dict[str, Any]) -> dict[str, Any]:
+    def changed(defaults: dict[str, Value]) -> dict[str, Value]:
         return {key: value for key, value in changes.items() if key in defaults}
 
     config = {
@@ -91,14 +91,10 @@ def _materialize(
     }
     assets = dataset_assets(source, dataset.toml, is_fresh=True)[: len(BUILD)]
     resources = default_resources(args.source_dir, args.workers or 0, args.dask or "")
-    run_config = {
-        "ops": {f"{source.name}__{stage}": {"config": values} for stage, values in config.items()},
-        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-    }
-    job_name, run_id = f"build_{source.name}", str(uuid.uuid4())
-    job = dg.Definitions(assets, jobs=[dg.define_asset_job(job_name)], resources=resources).resolve_job_def(job_name)
+    ops = {f"{source.name}__{stage}": {"config": values} for stage, values in config.items()}
+    run_id = str(uuid.uuid4())
     try:
-        result = job.execute_in_process(run_config, instance=instance, run_id=run_id)
+        result = run_job(f"build_{source.name}", assets, instance, resources, ops, run_id)
     except StepFailed as failure:
         raise OpenFarmError(*failure.message) from None
     except dg.DagsterExecutionInterruptedError:

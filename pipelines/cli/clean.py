@@ -81,7 +81,7 @@ def _is_needed_by_a_run(home: Home, release_id: str) -> bool:
 
 
 def _show_in_dagster(home: Home) -> None:
-    from pipelines.orchestration.history import forget_removed, shared_instance  # slow to import
+    from pipelines.orchestration.instance import forget_removed, shared_instance  # slow to import
 
     with shared_instance() as instance:
         if instance:

@@ -73,7 +73,7 @@ def _choose_repo(release: Release, args: argparse.Namespace) -> str:
 
 
 def _show_in_dagster(release: Release, done: Published) -> None:
-    from pipelines.orchestration.history import record_published, shared_instance  # slow to import
+    from pipelines.orchestration.instance import record_published, shared_instance  # slow to import
 
     with shared_instance() as instance:
         if instance:

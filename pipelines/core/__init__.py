@@ -1,1 +1,1 @@
-"""What passes between the stages, and the home folder."""
+"""Holds the types that pass between the stages, the cache and the home folder."""

@@ -1,6 +1,7 @@
-"""A release in the making: what each stage hands to the next."""
+"""Defines what the stages hand to each other, and the reasons for which an item is dropped."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -41,7 +42,7 @@ _MAX_FAILED_PERCENT = 5
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A row to be. Its media waits in the cache."""
+    """Holds the values of a future row. Its media stays in the cache, under `cache_key`."""
 
     id: str
     source_path: str
@@ -53,28 +54,50 @@ class Item:
 
     @property
     def content_sha256(self) -> str | None:
-        """None for a table row."""
-        return str(content) if (content := self.values.get("content_sha256")) else None
+        """Return the hash of the decoded sound or picture, or None for a row of a table."""
+        content = self.values.get("content_sha256")
+        return str(content) if content else None
 
 
 @dataclass(frozen=True)
 class Draft:
+    """Holds what every stage knows of the release that is being made. Each stage's result carries one."""
+
     contract: Contract
     source: Provenance
     rows_in: int
     dropped: list[Drop]
-    recipe: dict[str, Value] = field(default_factory=dict)
-    items: list[Item] = field(default_factory=list)
-    splits: dict[str, list[Item]] = field(default_factory=dict)
-    sides: dict[str, str] = field(default_factory=dict)
-    folds: dict[str, int] = field(default_factory=dict)
-    merged: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    absent: list[KnownRow] = field(default_factory=list)
-    near_copies: NearCopies = field(default_factory=NearCopies)
-    links: list[tuple[str, ...]] = field(default_factory=list)
-    """Groups that belong together although no item says so, as when only an unlabelled row gives an animal's farm."""
     warnings: list[str] = field(default_factory=list)
-    """Of the stage that made this draft. Each stage sets its own."""
+    """These are from the latest stage alone."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Holds the result of the media stage: an item for each record whose file could be decoded."""
+
+    draft: Draft
+    items: list[Item]
+    links: list[tuple[str, ...]]
+    """The groups in each tuple stay together, although no item names them both."""
+    recipe: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Divided:
+    """Holds the result of the splits stage: the rows of each split, and the `Manifest` fields that it decides."""
+
+    draft: Draft
+    splits: dict[str, list[Item]]
+    recipe: dict[str, Value]
+    sides: dict[str, str]
+    folds: dict[str, int]
+    merged: dict[str, tuple[str, ...]]
+    absent: list[KnownRow]
+    near_copies: NearCopies
+
+    @property
+    def contract(self) -> Contract:
+        return self.draft.contract
 
 
 def drop(source_path: str, reason: Reason, detail: str = "") -> Drop:
@@ -85,12 +108,12 @@ def drop_item(item: Item, reason: Reason, detail: str) -> Drop:
     return Drop(source_path=item.source_path, reason=reason, detail=detail, content_sha256=item.content_sha256)
 
 
-def count_reasons(dropped: list[Drop] | tuple[Drop, ...]) -> dict[str, int]:
+def count_reasons(dropped: Iterable[Drop]) -> dict[str, int]:
     return dict(sorted(Counter(item.reason for item in dropped).items()))
 
 
 def refuse_if_many_failed(draft: Draft) -> None:
-    """A few odd items are normal. Many mean that these are not the files that the parser was written for."""
+    """Stop the build if no item has a label or over 5% cannot be read, as these are then the wrong files."""
     wanted = draft.rows_in - sum(item.reason in _NOT_WANTED for item in draft.dropped)
     failed = [item for item in draft.dropped if item.reason in _FAILURES]
     if not wanted:

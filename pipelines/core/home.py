@@ -1,4 +1,4 @@
-"""The folders in which builds keep their state."""
+"""Names the folders in which builds keep their state."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +22,19 @@ class Home:
 
     @property
     def work(self) -> Path:
-        """Half-done things. Nothing here is ever read as a release."""
+        """Return the folder for unfinished files. Nothing in it is ever read as a release."""
         return self.root / "work"
 
     @property
     def used(self) -> Path:
-        """A folder for each release, named by the start of its id. Each file holds the path of a run that read it."""
+        """Return the folder that notes, under the start of each release's id, the paths of the runs that read it."""
         return self.root / "used"
 
     def scores_of(self, release_id: str) -> Path:
-        """The runs of the `scores` asset. They go with their release."""
+        """Return the folder for the runs that the `scores` asset makes on a release."""
         return self.root / "scores" / release_id[:16]
 
     def guard(self) -> BaseFileLock:
-        """Held while releases are added or removed."""
+        """Return the lock that is held while releases are added or removed."""
         self.root.mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / "releases.guard")

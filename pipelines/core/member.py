@@ -1,4 +1,4 @@
-"""Source files, loose or inside zips. Nothing is ever unpacked under its own name, so nothing can escape."""
+"""Reads source files, loose or inside zips. None is unpacked under its name, so none can escape its folder."""
 
 import re
 import tempfile
@@ -21,27 +21,25 @@ _SMALL_BYTES = 4 * 2**20
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """Identifies one source file, which may lie inside a zip."""
+
     name: str
-    """Without folders, which differ between copies of an archive."""
     sha256: str
     size: int
     file: Path | None
-    """The file or its zip. None if it is listed but was not worth downloading."""
+    """This is the file or its zip. It is None for a file that was listed but not downloaded."""
     inner: str | None = None
+    """This is the path inside the zip."""
 
     def read(self) -> bytes:
         assert self.file is not None, f"{self.name} was never downloaded"
-        if self.inner is None:
-            data = self.file.read_bytes()
-        else:
-            with _opened_zip(self.file) as archive:
-                data = b"".join(inflate(archive, archive.getinfo(self.inner)))
+        data = self.file.read_bytes() if self.inner is None else b"".join(_blocks(self.file, self.inner))
         self._require_unchanged(sha256(data))
         return data
 
     @contextmanager
     def unpacked(self, scratch: Path) -> Iterator[Path | bytes]:
-        """The content: in memory if small, else as a file, which is removed again if it had to be made."""
+        """Yield the content as bytes if it is small, and else as a file, which is temporary if it was in a zip."""
         if (file := self.file) is None or self.size <= _SMALL_BYTES:
             yield self.read()
         elif self.inner is None:
@@ -51,8 +49,8 @@ class Member:
             scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 path = Path(folder, "member")
-                with _opened_zip(file) as archive, path.open("wb") as target:
-                    target.writelines(inflate(archive, archive.getinfo(self.inner)))
+                with path.open("wb") as target:
+                    target.writelines(_blocks(file, self.inner))
                 self._require_unchanged(file_digest(path))
                 yield path
 
@@ -67,13 +65,13 @@ def loose_members(paths: Iterable[tuple[str, Path]]) -> list[Member]:
 
 
 def members_of(path: Path, wants: Callable[[str], bool], cache: Cache | None = None) -> list[Member]:
-    """The wanted members of a zip, at any depth, or else the file itself."""
+    """Return the wanted files inside a zip, at any depth, or the file itself if it is not a zip."""
     if path.suffix.lower() != ".zip":
         return loose_members([(path.name, path)])
     with zip_errors(path), zipfile.ZipFile(path) as archive:
         wanted = _wanted(archive, wants)
         refuse_unsafe_zip(path, [info for _, info in wanted], path.stat().st_size)
-        # By name, as `Member` reads them: of two entries with one name, that gives the later.
+        # Of two entries with one name, `getinfo` gives the later, which is the one that `Member` will read.
         digests = member_digests(path, archive, [archive.getinfo(info.filename) for _, info in wanted], cache)
     return [
         Member(name, digest, info.file_size, path, info.filename)
@@ -87,17 +85,17 @@ def _wanted(archive: zipfile.ZipFile, wants: Callable[[str], bool]) -> list[tupl
 
 
 def content_digest(members: Iterable[Member]) -> str:
-    """The same for any packing of the same files."""
+    """Hash the names and contents of files, however they are packed or ordered."""
     return sha256("".join(sorted(f"{member.sha256} {member.name}\n" for member in members)))
 
 
-@contextmanager
-def _opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def _blocks(path: Path, inner: str) -> Iterator[bytes | bytearray]:
     with zip_errors(path):
-        yield _open_zip(path, path.stat().st_mtime_ns)
+        archive = _open_zip(path, path.stat().st_mtime_ns)
+        yield from inflate(archive, archive.getinfo(inner))
 
 
 @lru_cache(maxsize=2)
 def _open_zip(path: Path, _modified: int) -> zipfile.ZipFile:
-    """Kept open, as reading the directory of a large zip costs more than reading a member."""
+    """Open a zip and keep it open, as reading a large one's directory costs more than reading a member."""
     return zipfile.ZipFile(path)

@@ -1,4 +1,4 @@
-"""The choices that shape a release, which `--set` and the Launchpad can change."""
+"""Defines the choices that shape a release, which `--set` and Dagster's Launchpad can change."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -34,7 +34,7 @@ class Recipe(Frozen):
         return self.model_dump(exclude={"test_share", "folds"}) if medium == "audio" else {}
 
     def split_settings(self) -> dict[str, Value]:
-        """No share, where the source fixes every side."""
+        """Return the number of folds, and the test share unless the source fixes every side."""
         return self.model_dump(include={"test_share", "folds"}, exclude_none=True)
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":

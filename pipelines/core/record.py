@@ -1,4 +1,4 @@
-"""What a source's parser yields."""
+"""Defines what a source's parser yields."""
 
 from dataclasses import dataclass
 
@@ -8,20 +8,20 @@ from pipelines.core.member import Member
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One labelled item of a source, before its media is read."""
+    """Describes one labelled item of a source, before its media is read."""
 
     source_path: str
     groups: tuple[str, ...]
-    """Who or where it is from. Records that share any of these stay together."""
+    """These name the animal or the place. Records that share any of these stay together."""
     values: dict[str, Value]
     media: Member | None = None
     spectrogram: Member | None = None
-    """The source's own picture of the sound."""
+    """This is the authors' picture of the sound."""
     span: tuple[float, float] | None = None
-    """Start and end in seconds, for a call inside a longer recording."""
+    """A call inside a longer recording starts and ends at these seconds."""
     channel: int | None = None
-    """The channel that holds the call, counted from 1. By default all are mixed."""
+    """The call is in this channel, counted from 1. By default all are mixed."""
     side: str | None = None
-    """Set where the source fixes it; otherwise the solver decides."""
+    """The source may fix a record to train, test or an extra split. Otherwise the solver decides."""
     key: str = ""
-    """What tells a table row from the others. Its id comes from this, so it must leave the label out."""
+    """This tells a table's row from the others. Its id comes from this, so it must leave the label out."""

@@ -1,4 +1,4 @@
-"""Reading and hashing the files inside a zip."""
+"""Reads and hashes the files inside a zip."""
 
 import copy
 import hashlib
@@ -12,14 +12,14 @@ import deflate
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import sha256
-from pipelines.core.cache import Cache, Prepared
+from pipelines.core.cache import Cache, CacheEntry
 
 _AT_ONCE_BYTES = 32 * 2**20
 _ERRORS = (zipfile.BadZipFile, zlib.error, deflate.DeflateError, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
 def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes | bytearray]:
-    """A member's content, in blocks. libdeflate is twice as fast as zlib, but cannot stream."""
+    """Yield a member's content in blocks. A small one goes through libdeflate, which is faster but cannot stream."""
     if (
         info.compress_type == zipfile.ZIP_DEFLATED
         and info.file_size
@@ -46,7 +46,7 @@ def _at_once(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytearray:
 def member_digests(
     path: Path, archive: zipfile.ZipFile, infos: Sequence[zipfile.ZipInfo], cache: Cache | None
 ) -> list[str]:
-    """The SHA-256 of each. A zip is not inflated again while its times and its members' CRCs stay the same."""
+    """Return each member's SHA-256, from the cache if the zip's times and its members' CRCs are unchanged."""
     found = path.stat()
     directory = [(info.filename, info.header_offset, info.file_size, info.CRC) for info in infos]
     key = sha256(repr(["members", found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns, directory]))
@@ -60,7 +60,7 @@ def member_digests(
             hashed.update(block)
         digests.append(hashed.hexdigest())
     if cache:
-        cache.put(key, Prepared(media={"digests": " ".join(digests).encode()}))
+        cache.put(key, CacheEntry(media={"digests": " ".join(digests).encode()}))
     return digests
 
 

@@ -56,4 +56,4 @@ def find_moves(history: History, new: Release) -> Moves:
 def respelt_names(known: dict[str, str], names: set[str]) -> dict[str, str]:
     """For each new name that differs only in case or spacing from one that is gone, that one."""
     gone = {normalize(name): name for name in sorted(known) if name not in names}
-    return {name: gone[normalize(name)] for name in names - known.keys() if normalize(name) in gone}
+    return {name: gone[normalize(name)] for name in sorted(names - known.keys()) if normalize(name) in gone}

@@ -1,4 +1,4 @@
-"""One chain of assets for each source. Each wraps a plain function, and stores what that gives."""
+"""Wraps each stage in a Dagster asset, which stores the stage's result for the next one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -12,15 +12,22 @@ from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.releases.lock import read_pins
 from data_contracts.releases.release import open_folder
 from data_contracts.support.files import file_digest
-from pipelines.core.draft import Draft, count_reasons
+from pipelines.core.draft import Decoded, Divided, count_reasons
 from pipelines.leakage.gates import GATES, GateResult, GatesFailed
 from pipelines.orchestration import metadata, versions
 from pipelines.orchestration.configs import ExtendConfig, PublishedConfig, ReleaseConfig, SourceConfig, recipe_config
 from pipelines.orchestration.graph import BUILD, asset_key, earlier_stages
-from pipelines.orchestration.history import leave_as_it_was
+from pipelines.orchestration.instance import leave_as_it_was
 from pipelines.orchestration.messages import expected_failures, log, warn
-from pipelines.orchestration.outputs import find_input, load_input, made_in_this_run, run_folder, save_output
-from pipelines.orchestration.own_files import CheckedSource, check_source, require_unchanged
+from pipelines.orchestration.metadata import materialized
+from pipelines.orchestration.outputs import (
+    find_input,
+    load_output,
+    made_in_this_run,
+    output_path,
+    run_folder,
+    save_output,
+)
 from pipelines.orchestration.resources import Compute, Hub, Repositories, Workspace
 from pipelines.orchestration.scores import score_release
 from pipelines.sources.source import Source
@@ -48,7 +55,7 @@ def build_job(name: str) -> Any:  # Dagster does not export the type
 
 
 def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool = False) -> list[dg.AssetsDefinition]:
-    """source, records, media, splits, release, scores and published, in that order.
+    """Return a dataset's assets: source, records, media, splits, release, scores and published, in that order.
 
     A user's source is read again from `toml` when an asset runs, unless it `is_fresh`: loaded for this one run.
     """
@@ -80,7 +87,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
     def source_files(
         context: Context, config: SourceConfig, workspace: Workspace, repositories: Repositories
     ) -> Result:
-        """The source's files, checked against their pins."""
+        """Get the source's files, and check them against the pinned checksums."""
         home, allow = workspace.home, config.allow_unverified
         with expected_failures(name):
             read_pins(workspace.lock_path(synthetic=config.sample))  # damage should not wait for an hour's download
@@ -89,67 +96,66 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
                 _tag_as_synthetic(context)
                 files = generate_sample(source, run_folder(home, context.run.run_id) / name)
             elif repositories.source_dir:
-                files = read_source_dir(
-                    source, Path(repositories.source_dir).expanduser().absolute(), allow, home.cache
-                )
+                source_dir = Path(repositories.source_dir).expanduser().absolute()
+                files = read_source_dir(source, source_dir, allow, home.cache)
             else:
                 files = download_source(
                     source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow, home.cache
                 )
             log(context, f"{len(files.members):,} source file(s); {files.check}")
             warn(context, files.warnings)
-            checked = check_source(source, files)
-            return _result(checked.version, metadata.of_source(files), path=save_output(context, home, checked))
+            checked = versions.CheckedSource(files, versions.of_source(source, files))
+            path = save_output(output_path(context, home), checked)
+            return materialized(checked.version, metadata.of_source(files), path=path)
 
     @stage("records")
     def records(context: Context, workspace: Workspace) -> Result:
-        """Labels and groups, parsed from file names and tables."""
+        """Read the labels and groups from file names and tables."""
         with expected_failures(name):
-            source, checked = current(), load_input(upstream(context, workspace), CheckedSource)
+            source, checked = current(), load_output(upstream(context, workspace), versions.CheckedSource)
             if not is_fresh:
-                require_unchanged(source, checked)
+                versions.require_unchanged(source, checked)
             parsed = parse_source(source, checked.files)
             warn(context, parsed.draft.warnings)
-            path = save_output(context, workspace.home, parsed)
-            return _result(versions.of_records(parsed), metadata.of_records(parsed), path=path)
+            path = save_output(output_path(context, workspace.home), parsed)
+            return materialized(versions.of_records(parsed), metadata.of_records(parsed), path=path)
 
     @stage("media")
     def media(context: Context, config: MediaConfig, workspace: Workspace, compute: Compute) -> Result:
-        """Clips, pictures, spectrograms and measurements, cached by content and recipe."""
+        """Make the clips, pictures, spectrograms and measurements, or take them from the cache."""
         home = workspace.home
         with expected_failures(name):
             recipe = loaded.recipe.changed(config.model_dump())
-            parsed = load_input(upstream(context, workspace), Parsed)
+            parsed = load_output(upstream(context, workspace), Parsed)
             executor = partial(open_executor, compute.workers, compute.dask_address)
-            draft, decoded = prepare_media(parsed, recipe, home.cache, run_folder(home, context.run.run_id), executor)
-            log(context, f"{len(draft.items):,} items; {decoded:,} file(s) decoded")
-            warn(context, draft.warnings)
-            path = save_output(context, home, draft)
-            return _result(versions.of_draft(draft), metadata.of_media(draft, decoded, home), path=path)
+            decoded, count = prepare_media(parsed, recipe, home.cache, run_folder(home, context.run.run_id), executor)
+            log(context, f"{len(decoded.items):,} items; {count:,} file(s) decoded")
+            warn(context, decoded.draft.warnings)
+            path = save_output(output_path(context, home), decoded)
+            return materialized(file_digest(path), metadata.of_media(decoded, count, home), path=path)
 
     @stage("splits")
     def splits(context: Context, config: SplitsConfig, workspace: Workspace) -> Result:
-        """Whole groups on each side, without copies, and the balanced subsets."""
+        """Drop copies, put whole groups into training or test, and pick the balanced subsets."""
         home = workspace.home
         with expected_failures(name):
-            draft = load_input(upstream(context, workspace), Draft)
+            decoded = load_output(upstream(context, workspace), Decoded)
             # The classes are those that were read, whatever a user's table says by now.
-            source = replace(current(), contract=draft.contract)
+            source = replace(current(), contract=decoded.draft.contract)
             recipe = source.recipe.changed(config.model_dump(exclude={"extend"}))
             earlier = Extended()
             if reference := config.extend or source.extend:
-                lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
-                earlier = read_extended(reference, draft, home=home, lock_path=lock_path)
-            draft = split_items(draft, source, recipe, home.cache, earlier)
+                lock_path = workspace.lock_path(synthetic=decoded.draft.source.synthetic)
+                earlier = read_extended(reference, decoded, home, lock_path)
+            divided = split_items(decoded, source, recipe, home.cache, earlier)
             if earlier.name:
                 log(context, f"kept the sides of {earlier.name}")
-            if draft.dropped:
-                reasons = ", ".join(f"{count:,} {reason}" for reason, count in count_reasons(draft.dropped).items())
-                log(context, f"dropped {reasons} (manifest.json names each)")
-            warn(context, draft.warnings)
-            log(context, f"held out: {overview.held_out_groups(draft)}")
-            shown = metadata.of_splits(draft, earlier.name)
-            return _result(versions.of_draft(draft), shown, path=save_output(context, home, draft))
+            if reasons := [f"{count:,} {reason}" for reason, count in count_reasons(divided.draft.dropped).items()]:
+                log(context, f"dropped {', '.join(reasons)} (manifest.json names each)")
+            warn(context, divided.draft.warnings)
+            log(context, f"held out: {overview.held_out_groups(divided)}")
+            path = save_output(output_path(context, home), divided)
+            return materialized(file_digest(path), metadata.of_splits(divided, earlier.name), path=path)
 
     @stage(
         "release",
@@ -158,36 +164,40 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             for gate, description in GATES.items()
         ],
     )
-    def release(context: Context, config: ReleaseConfig, workspace: Workspace) -> Iterator[Any]:
-        """The release folder, which exists and is pinned only if it passed every gate."""
+    def release(
+        context: Context, config: ReleaseConfig, workspace: Workspace
+    ) -> Iterator[Result | dg.AssetCheckResult]:
+        """Write the release folder, and keep and pin it only if it passes every check."""
         with expected_failures(name):
             path = upstream(context, workspace)
-            draft = load_input(path, Draft)
-            lock_path = workspace.lock_path(synthetic=draft.source.synthetic)
+            divided = load_output(path, Divided)
+            lock_path = workspace.lock_path(synthetic=divided.draft.source.synthetic)
             key = versions.digest(["release", versions.installation_version(), file_digest(path)])
             try:
-                made = make_release(draft, workspace.home, lock_path, update_lock=config.update_lock, cache_key=key)
+                made = make_release(divided, workspace.home, lock_path, update_lock=config.update_lock, cache_key=key)
             except GatesFailed as failure:
                 yield from map(_check_result, failure.results)
                 raise
         warn(context, made.warnings)
-        yield _result(made.release_id, metadata.of_release(draft, made), folder=made.folder)
+        yield materialized(made.release_id, metadata.of_release(divided, made), folder=made.folder)
         yield from map(_check_result, made.gates)
 
     @stage("scores")
     def scores(context: Context, workspace: Workspace) -> Result:
-        """The feature baseline on every fold, beside the controls that are denied the call itself."""
+        """Score the feature baseline on every fold, beside the controls, which are not given the call itself."""
         with expected_failures(name):
             built = open_folder(upstream(context, workspace))
             if built.synthetic:
                 _tag_as_synthetic(context)
             scored = score_release(built, workspace.home)
             log(context, f"scores\n{scored.printed}")
-            return _result(versions.of_scores(scored.tasks), metadata.of_scores(built, scored), report=scored.report)
+            return materialized(
+                versions.of_scores(scored.tasks), metadata.of_scores(built, scored), report=scored.report
+            )
 
     @stage("published", output_required=False)
-    def published(context: Context, config: PublishedConfig, workspace: Workspace, hub: Hub) -> Iterator[Any]:
-        """The release on the Hugging Face Hub. A run that also builds it needs a namespace or repo to publish."""
+    def published(context: Context, config: PublishedConfig, workspace: Workspace, hub: Hub) -> Iterator[Result]:
+        """Publish the release to the Hugging Face Hub. A run that also builds it needs a namespace or repo for that."""
         if not (config.repo or hub.namespace) and made_in_this_run(context, asset_key(name, "release")):
             cause = "not published: a run that also builds publishes only with "
             log(context, cause, Flag("--namespace"), " or ", Flag("--repo"))
@@ -223,18 +233,13 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
             leave_as_it_was(context)
         else:
             shown = metadata.of_published(built, done.repo, str(done.commit), outcome)
-            yield _result(f"{done.repo}@{done.commit}", shown)
+            yield materialized(f"{done.repo}@{done.commit}", shown)
 
     return [source_files, records, media, splits, release, scores, published]
 
 
 def _tag_as_synthetic(context: Context) -> None:
     context.instance.add_run_tags(context.run.run_id, {"data": "synthetic"})
-
-
-def _result(data_version: str, shown: dict[str, Any], **stored: Path) -> Result:
-    paths = {key: dg.MetadataValue.path(path) for key, path in stored.items()}
-    return dg.MaterializeResult(data_version=dg.DataVersion(data_version), metadata=shown | paths)
 
 
 def _check_result(gate: GateResult) -> dg.AssetCheckResult:

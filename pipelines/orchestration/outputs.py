@@ -1,42 +1,67 @@
-"""The assets store their own files. A materialization says where, and the next asset reads it from there."""
+"""Saves each asset's result as a file, and finds it again for the next asset through Dagster's record."""
 
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import dagster as dg
 from pydantic import TypeAdapter, ValidationError
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import atomic_file
-from pipelines.core.draft import Draft
+from pipelines.core.draft import Decoded, Divided, Item
 from pipelines.core.home import Home
-from pipelines.orchestration.draft_lines import draft_lines, read_draft
 from pipelines.orchestration.graph import asset_key, earlier_stages
 
 Output = TypeVar("Output")
-DATA_VERSION_TAG = "dagster/data_version"
+
+# Dagster gives an asset's data version in this tag alone.
+_DATA_VERSION_TAG = "dagster/data_version"
+_ITEM = TypeAdapter(Item)
 
 
 def run_folder(home: Home, run_id: str) -> Path:
-    """Each run has its own, so that two builds can share a home."""
+    """Return the folder for one run's files, so that two builds can share a home."""
     return home.work / run_id
 
 
-def save_output(context: dg.AssetExecutionContext, home: Home, output: object) -> Path:
-    path = run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.jsonl"
+def output_path(context: dg.AssetExecutionContext, home: Home) -> Path:
+    return run_folder(home, context.run.run_id) / f"{'.'.join(context.asset_key.path)}.jsonl"
+
+
+def save_output(path: Path, output: object) -> Path:
+    """Write a stage's result as JSON, with each item on a line of its own and an empty line after each list of items.
+
+    Read as one document, a large result would take four times the memory.
+    """
+    adapter = TypeAdapter(type(output))
     with atomic_file(path, durable=False) as file:
-        file.writelines(
-            draft_lines(output) if isinstance(output, Draft) else [TypeAdapter(type(output)).dump_json(output)]
-        )
+        rest = adapter.dump_json(output, exclude={"items": {"__all__"}, "splits": {"__all__": {"__all__"}}})
+        file.write(rest + b"\n")
+        for items in _item_lists(output):
+            file.writelines(_ITEM.dump_json(item) + b"\n" for item in items)
+            file.write(b"\n")
     return path
 
 
-def load_input(path: Path, kind: type[Output]) -> Output:
+def load_output(path: Path, kind: type[Output]) -> Output:
+    by_id: dict[str, Item] = {}
     try:
         with path.open("rb") as file:
-            return cast(Output, read_draft(file)) if kind is Draft else TypeAdapter(kind).validate_json(file.read())
+            output = TypeAdapter(kind).validate_json(file.readline())
+            for items in _item_lists(output):
+                for item in map(_ITEM.validate_json, iter(file.readline, b"\n")):
+                    # To save memory, an item that is in two splits is held once.
+                    first = by_id.setdefault(item.id, item)
+                    items.append(first if first == item else item)
     except ValidationError as error:
         raise OpenFarmError(f"{path} is damaged. Materialize the earlier assets again.") from error
+    return output
+
+
+def _item_lists(output: object) -> list[list[Item]]:
+    if isinstance(output, Divided):
+        return list(output.splits.values())
+    return [output.items] if isinstance(output, Decoded) else []
 
 
 def stored_path(materialization: dg.AssetMaterialization) -> Path | None:
@@ -55,7 +80,7 @@ def made_in_this_run(context: dg.AssetExecutionContext, key: dg.AssetKey) -> dg.
 
 
 def find_input(context: dg.AssetExecutionContext, home: Home, code_versions: dict[str, str]) -> Path:
-    """What the stage before stored: in this run if it ran here, as another run may have other settings."""
+    """Return the path of what the previous stage stored, preferring this run's, as another may have other settings."""
     name, stage = context.asset_key.path
     key = asset_key(name, earlier_stages(stage)[-1])
     advice = f"Materialize it first, or launch the job build_{name}."
@@ -70,7 +95,7 @@ def find_input(context: dg.AssetExecutionContext, home: Home, code_versions: dic
 
 
 def _why_unsynced(context: dg.AssetExecutionContext, key: dg.AssetKey, code_version: str) -> str | None:
-    """What is built on an Unsynced asset would pass for current, since Dagster records the newest versions with it."""
+    """Return why an asset is Unsynced, if it is. Dagster would show anything that is built on it as current."""
     provenance = context.get_asset_provenance(key)
     if provenance is None:
         return None
@@ -78,6 +103,6 @@ def _why_unsynced(context: dg.AssetExecutionContext, key: dg.AssetKey, code_vers
     for earlier in (asset_key(name, earlier) for earlier in earlier_stages(stage)):
         # An input that was cleaned away has not changed.
         now, then = latest(context.instance, earlier), provenance.input_data_versions.get(earlier)
-        if now and then and (now.tags or {}).get(DATA_VERSION_TAG) != then.value:
+        if now and then and (now.tags or {}).get(_DATA_VERSION_TAG) != then.value:
             return f"{earlier.to_user_string()} has changed"
     return "its code or the dataset's TOML file has changed" if provenance.code_version != code_version else None

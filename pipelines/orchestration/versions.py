@@ -1,9 +1,7 @@
-"""What Dagster compares to tell whether an asset is Unsynced. No version depends on a path, a run or the time."""
+"""Computes the versions of code and data by which Dagster tells whether an asset is Unsynced."""
 
-import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,11 +9,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from data_contracts.errors import OpenFarmError
 from data_contracts.releases.manifest import Drop
 from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
-from pipelines.core.draft import Draft, Item
-from pipelines.core.member import Member, content_digest
+from pipelines.core.member import content_digest
 from pipelines.core.record import Record
 from pipelines.intake.config import read_config
 from pipelines.origins.origin import SourceFiles
@@ -38,12 +36,20 @@ _CODE = {
 }
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "soundfile", "pillow", "pyarrow", "datasets", "pyyaml")
 _SHARED_CODE = ("pipelines.core", "data_contracts.contract", "data_contracts.columns")
-_MEMBER_PLACE = {field.name for field in fields(Member)} - {"name", "sha256"}
-_RECORD_PLACES = {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}
+_MEMBER_PLACE = {"size", "file", "inner"}
+_RECORD_PLACES = {"__all__": {"media": _MEMBER_PLACE, "spectrogram": _MEMBER_PLACE}}
+
+
+@dataclass(frozen=True)
+class CheckedSource:
+    """Holds the result of the source stage, with the data version that it had then."""
+
+    files: SourceFiles
+    version: str
 
 
 def code_versions(source: Source, toml: Path | None) -> dict[str, str]:
-    """By stage: of its code, and of the dataset's own settings that bear on it or on an earlier stage."""
+    """Return for each stage a hash of its code, and of the dataset's settings that bear on it or an earlier stage."""
     media, splits = source.recipe.media_settings(source.contract.medium), source.recipe.split_settings()
     described = read_config(toml).model_dump(mode="json", exclude={*media, *splits, "extend"}) if toml else None
     added = {"source": described, "media": media, "splits": [splits, source.extend]}
@@ -60,7 +66,7 @@ def published_code_version() -> str:
 
 @cache
 def installation_version() -> str:
-    """Of all our code and the libraries that compute or write. A stored result is used again only under the same."""
+    """Hash all our code and the versions of the libraries that compute or write, as a key for stored results."""
     libraries = list(map(version, _LIBRARIES))
     return digest([libraries, code_digest("data_contracts", "pipelines", "evals")])[:12]
 
@@ -68,23 +74,27 @@ def installation_version() -> str:
 def of_source(source: Source, files: SourceFiles) -> str:
     content: list[object] = [content_digest(files.members), files.verified, files.synthetic]
     if source.origin.local_names is not None:  # a user's table is not among the files
-        rows = list(source.parse(files.members))
-        content += [
-            _of_rows(Record | Drop, rows, _RECORD_PLACES),
-            source.contract.model_dump(mode="json"),
-            sorted(source.links),
-        ]
+        rows = TypeAdapter(list[Record | Drop]).dump_json(list(source.parse(files.members)), exclude=_RECORD_PLACES)
+        content += [sha256(rows), source.contract.model_dump(mode="json"), sorted(source.links)]
     return digest(content)
 
 
+def require_unchanged(source: Source, checked: CheckedSource) -> None:
+    """Refuse to go on if the user's table or files have changed since the source stage."""
+    if (names := source.origin.local_names) is None:
+        return
+    if (
+        names != {member.name for member in checked.files.members}
+        or of_source(source, checked.files) != checked.version
+    ):
+        raise OpenFarmError(
+            f"{source.name}/source is stale: the dataset's table or files have changed since it was made. "
+            f"Materialize it and what follows, or launch the job build_{source.name}."
+        )
+
+
 def of_records(parsed: Parsed) -> str:
-    return digest([of_draft(parsed.draft), _of_rows(Record, parsed.records, _RECORD_PLACES)])
-
-
-def of_draft(draft: Draft) -> str:
-    rest = TypeAdapter(Draft).dump_python(draft, mode="json", exclude={"warnings", "items", "splits"})
-    splits = {split: _of_rows(Item, items) for split, items in draft.splits.items()}
-    return digest([rest, _of_rows(Item, draft.items), splits])
+    return sha256(TypeAdapter(Parsed).dump_json(parsed, exclude={"records": _RECORD_PLACES, "draft": {"warnings"}}))
 
 
 def of_scores(tasks: dict[str, dict[str, Any]]) -> str:
@@ -93,11 +103,3 @@ def of_scores(tasks: dict[str, dict[str, Any]]) -> str:
 
 def digest(content: object) -> str:
     return sha256(json.dumps(content, sort_keys=True))
-
-
-def _of_rows(kind: Any, rows: Sequence[object], exclude: dict[str, set[str]] | None = None) -> str:
-    """Row by row, as the JSON of them all would be the peak of a large build's memory."""
-    adapter, hashed = TypeAdapter(kind), hashlib.sha256()
-    for row in rows:
-        hashed.update(json.dumps(adapter.dump_python(row, mode="json", exclude=exclude), sort_keys=True).encode())
-    return hashed.hexdigest()

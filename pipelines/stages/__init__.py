@@ -1,1 +1,1 @@
-"""One place for each asset: source, records, media, splits, release and published. All are plain functions."""
+"""Holds the steps of a build as plain functions: source, records, media, splits, release and published."""

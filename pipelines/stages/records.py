@@ -1,4 +1,4 @@
-"""The records stage: parse a source's files, and compare what came out with what was published."""
+"""Parses a source's files into records, and compares their counts with the published ones. This is the second stage."""
 
 import json
 from collections import Counter
@@ -17,6 +17,7 @@ from pipelines.sources.source import Source
 class Parsed:
     draft: Draft
     records: list[Record]
+    links: list[tuple[str, ...]]
 
 
 def parse_source(source: Source, files: SourceFiles) -> Parsed:
@@ -53,9 +54,9 @@ def parse_source(source: Source, files: SourceFiles) -> Parsed:
         verified=verified,
         synthetic=files.synthetic,
     )
-    draft = Draft(contract, provenance, len(entries), dropped, links=list(source.links), warnings=warnings)
+    draft = Draft(contract, provenance, len(entries), dropped, warnings)
     refuse_if_many_failed(draft)
-    return Parsed(draft, records)
+    return Parsed(draft, records, list(source.links))
 
 
 def _difference_from_expected(source: Source, records: list[Record]) -> str:
@@ -68,7 +69,7 @@ def _difference_from_expected(source: Source, records: list[Record]) -> str:
 
 
 def _digest(record: Record) -> str:
-    """Of what was read and not of its container, so that a repack or a table saved anew changes nothing."""
+    """Hash what was read, so that packing the files again or saving a table again changes nothing."""
     files = [member.sha256 for member in (record.media, record.spectrogram) if member]
     read = [record.source_path, record.groups, record.values, record.span, files]
     return sha256(json.dumps([*read, record.channel] if record.channel else read, sort_keys=True))

@@ -1,1 +1,1 @@
-"""The media stage: decode, cut, measure and draw each file once, on as many workers as there are."""
+"""Decodes, cuts, measures and draws each file once, on as many workers as there are. This is the third stage."""

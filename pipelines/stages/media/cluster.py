@@ -1,4 +1,4 @@
-"""Work on a Dask cluster, which may lose its workers or its scheduler on the way."""
+"""Runs work on a Dask cluster, and notices if it loses its workers or its scheduler."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ def on_dask(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise OpenFarmError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
     for part in ("client", "batched", "core", "comm", "comm.tcp", "utils"):
-        logging.getLogger(f"distributed.{part}").addFilter(_is_no_lost_connection)
+        logging.getLogger(f"distributed.{part}").addFilter(_is_worth_logging)
     executor = _WatchedExecutor(client, address)
     try:
         yield executor
@@ -43,17 +43,17 @@ def on_dask(address: str) -> Iterator[Executor]:
         raise OpenFarmError("Dask workers kept dying on the same files. See their logs, and build again.") from error
     finally:
         executor.shutdown()
-        with suppress(OSError):  # a lost scheduler takes no leave
+        with suppress(OSError):  # the scheduler may be gone
             client.close(timeout=_CLOSE_SECONDS)
 
 
-def _is_no_lost_connection(record: logging.LogRecord) -> bool:
-    """Whatever the client was doing when its scheduler went logs a traceback, which would bury our message."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Filter out the tracebacks that Dask logs when its scheduler goes, which would bury our message."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError | OSError))
 
 
 class _WatchedExecutor(Executor):
-    """Fails its futures when the cluster cannot finish them. Dask's own would wait for ever."""
+    """Fails its futures when the cluster cannot finish them, where Dask's executor would wait for ever."""
 
     def __init__(self, client: "Client", address: str) -> None:
         self._client, self._address = client, address

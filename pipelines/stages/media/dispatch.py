@@ -1,4 +1,4 @@
-"""Getting results for inputs: from the cache, or else from workers, which start only if there is work."""
+"""Hands the files that the cache lacks to workers, in batches."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,19 +8,20 @@ from dataclasses import dataclass, field
 
 from data_contracts.contract import Value
 from data_contracts.support.progress import progress_bar
-from pipelines.core.cache import Prepared
+from pipelines.core.cache import CacheEntry, Notes
 from pipelines.core.draft import Reason
-from pipelines.stages.media.notes import Notes, split_notes
 from pipelines.stages.media.worker import MediaInput, WorkerConfig, prepare_batch
 
 # Enough work to outweigh handing it over, and little enough to share out evenly.
 _BATCH_FILES = 32
 _BATCH_BYTES = 8 * 2**20
 
+OpenExecutor = Callable[[], AbstractContextManager[Executor]]
+
 
 @dataclass(frozen=True, slots=True)
-class Result:
-    """A cache entry without its media, which would not fit in memory."""
+class MediaResult:
+    """Holds a cache entry without its media, which would not fit in memory for a whole dataset."""
 
     key: str | None = None
     values: dict[str, Value] = field(default_factory=dict)
@@ -30,25 +31,19 @@ class Result:
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        config: WorkerConfig,
-        title: str,
-        executor: Callable[[], AbstractContextManager[Executor]],
-        stack: ExitStack,
-    ) -> None:
-        """The executor stays open until `stack` closes."""
-        self._config, self._title, self._open_executor, self._stack = config, title, executor, stack
-        self._pool: Executor | None = None
-        self.computed: set[str] = set()
-        """The keys that the cache lacked."""
+    """Gets results from the cache, and starts workers for those that it lacks. They run until `stack` closes."""
 
-    def results(self, inputs: Iterable[MediaInput]) -> dict[str, Result]:
-        """By key."""
+    def __init__(self, config: WorkerConfig, title: str, open_executor: OpenExecutor, stack: ExitStack) -> None:
+        self._config, self._title, self._open_executor, self._stack = config, title, open_executor, stack
+        self._pool: Executor | None = None
+        self.computed_keys: set[str] = set()
+
+    def results(self, inputs: Iterable[MediaInput]) -> dict[str, MediaResult]:
+        """Return the result for each input, by its key."""
         cache, results, missing = self._config.cache, {}, []
         for key, media_input in {media_input.key: media_input for media_input in inputs}.items():
-            if prepared := cache.get(key):
-                results[key] = _result(key, prepared)
+            if entry := cache.get(key):
+                results[key] = _result(key, entry)
             else:
                 missing.append(media_input)
         if missing:
@@ -59,16 +54,16 @@ class Dispatcher:
                 for done in as_completed(batches):
                     bar.update(done.result())
                     results |= {each.key: _result(each.key, cache.require(each.key)) for each in batches[done]}
-            self.computed.update(each.key for each in missing)
+            self.computed_keys.update(each.key for each in missing)
         return results
 
 
-def _result(key: str, prepared: Prepared) -> Result:
-    return Result(key, *split_notes(prepared.values), prepared.signature is not None, prepared.failure)
+def _result(key: str, entry: CacheEntry) -> MediaResult:
+    return MediaResult(key, entry.values, entry.notes, entry.signature is not None, entry.failure)
 
 
 def _batches(inputs: list[MediaInput]) -> Iterator[list[MediaInput]]:
-    """The calls of one recording stay together and in order, so that it is read once."""
+    """Yield batches in which the calls of one recording stay together and in order, so that it is read once."""
     by_file = defaultdict(list)
     for media_input in inputs:
         by_file[media_input.media.sha256].append(media_input)

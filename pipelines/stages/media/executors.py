@@ -1,4 +1,4 @@
-"""Where the per-file work runs: in this process, in local ones, or on a Dask cluster."""
+"""Opens the place where the work on each file runs: this process, local processes or a Dask cluster."""
 
 import multiprocessing
 import os
@@ -16,7 +16,7 @@ _MOST_DEFAULT_WORKERS = 8
 
 
 def open_executor(workers: int = 0, dask_address: str | None = None) -> AbstractContextManager[Executor]:
-    """`workers=0` takes one for each processor."""
+    """Open the Dask cluster if there is an address, and else local workers. `workers=0` gives one per processor."""
     if dask_address:
         return on_dask(dask_address)
     return _locally(workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
@@ -44,7 +44,7 @@ def _locally(workers: int) -> Iterator[Executor]:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the build, and end when it does, even if it is killed."""
+    """Make a worker ignore Ctrl-C, which the build handles, and end when the build does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def wait() -> None:

@@ -1,10 +1,9 @@
-"""From records to items: prepare the files that the cache lacks, and collect the measurements."""
+"""Turns records into items, by preparing each one's media and collecting the measurements."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,28 +11,24 @@ from data_contracts.errors import list_some
 from data_contracts.media.findings import Finding
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache
-from pipelines.core.draft import Draft, Item, drop, refuse_if_many_failed
+from pipelines.core.draft import Decoded, Item, drop, refuse_if_many_failed
 from pipelines.core.recipe import RECIPE_VERSION, Recipe
 from pipelines.core.record import Record
-from pipelines.stages.media.dispatch import Dispatcher, Result
+from pipelines.stages.media.dispatch import Dispatcher, MediaResult, OpenExecutor
 from pipelines.stages.media.shared_scale import on_shared_scale
 from pipelines.stages.media.twins import find_twins, join_twins, opening_inputs, sound_links, twin_warnings
-from pipelines.stages.media.worker import MediaInput, WorkerConfig, library_versions
+from pipelines.stages.media.worker import MediaInput, WorkerConfig, worker_versions
 from pipelines.stages.records import Parsed
 
 
 def prepare_media(
-    parsed: Parsed,
-    recipe: Recipe,
-    cache: Cache,
-    scratch: Path,
-    executor: Callable[[], AbstractContextManager[Executor]],
-) -> tuple[Draft, int]:
-    """The draft with its items, and how many files had to be decoded."""
+    parsed: Parsed, recipe: Recipe, cache: Cache, scratch: Path, executor: OpenExecutor
+) -> tuple[Decoded, int]:
+    """Return the items, and how many files had to be decoded because the cache lacked them."""
     contract = parsed.draft.contract
     settings = recipe.media_settings(contract.medium)
     config = WorkerConfig(
-        cache, scratch, contract.medium == "audio", recipe, contract.max_frequency_hz, library_versions()
+        cache, scratch, contract.medium == "audio", recipe, contract.max_frequency_hz, worker_versions()
     )
     shared_key = json.dumps([contract.medium, settings, config.max_frequency_hz, config.versions], sort_keys=True)
     inputs = [_media_input(record, shared_key) for record in parsed.records]
@@ -46,12 +41,12 @@ def prepare_media(
         twins = find_twins(openings, results, workers)
         scaled, limits = on_shared_scale(of_rows, results, workers)
     results |= scaled
-    decoded = {each.key for each in of_rows if {each.key, results[each.key].key} & workers.computed}
+    decoded_keys = {each.key for each in of_rows if {each.key, results[each.key].key} & workers.computed_keys}
     records, links = join_twins(parsed.records, twins)
 
     items, dropped, files_with = [], list(parsed.draft.dropped), defaultdict(set)
     for record, row_id, media_input in zip(records, _row_ids(contract.name, records), inputs, strict=True):
-        result = results[media_input.key] if media_input else Result()
+        result = results[media_input.key] if media_input else MediaResult()
         if result.failure:
             dropped.append(drop(record.source_path, *result.failure))
             continue
@@ -67,17 +62,12 @@ def prepare_media(
             f"{len(rescaled):,} source file(s) were turned up or down to fit 16 bits, so the level of their clips is "
             "not the source's."
         )
-    draft = replace(
-        parsed.draft,
-        contract=contract.model_copy(update={"limits": (*contract.limits, *limits)}),
-        items=items,
-        dropped=dropped,
-        links=[*parsed.draft.links, *links, *sound_links(parsed.records, results)],
-        warnings=[*_warnings(files_with), *twin_warnings(twins)],
-        recipe={"version": RECIPE_VERSION, **settings},
-    )
+    contract = contract.model_copy(update={"limits": (*contract.limits, *limits)})
+    warnings = [*_warnings(files_with), *twin_warnings(twins)]
+    draft = replace(parsed.draft, contract=contract, dropped=dropped, warnings=warnings)
     refuse_if_many_failed(draft)
-    return draft, len(decoded)
+    links = [*parsed.links, *links, *sound_links(parsed.records, results)]
+    return Decoded(draft, items, links, {"version": RECIPE_VERSION, **settings}), len(decoded_keys)
 
 
 def _warnings(files_with: Mapping[Finding, set[str]]) -> list[str]:
@@ -97,12 +87,12 @@ def _media_input(record: Record, shared_key: str) -> MediaInput | None:
 
 
 def _part(record: Record) -> str:
-    """Which part of its file a record is."""
+    """Name the part of its file that a record covers."""
     return str(record.span) if record.channel is None else f"{record.span} channel {record.channel}"
 
 
 def _row_ids(dataset: str, records: list[Record]) -> Iterator[str]:
-    """From the source's content and not its name, label or position, so that an id hints at nothing and lasts."""
+    """Yield an id for each record, made from its content so that it hints at no label and survives renaming."""
     seen: Counter[str] = Counter()
     for record in records:
         if record.media:

@@ -1,4 +1,4 @@
-"""One recording that was saved twice, with calls marked in each file."""
+"""Finds twins, which are files that hold the same recording, and keeps the calls that were cut from them together."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,12 +10,12 @@ from data_contracts.support.files import sha256
 from pipelines.core.member import Member
 from pipelines.core.record import Record
 from pipelines.intake.contract import RECORDING
-from pipelines.stages.media.dispatch import Dispatcher, Result
-from pipelines.stages.media.worker import MediaInput, library_versions
+from pipelines.stages.media.dispatch import Dispatcher, MediaResult
+from pipelines.stages.media.worker import MediaInput, worker_versions
 
 
 def opening_inputs(records: Iterable[Record]) -> list[MediaInput]:
-    """To go with the clips, while each file is open. Only files that open alike need decoding in full."""
+    """Ask for a hash of each recording's opening. Only files that open alike need to be decoded in full."""
     files = {
         record.media.sha256: record.media for record in records if record.media and RECORDING.name in record.values
     }
@@ -23,18 +23,18 @@ def opening_inputs(records: Iterable[Record]) -> list[MediaInput]:
 
 
 def find_twins(
-    openings: Sequence[MediaInput], results: Mapping[str, Result], workers: Dispatcher
+    openings: Sequence[MediaInput], results: Mapping[str, MediaResult], workers: Dispatcher
 ) -> list[list[Member]]:
-    """Sets of files that decode to the same sound. Silence tells nothing of where it is from."""
+    """Return the sets of files that decode to the same sound, unless that sound is constant."""
     wholes = [_fingerprint_input(file, "whole") for files in _alike(openings, results) for file in files]
     results = workers.results(wholes)
-    return _alike([whole for whole in wholes if not results[whole.key].notes.is_flat], results)
+    return _alike([whole for whole in wholes if not results[whole.key].notes.is_constant], results)
 
 
 def join_twins(
     records: Sequence[Record], twins: Sequence[Sequence[Member]]
 ) -> tuple[list[Record], list[tuple[str, ...]]]:
-    """The records with one `recording` for each set of twins, and the links between their groups."""
+    """Return the records with one `recording` for each set of twins, and the links between their groups."""
     set_of = {file.sha256: index for index, files in enumerate(twins) for file in files}
     positions = defaultdict(list)
     for position, record in enumerate(records):
@@ -53,13 +53,13 @@ def join_twins(
     return joined, sorted(links)
 
 
-def sound_links(records: Iterable[Record], results: Mapping[str, Result]) -> list[tuple[str, ...]]:
-    """A second name for each recording, from its length and opening, by which a later release knows it in any file."""
+def sound_links(records: Iterable[Record], results: Mapping[str, MediaResult]) -> list[tuple[str, ...]]:
+    """Link each recording to a name made from its length and opening, so a later release knows it in any file."""
     links = set()
     for record in records:
         if record.media and (name := f"{RECORDING.name}={record.values.get(RECORDING.name)}") in record.groups:
             notes = results[_fingerprint_input(record.media, "opening").key].notes
-            if notes.fingerprint and not notes.is_flat:
+            if notes.fingerprint and not notes.is_constant:
                 links.add((name, f"sound={notes.fingerprint[:12]}"))
     return sorted(links)
 
@@ -71,10 +71,10 @@ def twin_warnings(twins: Sequence[Sequence[Member]]) -> list[str]:
 
 
 def _fingerprint_input(file: Member, part: Literal["opening", "whole"]) -> MediaInput:
-    return MediaInput(sha256(f"{library_versions()} {file.sha256} {part}"), file, fingerprint_of=part)
+    return MediaInput(sha256(f"{worker_versions()} {file.sha256} {part}"), file, fingerprint_of=part)
 
 
-def _alike(inputs: Iterable[MediaInput], results: Mapping[str, Result]) -> list[list[Member]]:
+def _alike(inputs: Iterable[MediaInput], results: Mapping[str, MediaResult]) -> list[list[Member]]:
     files = defaultdict(list)
     for media_input in inputs:
         if fingerprint := results[media_input.key].notes.fingerprint:

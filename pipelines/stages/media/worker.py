@@ -1,4 +1,4 @@
-"""The work on one file. Workers import this module, so it stays clear of Dagster and pyarrow."""
+"""Prepares the media of one file at a time. Workers import this module, so it avoids Dagster and pyarrow."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,11 +25,10 @@ from data_contracts.media.images import decode_image, image_fingerprint, read_im
 from data_contracts.media.spectrogram import render_spectrogram
 from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
-from pipelines.core.cache import Cache, Prepared
+from pipelines.core.cache import Cache, CacheEntry, Notes
 from pipelines.core.member import Member
 from pipelines.core.recipe import MAX_CLIP_SECONDS, Recipe
 from pipelines.leakage import near_copies
-from pipelines.stages.media.notes import Notes
 
 # Decoders and tables round a length differently.
 _SPAN_TOLERANCE_SECONDS = 0.1
@@ -44,15 +43,13 @@ class MediaInput:
     span: tuple[float, float] | None = None
     channel: int | None = None
     scale: Scale | None = None
-    """For a deep picture. Without it, only the picture's own scale is noted."""
+    """A picture of more than 8 bits is shown on this scale. Without one, only its range of values is noted."""
     fingerprint_of: Literal["opening", "whole"] | None = None
-    """Asks for a fingerprint of the recording, and no clip."""
+    """If set, the worker hashes this part of the recording and cuts no clip."""
 
 
 @dataclass(frozen=True)
 class WorkerConfig:
-    """What all the inputs of a build share."""
-
     cache: Cache
     scratch: Path
     is_audio: bool
@@ -62,7 +59,7 @@ class WorkerConfig:
 
 
 @cache
-def library_versions() -> str:
+def worker_versions() -> str:
     """Describe the code and the libraries that prepare media. The text is part of every cache key."""
     code = code_digest(__name__, "pipelines.core.recipe", "pipelines.leakage.near_copies", "data_contracts.media")
     return (
@@ -74,20 +71,20 @@ def library_versions() -> str:
 
 def prepare_batch(config: WorkerConfig, inputs: Sequence[MediaInput]) -> int:
     """Put each input's result in the cache, and return how many were done."""
-    if library_versions() != config.versions:
+    if worker_versions() != config.versions:
         raise OpenFarmError(
-            f"A worker has {library_versions()}, but the build has {config.versions}. Install the same on both."
+            f"A worker has {worker_versions()}, but the build has {config.versions}. Install the same on both."
         )
     if not config.cache.folder.is_dir():
         raise OpenFarmError(f"A worker cannot see {config.cache.folder}. Mount the home at the same path on all.")
     for _, of_one_file in groupby(inputs, lambda media_input: media_input.media.sha256):
-        for media_input, prepared in _prepare_file(config, list(of_one_file)):
-            config.cache.put(media_input.key, prepared)
+        for media_input, entry in _prepare_file(config, list(of_one_file)):
+            config.cache.put(media_input.key, entry)
     return len(inputs)
 
 
-def _prepare_file(config: WorkerConfig, inputs: Sequence[MediaInput]) -> Iterator[tuple[MediaInput, Prepared]]:
-    """A recording is unpacked, checked and opened once for all its calls."""
+def _prepare_file(config: WorkerConfig, inputs: Sequence[MediaInput]) -> Iterator[tuple[MediaInput, CacheEntry]]:
+    """Yield the result for each input from one file, which is unpacked, checked and opened only once."""
     with ExitStack() as stack:
         recording = None
         if config.is_audio:
@@ -99,17 +96,17 @@ def _prepare_file(config: WorkerConfig, inputs: Sequence[MediaInput]) -> Iterato
                 return
         for media_input in inputs:
             try:
-                prepared = _prepare_audio(config, media_input, recording) if recording else _prepare_image(media_input)
+                entry = _prepare_audio(config, media_input, recording) if recording else _prepare_image(media_input)
             except MediaError as error:
-                prepared = _undecodable(error)
-            yield media_input, prepared
+                entry = _undecodable(error)
+            yield media_input, entry
 
 
-def _undecodable(error: MediaError) -> Prepared:
-    return Prepared(failure=("undecodable", str(error)))
+def _undecodable(error: MediaError) -> CacheEntry:
+    return CacheEntry(failure=("undecodable", str(error)))
 
 
-def _prepare_image(media_input: MediaInput) -> Prepared:
+def _prepare_image(media_input: MediaInput) -> CacheEntry:
     data = media_input.media.read()
     image = read_image(data)
     if not isinstance(image, DeepImage):
@@ -117,16 +114,16 @@ def _prepare_image(media_input: MediaInput) -> Prepared:
     elif media_input.scale:
         fingerprint, image = image.fingerprint(), image.shown(media_input.scale)
     else:
-        return Prepared(Notes(own_scale=image.own_scale()).as_values())
+        return CacheEntry(notes=Notes(value_range=image.own_scale()))
     values: dict[str, Value] = {"width_px": image.width, "height_px": image.height, "content_sha256": fingerprint}
-    return Prepared(values, {"image": storable_image(data, image)}, near_copies.image_signature(image))
+    return CacheEntry(values, {"image": storable_image(data, image)}, near_copies.image_signature(image))
 
 
-def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Recording) -> Prepared:
+def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Recording) -> CacheEntry:
     if media_input.fingerprint_of:
         frames = recording.frames if media_input.fingerprint_of == "whole" else min(recording.frames, _OPENING_FRAMES)
-        fingerprint, is_flat = recording.fingerprint(frames)
-        return Prepared(Notes(fingerprint=fingerprint, is_flat=is_flat).as_values())
+        fingerprint, is_constant = recording.fingerprint(frames)
+        return CacheEntry(notes=Notes(fingerprint=fingerprint, is_constant=is_constant))
 
     recipe = config.recipe
     rate = recipe.excerpt_rate_hz or recording.rate
@@ -136,7 +133,7 @@ def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Rec
     kept = sum(count for _, count in windows)
     if kept > MAX_CLIP_SECONDS * rate:
         detail = f"it lasts {kept / rate:.0f} s, over the limit of {MAX_CLIP_SECONDS}: set excerpt_seconds"
-        return Prepared(failure=("too_long", detail))
+        return CacheEntry(failure=("too_long", detail))
     exact, findings = recording.clip(windows, rate, media_input.channel)
     sound = quantize(exact)
     if is_distorted(exact, sound):
@@ -164,9 +161,9 @@ def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Rec
         "excerpt_strategy": recipe.excerpt_strategy if kept < length else None,
         "excerpt_windows_sec": _as_seconds(windows, rate),
         "content_sha256": sha256(wav),
-        **Notes(findings=sorted(finding.name for finding in findings)).as_values(),
     }
-    return Prepared(values, {"audio": wav, "spectrogram": picture}, near_copies.audio_signature(sound))
+    notes = Notes(findings=tuple(sorted(finding.name for finding in findings)))
+    return CacheEntry(values, {"audio": wav, "spectrogram": picture}, near_copies.audio_signature(sound), notes=notes)
 
 
 def _as_seconds(windows: Iterable[tuple[int, int]], rate: int) -> str:

@@ -1,1 +1,1 @@
-"""The release stage: shards, card and manifest, staged, gated and pinned."""
+"""Writes the shards, the card and the manifest, checks them and pins the release. This is the fifth stage."""

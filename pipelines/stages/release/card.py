@@ -1,4 +1,4 @@
-"""The dataset card. Like the rest of a release, it depends on nothing but the content and the recipe."""
+"""Writes the dataset card. Like the rest of a release, it depends on nothing but the content and the recipe."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ import yaml
 
 from data_contracts.contract import Value, raw_split_of
 from data_contracts.errors import list_some
-from pipelines.core.draft import Draft
+from pipelines.core.draft import Divided
 from pipelines.stages.release.markdown import escape, table
 from pipelines.stages.release.overview import (
     drops_table,
@@ -22,26 +22,26 @@ _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classificat
 _ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}
 
 
-def write_card(draft: Draft) -> str:
-    return "\n\n".join([_header(draft), *_body(draft)]) + "\n"
+def write_card(divided: Divided) -> str:
+    return "\n\n".join([_header(divided), *_body(divided)]) + "\n"
 
 
-def _header(draft: Draft) -> str:
-    contract = draft.contract
+def _header(divided: Divided) -> str:
+    contract, is_synthetic = divided.contract, divided.draft.source.synthetic
     # As `datasets` writes them. The hyphen keeps train_raw out of train.
-    data_files = [{"split": split, "path": f"data/{split}-*"} for split in draft.splits]
+    data_files = [{"split": split, "path": f"data/{split}-*"} for split in divided.splits]
     fields = {
-        "pretty_name": " ".join(contract.title.split()) + (" (synthetic)" if draft.source.synthetic else ""),
+        "pretty_name": " ".join(contract.title.split()) + (" (synthetic)" if is_synthetic else ""),
         "license": contract.credit.license,
         "task_categories": [_TASK_CATEGORIES[contract.medium]],
-        "tags": ["animal-welfare", "openfarm-bench", *(["synthetic"] if draft.source.synthetic else [])],
+        "tags": ["animal-welfare", "openfarm-bench", *(["synthetic"] if is_synthetic else [])],
         "configs": [{"config_name": "default", "data_files": data_files}],
     }
     return f"---\n{yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)}---"
 
 
-def _body(draft: Draft) -> Iterator[str]:
-    contract, source = draft.contract, draft.source
+def _body(divided: Divided) -> Iterator[str]:
+    draft, contract, source = divided.draft, divided.contract, divided.draft.source
     yield f"# {escape(contract.title)}"
     if source.synthetic:
         yield (
@@ -55,16 +55,16 @@ def _body(draft: Draft) -> Iterator[str]:
 
     yield "## What is held out"
     yield escape(contract.held_out)
-    yield f"The test side: {escape(held_out_groups(draft, limit=50))}."
+    yield f"The test side: {escape(held_out_groups(divided, limit=50))}."
     yield "## Splits"
-    yield splits_table(draft)
+    yield splits_table(divided)
     within = f" within each {escape(contract.balance_within)}" if contract.balance_within else ""
     bands = f" in the bands {escape(', '.join(contract.main_task.classes))}" if contract.main_task.bands else ""
     yield _bullets(
         "train_raw and test_raw have the natural class mix. train and test are subsets of them, exactly balanced on "
         f"{escape(contract.main_task.label_column)}{bands}{within}.",
-        *(f"{name}: {escape(text)}" for name, text in contract.extra_splits.items() if name in draft.splits),
-        *_blocks_left_out(draft),
+        *(f"{name}: {escape(text)}" for name, text in contract.extra_splits.items() if name in divided.splits),
+        *_blocks_left_out(divided),
     )
 
     yield "## Folds"
@@ -72,33 +72,30 @@ def _body(draft: Draft) -> Iterator[str]:
         "Fold 0 is the test side, and the others divide train_raw, in whole groups. To test every group once, answer "
         "each fold from the others. Fold 1 is the one to validate on."
     )
-    yield folds_table(draft)
+    yield folds_table(divided)
     if contract.site:
-        yield from _sites(draft)
+        yield from _sites(divided)
 
     yield "## Tasks"
-    yield table(
-        ["Task", "Label column", "Labels", "Fields that a prompt may show"],
-        (
-            [task.name, task.label_column, ", ".join(task.labels), ", ".join(column.name for column in shown) or "none"]
-            for task in contract.tasks
-            for shown in [contract.shown_columns(task)]
-        ),
-    )
+    tasks = []
+    for task in contract.tasks:
+        shown = ", ".join(column.name for column in contract.shown_columns(task))
+        tasks.append([task.name, task.label_column, ", ".join(task.labels), shown or "none"])
+    yield table(["Task", "Label column", "Labels", "Fields that a prompt may show"], tasks)
 
     yield "## Dropped rows and copies"
     yield f"Of {draft.rows_in:,} items, {draft.rows_in - len(draft.dropped):,} were kept."
     if draft.dropped:
-        yield drops_table(draft)
+        yield drops_table(draft.dropped)
         yield "manifest.json names each dropped item."
     if contract.medium == "table":
-        contradicted = _rows_with_contradicted_prompt(draft)
+        contradicted = _rows_with_contradicted_prompt(divided)
         yield f"{contradicted:,} rows have the same prompt as a row with another label. They stay."
     else:
         yield (
-            f"Pairs of near copies, enough to link each crowd: {len(draft.near_copies.pairs):,}. Where one joins train "
-            "to test, the training row is dropped. "
-            f"Items too short, silent or flat to compare: {draft.near_copies.unjudged:,}."
+            f"Pairs of near copies, enough to link each crowd: {len(divided.near_copies.pairs):,}. Where one joins "
+            "train to test, the training row is dropped. "
+            f"Items too short, silent or flat to compare: {divided.near_copies.unjudged:,}."
         )
 
     if contract.limits:
@@ -119,21 +116,21 @@ def _body(draft: Draft) -> Iterator[str]:
         *([f"Source: {escape(credit.url)}"] if credit.url else []),
         f"Licence: {escape(credit.license)}. {escape(credit.license_note or '')}".rstrip(),
         "Changes: openfarm-bench selected, split and re-encoded the items, and added measurements, by this recipe: "
-        + escape(", ".join(f"{key} {value}" for key, value in sorted(draft.recipe.items())))
+        + escape(", ".join(f"{key} {value}" for key, value in sorted(divided.recipe.items())))
         + ".",
     )
 
 
-def _sites(draft: Draft) -> Iterator[str]:
-    contract = draft.contract
+def _sites(divided: Divided) -> Iterator[str]:
+    contract = divided.contract
     yield "## Sites"
     yield (
         f"The site is the column {escape(contract.site)}. Where classes go with sites, a model can score by "
         "recognising the site. The table counts the identified rows."
     )
-    yield sites_table(draft)
+    yield sites_table(divided)
     for task in contract.tasks:
-        if sites := one_class_sites(draft, task):
+        if sites := one_class_sites(divided, task):
             yield f"Sites that hold only one class of {task.name}: {escape(list_some(sites, limit=50))}."
 
 
@@ -141,21 +138,21 @@ def _bullets(*lines: str) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-def _blocks_left_out(draft: Draft) -> Iterator[str]:
-    if column := draft.contract.balance_within:
+def _blocks_left_out(divided: Divided) -> Iterator[str]:
+    if column := divided.contract.balance_within:
         for split in ("train", "test"):
             raw, balanced = (
-                {str(item.values[column]) for item in draft.splits[s]} for s in (raw_split_of(split), split)
+                {str(item.values[column]) for item in divided.splits[s]} for s in (raw_split_of(split), split)
             )
             if raw - balanced:
                 names = escape(list_some(sorted(raw - balanced), limit=50))
                 yield f"Left out of {split}, for lack of a class on that side: {names}."
 
 
-def _rows_with_contradicted_prompt(draft: Draft) -> int:
-    task = draft.contract.main_task
-    shown = draft.contract.shown_columns(task)
+def _rows_with_contradicted_prompt(divided: Divided) -> int:
+    task = divided.contract.main_task
+    shown = divided.contract.shown_columns(task)
     labels: dict[tuple[Value, ...], list[str | None]] = defaultdict(list)
-    for item in draft.splits["train_raw"] + draft.splits["test_raw"]:
+    for item in divided.splits["train_raw"] + divided.splits["test_raw"]:
         labels[tuple(item.values.get(column.name) for column in shown)].append(task.label_of(item.values))
     return sum(len(found) for found in labels.values() if len(set(found)) > 1)

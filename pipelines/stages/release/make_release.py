@@ -1,4 +1,4 @@
-"""The one way to make a release: stage it, run the gates on the staged files, rename it, pin it."""
+"""Makes a release: writes it to a scratch folder, runs the gates on those files, renames it and pins it."""
 
 import os
 import tempfile
@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from data_contracts.errors import Command, Flag, Message, OpenFarmError, list_some
 from data_contracts.releases.lock import Pin, editing_pins
@@ -15,14 +14,14 @@ from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, Manifest,
 from data_contracts.releases.release import open_folder
 from data_contracts.support.files import file_digest
 from data_contracts.support.settings import release_folder
-from pipelines.core.cache import Cache, Prepared
-from pipelines.core.draft import Draft, Item
+from pipelines.core.cache import Cache, CacheEntry
+from pipelines.core.draft import Divided, Item
 from pipelines.core.home import Home
 from pipelines.leakage.gates import GateResult, GatesFailed, run_gates
 from pipelines.leakage.history import read_history
 from pipelines.leakage.moves import find_moves
 from pipelines.stages.release.card import write_card
-from pipelines.stages.release.shards import write_split
+from pipelines.stages.release.shards import Stored, write_split
 
 _SUFFIXES = {b"RI": "wav", b"\x89P": "png", b"\xff\xd8": "jpg"}
 
@@ -34,16 +33,16 @@ class Released:
     gates: list[GateResult]
     warnings: tuple[Message, ...] = ()
     moved: tuple[str, ...] = ()
-    """What changed side since the release that was pinned."""
+    """These groups and rows changed side since the release that was pinned."""
     is_pinned: bool = True
-    """False where the lock file keeps a published release."""
+    """This is false if the lock file still names another, published release."""
 
 
 def make_release(
-    draft: Draft, home: Home, lock_path: Path, *, update_lock: bool = False, cache_key: str | None = None
+    divided: Divided, home: Home, lock_path: Path, *, update_lock: bool = False, cache_key: str | None = None
 ) -> Released:
-    """A release that was made under the same `cache_key` goes through the gates again, but is not written again."""
-    name = draft.contract.name
+    """Make the release. One that was made under the same `cache_key` is checked again, but not written again."""
+    name = divided.contract.name
     with home.guard():
         if existing := _existing(name, home, cache_key):
             with editing_pins(lock_path) as pins:
@@ -51,9 +50,9 @@ def make_release(
     home.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.work, ignore_cleanup_errors=True) as scratch:
         staged = Path(scratch, name)
-        folder = release_folder(home.root, name, _stage(draft, home.cache, staged))
+        folder = release_folder(home.root, name, _write_files(divided, home.cache, staged))
         if cache_key:
-            home.cache.put(cache_key, Prepared({"release": folder.name}))
+            home.cache.put(cache_key, CacheEntry({"release": folder.name}))
         with home.guard():
             gates = run_gates(open_folder(staged))
             if not all(gate.passed for gate in gates):
@@ -64,7 +63,7 @@ def make_release(
 
 
 def _existing(name: str, home: Home, cache_key: str | None) -> tuple[Path, list[GateResult]] | None:
-    """None also if it was cleaned away or damaged: writing it again mends both."""
+    """Return the release that was made under this key and its gates' results, unless it is gone or damaged."""
     if cache_key and (stored := home.cache.get(cache_key)):
         folder = release_folder(home.root, name, str(stored.values["release"]))
         with suppress(OpenFarmError):
@@ -74,25 +73,29 @@ def _existing(name: str, home: Home, cache_key: str | None) -> tuple[Path, list[
     return None
 
 
-def _stage(draft: Draft, cache: Cache, folder: Path) -> str:
+def _write_files(divided: Divided, cache: Cache, folder: Path) -> str:
+    """Write the whole release into `folder`, and return its id."""
     (folder / "data").mkdir(parents=True)
     shards = {
-        split: write_split(folder, split, draft.contract, _rows(items, cache)) for split, items in draft.splits.items()
+        split: write_split(folder, split, divided.contract, _rows(items, cache))
+        for split, items in divided.splits.items()
     }
-    (folder / CARD_FILE).write_bytes(write_card(draft).encode())
+    (folder / CARD_FILE).write_bytes(write_card(divided).encode())
     files = {name: _flush_and_hash(folder / name) for name in chain([CARD_FILE], *shards.values())}
     manifest = Manifest(
-        contract=draft.contract,
-        source=draft.source,
-        recipe=draft.recipe,
-        sides=draft.sides,
-        folds=draft.folds,
-        merged=draft.merged,
-        absent=tuple(draft.absent),
-        rows_in=draft.rows_in,
-        dropped=tuple(sorted(draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),
-        near_copies=draft.near_copies,
-        splits={split: SplitInfo(rows=len(draft.splits[split]), files=tuple(names)) for split, names in shards.items()},
+        contract=divided.contract,
+        source=divided.draft.source,
+        recipe=divided.recipe,
+        sides=divided.sides,
+        folds=divided.folds,
+        merged=divided.merged,
+        absent=tuple(divided.absent),
+        rows_in=divided.draft.rows_in,
+        dropped=tuple(sorted(divided.draft.dropped, key=lambda drop: (drop.reason, drop.source_path, drop.detail))),
+        near_copies=divided.near_copies,
+        splits={
+            split: SplitInfo(rows=len(divided.splits[split]), files=tuple(names)) for split, names in shards.items()
+        },
         files=files,
     )
     (folder / MANIFEST_FILE).write_bytes(seal(manifest))
@@ -105,11 +108,13 @@ def _flush_and_hash(path: Path) -> str:
     return file_digest(path)
 
 
-def _rows(items: list[Item], cache: Cache) -> Iterator[dict[str, Any]]:
+def _rows(items: list[Item], cache: Cache) -> Iterator[dict[str, Stored]]:
     for item in items:
         media = cache.require(item.cache_key).media if item.cache_key else {}
-        files = {column: {"bytes": data, "path": f"{item.id}.{_SUFFIXES[data[:2]]}"} for column, data in media.items()}
-        yield {**item.values, **files}
+        row: dict[str, Stored] = dict(item.values)
+        for column, data in media.items():
+            row[column] = {"bytes": data, "path": f"{item.id}.{_SUFFIXES[data[:2]]}"}
+        yield row
 
 
 def _move_into_place(staged: Path, folder: Path, discarded: Path) -> None:
@@ -125,7 +130,7 @@ def _move_into_place(staged: Path, folder: Path, discarded: Path) -> None:
 
 
 def _pinned(folder: Path, gates: list[GateResult], pins: dict[str, Pin], update_lock: bool) -> Released:
-    """Pin the release, or say why not, and what changed side."""
+    """Pin the release unless a published one is pinned, and warn of that and of anything that changed side."""
     name, release_id = folder.parent.name, folder.name
     before = pins.get(name)
     if before and before.release == release_id:

@@ -1,4 +1,4 @@
-"""Markdown in which text from a dataset or a user stays text."""
+"""Writes Markdown in which text from a dataset or a user cannot act as markup."""
 
 import re
 from collections.abc import Iterable, Sequence

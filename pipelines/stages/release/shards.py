@@ -1,14 +1,13 @@
-"""Writing a split as Parquet that the `datasets` library and the Hub's viewer read."""
+"""Writes a split as Parquet that the `datasets` library and the Hub's viewer can read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data_contracts.contract import Contract
+from data_contracts.contract import Contract, Value
 from data_contracts.releases.schema import arrow_schema
 
 # The viewer loads a whole row group at a time, and so does a reader that wants one clip.
@@ -16,8 +15,11 @@ ROW_GROUP_ROWS = 100
 ROW_GROUP_BYTES = 8 * 2**20
 SHARD_BYTES = 256 * 2**20
 
+Stored = Value | Mapping[str, bytes | str]
+"""A shard stores a plain value, or a media file as `{bytes, path}`."""
 
-def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dict[str, Any]]) -> list[str]:
+
+def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dict[str, Stored]]) -> list[str]:
     """Write rows to `folder/data` one row group at a time, and return the shards' paths inside the release."""
     schema = arrow_schema(contract)
     plain = [column.name for column in contract.columns if column.role != "media"]
@@ -43,8 +45,8 @@ def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dic
     return names
 
 
-def _row_groups(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    group: list[dict[str, Any]] = []
+def _row_groups(rows: Iterable[dict[str, Stored]]) -> Iterator[list[dict[str, Stored]]]:
+    group: list[dict[str, Stored]] = []
     group_bytes = 0
     for row in rows:
         size = sum(len(cell["bytes"] if isinstance(cell, dict) else str(cell)) for cell in row.values())

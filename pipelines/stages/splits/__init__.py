@@ -1,1 +1,1 @@
-"""The splits stage: groups, copies, the solved split, and the balanced subsets."""
+"""Drops copies, puts whole groups into training, test and folds, and balances the classes. This is the fourth stage."""

@@ -1,4 +1,4 @@
-"""The exactly balanced subset of a side, spread over as many groups as possible."""
+"""Picks an exactly balanced subset of the training or test rows, from as many groups as possible."""
 
 from collections import defaultdict
 from collections.abc import Sequence, Set
@@ -9,11 +9,14 @@ from data_contracts.support.files import sha256
 from pipelines.core.draft import Item
 
 Cell = tuple[Value, str | None]
-"""A block, such as a species, and a label."""
+"""A cell is a value of the contract's `balance_within` column, such as a species, with a class."""
 
 
 def balanced_subset(items: Sequence[Item], contract: Contract, first_choice: Set[str] = frozenset()) -> list[Item]:
-    """A block that lacks a class is left out. The items need their `group_id`. `first_choice` holds row ids."""
+    """Return equally many items of each class, preferring those whose ids are in `first_choice`.
+
+    A value of `balance_within` that lacks a class is left out. The items must have their `group_id`.
+    """
     task = contract.main_task
     cells: dict[Cell, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in sorted(items, key=lambda item: item.id):
@@ -34,7 +37,10 @@ def balanced_subset(items: Sequence[Item], contract: Contract, first_choice: Set
 
 
 def _match_groups(groups_in: dict[Cell, set[str]], seats: dict[Cell, int]) -> dict[Cell, list[str]]:
-    """Give as many groups as possible a seat in one of their cells: a bipartite matching, by augmenting paths."""
+    """Assign as many groups as possible to one of their cells, with at most `seats` to a cell.
+
+    This is a bipartite matching, by augmenting paths.
+    """
     seated: dict[Cell, list[str]] = {cell: [] for cell in groups_in}
 
     def seat(group: str, tried: set[Cell]) -> bool:

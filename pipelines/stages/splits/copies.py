@@ -1,4 +1,4 @@
-"""Which of several equal, or nearly equal, items stay."""
+"""Decides which of several equal, or nearly equal, items are kept."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -23,7 +23,7 @@ def is_flat(item: Item, cache: Cache) -> bool:
 
 
 def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
-    """The sets of items with the same decoded content. Table rows have none."""
+    """Return the sets of items that have the same decoded sound or picture."""
     by_content = defaultdict(list)
     for item in items:
         if content := item.content_sha256:
@@ -32,6 +32,7 @@ def exact_copies(items: Iterable[Item]) -> list[list[Item]]:
 
 
 def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item], list[Drop]]:
+    """Return the items that are kept and the drops, which are all copies whose labels disagree."""
     dropped: dict[int, Drop] = {}
     for same in exact_copies(items):
         for task in contract.tasks:
@@ -46,7 +47,7 @@ def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item
 def drop_copies(
     items: Sequence[Item], within: Callable[[Item], Hashable], preference: Callable[[Item], int] = lambda item: 0
 ) -> tuple[list[Item], list[Drop]]:
-    """Keep one copy for each value of `within`: the lowest in `preference`, and then in an arbitrary, fixed order."""
+    """Keep one copy for each value of `within`: the lowest in `preference`, and then the first in a fixed order."""
     dropped = {}
     for same in exact_copies(items):
         survivors: dict[Hashable, Item] = {}
@@ -58,14 +59,17 @@ def drop_copies(
 
 
 def drop_near_copies(
-    items: Sequence[Item], side_of: Callable[[Item], str], contract: Contract, cache: Cache
+    items: Sequence[Item], item_side: Callable[[Item], str], contract: Contract, cache: Cache
 ) -> tuple[list[Item], list[Drop], NearCopies]:
-    """Drop each training item that is a near copy of a test item, and list enough pairs to link every crowd."""
+    """Drop each training item that is a near copy of a test item, and list the pairs that were found.
+
+    Where many items resemble each other, only enough pairs are listed to connect them.
+    """
     if contract.medium == "table":
         return list(items), [], NearCopies()
     judged = [item for item in items if item.has_signature]
     search = Search(contract.medium, len(judged), lambda i: cache.require(judged[i].cache_key).signature or b"")
-    train, test = ({i for i, item in enumerate(judged) if side_of(item) == side} for side in ("train", "test"))
+    train, test = ({i for i, item in enumerate(judged) if item_side(item) == side} for side in ("train", "test"))
     partners = search.partners(train, test)
     # Folds follow the listed pairs, so the training rows that stay are linked without the help of any other row.
     search.link(train - partners.keys())

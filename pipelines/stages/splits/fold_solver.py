@@ -1,7 +1,7 @@
-"""Dividing the training side's groups into folds.
+"""Divides the training groups into folds.
 
-In order: as few folds as possible lack a required class; the folds' shares of each stratum and of the rows are most
-even. As in the side's solver, all arithmetic is in integers and all order is by hashed name.
+First, as few folds as possible lack a required class. Then the folds' shares of each stratum and of the rows are as
+even as possible. All arithmetic is in integers and all order is by hashed name, so the result is the same everywhere.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -26,7 +26,7 @@ def choose_folds(
     required: Collection[Hashable],
     fixed: Mapping[str, int],
 ) -> dict[str, int]:
-    """Each group's fold, from 1 to `count`. Unless some are `fixed`, fold 1 is the one best fit to validate on."""
+    """Return each group's fold, from 1 to `count`. Unless some are `fixed`, fold 1 is the best to validate on."""
     names = sorted(groups, key=sha256)
     classes = list(dict.fromkeys([*required, *strata]))
     by_class = np.array([[groups[name].get(key, 0) for key in classes] for name in names], np.int64)
@@ -54,7 +54,7 @@ class _Objective:
         self._weights, self._required = _WHOLE_SHARE // np.maximum(totals, 1), required
 
     def costs(self, sums: Counts) -> Counts:
-        """For each fold, the classes that it lacks and its squared shares, which add up to least when even."""
+        """Return how many classes each fold lacks, and its squared shares, whose total is least when folds are even."""
         lacking = (sums[:, : self._required] == 0).sum(axis=1)
         return np.column_stack([lacking, np.square(sums * self._weights).sum(axis=1)])
 
@@ -68,7 +68,7 @@ def _least(costs: Counts) -> int:
 
 
 def _search(counts: Counts, fold: Counts, free: NDArray[np.intp], count: int, objective: _Objective) -> Counts:
-    """Iterated local search: take the best move or swap, and when none helps, shake the best folds so far."""
+    """Improve the folds by the best move or swap, and when none helps, shake the best folds so far."""
     random = np.random.RandomState(0)  # NumPy guarantees this generator's stream for ever
     best, best_cost = fold.copy(), None
     for _ in range(_SEARCH_STEPS):
@@ -96,8 +96,8 @@ def _search(counts: Counts, fold: Counts, free: NDArray[np.intp], count: int, ob
 
 
 def _validation_rank(counts: Counts, inside: NDArray[np.bool_], required: int) -> tuple[int, int, int]:
-    """Lowest for a fold that has every class and leaves each to train on, and then for the most effective groups."""
-    own, rest = counts[inside].sum(axis=0), counts[~inside].sum(axis=0)
-    one_sided = int(((own == 0) | (rest == 0))[:required].sum())
-    effective_groups = 1000 * int(own[-1]) ** 2 // max(1, int(np.square(counts[inside, -1]).sum()))
-    return one_sided, -effective_groups, int(own[-1])
+    """Rank a fold first if it has every class and leaves each to train on, and then by its effective groups."""
+    in_fold, rest = counts[inside].sum(axis=0), counts[~inside].sum(axis=0)
+    one_sided = int(((in_fold == 0) | (rest == 0))[:required].sum())
+    effective_groups = 1000 * int(in_fold[-1]) ** 2 // max(1, int(np.square(counts[inside, -1]).sum()))
+    return one_sided, -effective_groups, int(in_fold[-1])

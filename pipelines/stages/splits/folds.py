@@ -1,4 +1,4 @@
-"""Each group's fold: 0 on the test side, and from 1 on the training side."""
+"""Gives each training group a fold, counted from 1. Fold 0 is the test set."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def solve_training_folds(
     known_folds: Mapping[str, int],
     earlier_rows: Mapping[str, KnownRow],
 ) -> tuple[dict[str, int], list[str]]:
-    """The fold of each group of these training items, and warnings. Groups that a near copy joins share a fold."""
+    """Return the fold of each group of these training items, and warnings. A near copy keeps two groups together."""
     group_of = {item.id: grouping.group_id(item) for item in items}
     joined = DisjointSet(group_of.values())
     for one, other in near_pairs:

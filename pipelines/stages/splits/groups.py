@@ -1,4 +1,4 @@
-"""Which of the source's groups must stay together: those that share a row, and those that share a copy."""
+"""Merges the source's groups that must stay together, because they share a row or a copy."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ _MOVABLE_SIDES = (None, "train", "test")
 
 
 class Grouping:
-    """The source's groups in sets, each of which may be bound to a side."""
+    """Holds the merged groups, and the side of each that the source or an earlier release has fixed."""
 
     def __init__(
         self,
@@ -23,7 +23,7 @@ class Grouping:
         known_sides: Mapping[str, str],
         earlier_sides: Mapping[str, str],
     ) -> None:
-        """`known_sides` is by a group's name, and `earlier_sides` by a row's id."""
+        """Merge the groups. `known_sides` is keyed by a group's name, and `earlier_sides` by a row's id."""
         together = [*(item.groups for item in items), *links]
         self._sets = DisjointSet(name for names in together for name in names)
         self._leaders: dict[str, str] = {}
@@ -59,7 +59,7 @@ class Grouping:
 
     def _leader(self, name: str) -> str:
         """Return the name that stands for a set. Leaders order the merges, so SciPy must not choose them."""
-        root = self._sets[name]
+        root = str(self._sets[name])
         return self._leaders.get(root, root)
 
     def _join(self, one: str, other: str) -> None:
@@ -89,7 +89,7 @@ class Grouping:
         return {leader: side for leader, (_, side) in first.items()}
 
     def _sides_by_rows(self, items: Sequence[Item], earlier_sides: Mapping[str, str]) -> dict[str, str]:
-        """A group under a new name goes where most of its rows were."""
+        """Return the side on which most of each set's rows were before, which places a group that was renamed."""
         rows: dict[str, Counter[str]] = defaultdict(Counter)
         for item in items:
             if item.id in earlier_sides:
@@ -97,7 +97,7 @@ class Grouping:
         return {leader: "test" if count["test"] > count["train"] else "train" for leader, count in rows.items()}
 
     def _join_by_copies(self, copies: Iterable[Sequence[Item]]) -> list[tuple[Item, Item]]:
-        """Returns the pair of copies behind each merge."""
+        """Merge the sets that share a copy, where their sides allow it, and return the two items behind each merge."""
         links: dict[tuple[str, str], tuple[Item, Item]] = {}
         for copy in copies:
             item_of = {self._leader(item.groups[0]): item for item in copy}
@@ -108,7 +108,7 @@ class Grouping:
                 links.setdefault((one, other), (item_of[one], item_of[other]))
 
         def order(pair: tuple[str, str]) -> tuple[bool, bool, tuple[str, str]]:
-            """Free groups first. Then one that could follow either side follows the test side."""
+            """Sort pairs with no fixed side first, so that a set which could follow either side follows the test."""
             sides = {self._side.get(leader) for leader in pair}
             return sides != {None}, "test" not in sides, pair
 

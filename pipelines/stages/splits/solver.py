@@ -1,7 +1,7 @@
-"""Choosing the test groups.
+"""Chooses the test groups.
 
-In order: every required class is on both sides; so are as many other classes as can be; the strata's test
-shares deviate least from the target, in sum; the share of groups is nearest to it. All arithmetic is in
+The aims, in order: every required class is in both training and test; so are as many other classes as can be; the
+strata's test shares deviate least from the target, in sum; the share of groups is nearest to it. All arithmetic is in
 integers and all order is by hashed name, so the result is the same everywhere.
 """
 
@@ -32,7 +32,7 @@ def choose_test_groups(
     required: Collection[Hashable],
     fixed: Mapping[str, str],
 ) -> set[str]:
-    """`groups` holds each group's rows by class. The caller checks whether the required classes made it."""
+    """Return the test groups, given each group's rows by class. A required class may still be on one side only."""
     classes = list(dict.fromkeys([*strata, *required, *(name for counts in groups.values() for name in counts)]))
     names = sorted(groups, key=sha256)
     # The last column counts the groups themselves.
@@ -56,7 +56,7 @@ class _Objective:
         self._weights = np.array([scale // size for size in sizes], np.int64)
 
     def best(self, test_counts: Counts) -> tuple[Cost, int]:
-        """The least cost among candidate test sides, one a row, and the first row that has it."""
+        """Return the least cost among the candidate test sets, one to a row, and the first row that has it."""
         one_sided = ((test_counts == 0) | (test_counts == self._totals))[:, :-1]
         distance = np.abs(test_counts * self.share.denominator - self._totals * self.share.numerator)
         criteria = (
@@ -72,7 +72,7 @@ class _Objective:
 
 
 def _subset_sums(counts: Counts) -> Counts:
-    """Row n is the sum of the rows whose bits are set in n."""
+    """Return the sum of every subset of the rows. Sum n is of the rows whose bits are set in n."""
     sums = np.zeros((1, counts.shape[1]), np.int64)
     for row in counts:
         sums = np.vstack([sums, sums + row])
@@ -90,7 +90,7 @@ def _enumerate(counts: Counts, base: Counts, objective: _Objective) -> Choice:
 
 
 def _search(counts: Counts, base: Counts, objective: _Objective) -> Choice:
-    """Iterated local search: take the best move or swap, and when none helps, shake the best split so far."""
+    """Improve the split by the best move or swap, and when none helps, shake the best split so far."""
     random = np.random.RandomState(0)  # NumPy guarantees this generator's stream for ever
     chosen = np.arange(len(counts)) < len(counts) * objective.share.numerator // objective.share.denominator
     best, best_cost = chosen.copy(), None

@@ -1,4 +1,4 @@
-"""From items to splits."""
+"""Runs the steps of the splits stage in order, and explains a split that cannot be made."""
 
 import json
 from collections import defaultdict
@@ -9,7 +9,7 @@ from data_contracts.contract import raw_split_of
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.manifest import Drop
 from pipelines.core.cache import Cache
-from pipelines.core.draft import Draft, Item
+from pipelines.core.draft import Decoded, Divided, Item
 from pipelines.core.recipe import Recipe
 from pipelines.sources.source import Source
 from pipelines.stages.splits.balance import balanced_subset
@@ -26,10 +26,10 @@ _COPY_PREFERENCE = {"test": 0, "train": 2}
 _LAST_CHOICE = 3
 
 
-def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earlier: Extended) -> Draft:
-    contract = draft.contract
-    items = sorted(draft.items, key=lambda item: item.id)
-    earlier = earlier.matched(draft, cache)
+def split_items(decoded: Decoded, source: Source, recipe: Recipe, cache: Cache, earlier: Extended) -> Divided:
+    contract = decoded.draft.contract
+    items = sorted(decoded.items, key=lambda item: item.id)
+    earlier = earlier.matched(decoded, cache)
     earlier_rows = {
         item.id: earlier.matches[item.id].earlier
         for item in items
@@ -39,29 +39,29 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
     flat = {same[0].content_sha256 for same in copy_sets if is_flat(same[0], cache)}
     telling_copies = [same for same in copy_sets if same[0].content_sha256 not in flat]
     earlier_sides = {row_id: row.side for row_id, row in earlier_rows.items()}
-    grouping = Grouping(items, draft.links, telling_copies, earlier.sides, earlier_sides)
+    grouping = Grouping(items, decoded.links, telling_copies, earlier.sides, earlier_sides)
     items, conflicts = drop_conflicts(items, contract)
     items, copies = drop_copies(items, within=grouping.group_id)
     # All but one of the flat copies will go, so they must not count towards the test share.
     sides = {grouping.group_id(item): "train" for item in items}
     sides |= _solve_sides([item for item in items if item.content_sha256 not in flat], grouping, source, recipe)
 
-    def side_of(item: Item) -> str:
+    def item_side(item: Item) -> str:
         return sides[grouping.group_id(item)]
 
     def preference(item: Item) -> int:
-        return _LAST_CHOICE if earlier.changes_side(item, side_of(item)) else _COPY_PREFERENCE.get(side_of(item), 1)
+        return _LAST_CHOICE if earlier.changes_side(item, item_side(item)) else _COPY_PREFERENCE.get(item_side(item), 1)
 
     items, crossing = drop_copies(items, lambda item: None, preference)
-    items, moved = earlier.drop_changed_sides(items, side_of)
-    items, near, near_copies = drop_near_copies(items, side_of, contract, cache)
+    items, moved = earlier.drop_changed_sides(items, item_side)
+    items, near, near_copies = drop_near_copies(items, item_side, contract, cache)
 
     dropped = [*conflicts, *copies, *crossing, *moved, *near]
-    _remember_dropped(dropped, draft.items, cache)
+    _remember_dropped(dropped, decoded.items, cache)
 
     by_side = defaultdict(list)
     for item in items:
-        by_side[side_of(item)].append(item)
+        by_side[item_side(item)].append(item)
     causes = [*grouping.merge_warnings(), *changed_side_warnings(moved)]
     if not (recipe.test_share or by_side["test"]):
         causes.append("No row is fixed to the test side, and the recipe has no test_share.")
@@ -82,24 +82,23 @@ def split_items(draft: Draft, source: Source, recipe: Recipe, cache: Cache, earl
     splits = {side: balanced_subset(by_side[side], contract, tested_before) for side in ("train", "test")}
     splits |= {raw_split_of(side): by_side[side] for side in ("train", "test", *contract.extra_splits) if by_side[side]}
 
-    draft = replace(
-        draft,
-        items=[],
+    divided = Divided(
+        draft=replace(decoded.draft, dropped=[*decoded.draft.dropped, *dropped]),
         splits=splits,
-        dropped=[*draft.dropped, *dropped],
-        recipe=draft.recipe | recipe.split_settings(),
+        recipe=decoded.recipe | recipe.split_settings(),
         # Groups that are absent this time keep their side and fold too, in case they come back.
         sides=earlier.sides | {name: side for group, side in sides.items() for name in grouping.members[group]},
         folds=earlier.folds | {name: fold for group, fold in folds.items() for name in grouping.members[group]},
         merged={group: names for group, names in grouping.members.items() if len(names) > 1 and group in sides},
-        absent=earlier.absent(by_side["train"] + by_side["test"], draft.recipe),
+        absent=earlier.absent(by_side["train"] + by_side["test"], decoded.recipe),
         near_copies=near_copies,
     )
-    return replace(draft, warnings=[*causes, *earlier.warnings(draft), *warnings, *split_warnings(draft)])
+    warnings = [*causes, *earlier.warnings(splits), *warnings, *split_warnings(divided)]
+    return replace(divided, draft=replace(divided.draft, warnings=warnings))
 
 
 def _remember_dropped(dropped: Sequence[Drop], items: Sequence[Item], cache: Cache) -> None:
-    """So that the page of a release can show what it left out."""
+    """Keep the media of dropped items findable, so that a release's page can show what was left out."""
     keys = {item.content_sha256: item.cache_key for item in items}
     for content in {entry.content_sha256 for entry in dropped}:
         if content and (key := keys[content]):
@@ -141,7 +140,7 @@ def _require_every_class(
 
 
 def _advice_on_test_groups(by_side: Mapping[str, Sequence[Item]], source: Source, classes: Collection[str]) -> str:
-    """Blame the test side that the user chose, if other groups have the class and so another choice would do."""
+    """Return advice on the user's `test_groups` if another choice of them would do, and else an empty text."""
     if not source.origin.is_from_toml or source.recipe.test_share:
         return ""
     task = source.contract.main_task

@@ -1,4 +1,4 @@
-"""Each group's rows by class, for the solvers of sides and folds."""
+"""Counts each group's rows by class, for the solvers of the split and the folds."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -13,13 +13,13 @@ from pipelines.sources.source import Source
 class Strata:
     by_group: dict[str, Counter[Hashable]]
     shared: list[Hashable]
-    """The classes that should each be divided by the wanted shares."""
+    """Each of these classes should be divided in the wanted shares."""
     required: list[Hashable]
-    """Those of the main label."""
+    """These are the classes of the main label."""
 
 
 def count_strata(items: Iterable[Item], group_of: Callable[[Item], str], source: Source) -> Strata:
-    """A class is some columns with their values."""
+    """Count the rows. A class here is a tuple of columns together with their values."""
     task = source.contract.main_task
     main = (task.label_column,)
     shared = source.strata or (main,)

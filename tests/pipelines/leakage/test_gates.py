@@ -1,6 +1,5 @@
 """Each gate refuses a broken release: through the function, through `verify`, and through the last asset alone."""
 
-import io
 import shutil
 from dataclasses import replace
 
@@ -10,12 +9,12 @@ import pytest
 
 from data_contracts.releases.manifest import NearCopies
 from data_contracts.releases.release import open_folder
+from pipelines.core.draft import Divided
 from pipelines.core.home import Home
 from pipelines.leakage import gates
 from pipelines.leakage.giveaway import giveaway_score
 from pipelines.orchestration.assets import dataset_assets
-from pipelines.orchestration.draft_lines import draft_lines, read_draft
-from pipelines.orchestration.outputs import stored_path
+from pipelines.orchestration.outputs import load_output, save_output, stored_path
 from pipelines.orchestration.resources import default_resources
 from pipelines.sources.user_dataset import user_source
 from pipelines.stages.release import make_release as stage
@@ -25,7 +24,7 @@ from tests.pipelines.building import build, cli, goat_dataset
 
 @pytest.fixture(scope="module")
 def goats(tmp_path_factory):
-    """A sound draft, and the home whose cache holds its media."""
+    """A TOML file, the home whose cache holds its media, and the saved result of its splits stage."""
     folder = tmp_path_factory.mktemp("goats")
     toml = goat_dataset(folder, goats=12, calls=6, top="test_share = 0.33")
     with pytest.MonkeyPatch.context() as patch:
@@ -33,87 +32,96 @@ def goats(tmp_path_factory):
         assets = dataset_assets(user_source(toml))
         result = dg.materialize(assets[:4], resources=default_resources(workers=1))
     (splits,) = result.asset_materializations_for_node("goat_calls__splits")
-    return toml, folder / "home", stored_path(splits).read_bytes()
+    return toml, folder / "home", stored_path(splits)
 
 
-def change(draft, row_id, **values):
-    for rows in draft.splits.values():
+@pytest.fixture(scope="module")
+def released(goats, tmp_path_factory):
+    """A folder whose home and lock file hold the sound release."""
+    folder = tmp_path_factory.mktemp("released")
+    shutil.copytree(goats[1] / "cache", folder / "home/cache")
+    stage.make_release(load_output(goats[2], Divided), Home(folder / "home"), folder / "openfarm.lock")
+    return folder
+
+
+def change(divided, row_id, **values):
+    for rows in divided.splits.values():
         for row in rows:
             if row.id == row_id:
                 row.values.update(values)
 
 
 def share(column):
-    def damage(draft):
-        change(draft, draft.splits["test"][0].id, **{column: draft.splits["train"][0].values[column]})
-        return draft.splits["test"][0].id
+    def damage(divided):
+        change(divided, divided.splits["test"][0].id, **{column: divided.splits["train"][0].values[column]})
+        return divided.splits["test"][0].id
 
     return damage
 
 
-def share_audio_under_another_hash(draft):
-    row = next(row for row in draft.splits["test_raw"])
-    for rows in draft.splits.values():
-        rows[:] = [replace(r, cache_key=draft.splits["train"][0].cache_key) if r.id == row.id else r for r in rows]
+def share_audio_under_another_hash(divided):
+    row = next(row for row in divided.splits["test_raw"])
+    for rows in divided.splits.values():
+        rows[:] = [replace(r, cache_key=divided.splits["train"][0].cache_key) if r.id == row.id else r for r in rows]
     return row.id
 
 
-def unknown_label(draft):
-    change(draft, draft.splits["test"][0].id, valence="bored")
-    return draft.splits["test"][0].id
+def unknown_label(divided):
+    change(divided, divided.splits["test"][0].id, valence="bored")
+    return divided.splits["test"][0].id
 
 
-def lose_a_row(draft):
-    lost = draft.splits["train"][0].id
-    draft.splits["train_raw"] = [row for row in draft.splits["train_raw"] if row.id != lost]
+def lose_a_row(divided):
+    lost = divided.splits["train"][0].id
+    divided.splits["train_raw"] = [row for row in divided.splits["train_raw"] if row.id != lost]
     return lost
 
 
-def unbalance(draft):
-    draft.splits["test"].pop()
+def unbalance(divided):
+    divided.splits["test"].pop()
     return "not balanced"
 
 
-def lose_a_class(draft):
-    draft.splits["test"] = [row for row in draft.splits["test"] if row.values["valence"] == "calm"]
+def lose_a_class(divided):
+    divided.splits["test"] = [row for row in divided.splits["test"] if row.values["valence"] == "calm"]
     return "upset"
 
 
-def age_tells_the_label(draft):
-    for number, row in enumerate(draft.splits["train_raw"] + draft.splits["test_raw"]):
-        change(draft, row.id, age=number / 1000 + (row.values["valence"] == "calm"))
+def age_tells_the_label(divided):
+    for number, row in enumerate(divided.splits["train_raw"] + divided.splits["test_raw"]):
+        change(divided, row.id, age=number / 1000 + (row.values["valence"] == "calm"))
     return "age alone"
 
 
-def forget_a_drop(draft):
-    object.__setattr__(draft, "rows_in", draft.rows_in + 1)
+def forget_a_drop(divided):
+    object.__setattr__(divided.draft, "rows_in", divided.draft.rows_in + 1)
     return "73 rows came in"
 
 
-def in_two_folds(draft):
-    first = draft.splits["train_raw"][0]
-    return first, next(row for row in draft.splits["train_raw"] if row.values["fold_id"] != first.values["fold_id"])
+def in_two_folds(divided):
+    first = divided.splits["train_raw"][0]
+    return first, next(row for row in divided.splits["train_raw"] if row.values["fold_id"] != first.values["fold_id"])
 
 
 def share_between_folds(column):
-    def damage(draft):
-        one, other = in_two_folds(draft)
-        change(draft, one.id, **{column: other.values[column]})
+    def damage(divided):
+        one, other = in_two_folds(divided)
+        change(divided, one.id, **{column: other.values[column]})
         return one.id
 
     return damage
 
 
-def near_copy_between_folds(draft):
-    one, other = in_two_folds(draft)
+def near_copy_between_folds(divided):
+    one, other = in_two_folds(divided)
     listed = NearCopies(pairs=((one.source_path, other.source_path),), pair_ids=((one.id, other.id),))
-    object.__setattr__(draft, "near_copies", listed)
+    object.__setattr__(divided, "near_copies", listed)
     return f"near copies {one.id} and {other.id}"
 
 
-def train_on_the_test_fold(draft):
-    for row in draft.splits["train_raw"]:
-        change(draft, row.id, fold_id=row.values["fold_id"] - 1)
+def train_on_the_test_fold(divided):
+    for row in divided.splits["train_raw"]:
+        change(divided, row.id, fold_id=row.values["fold_id"] - 1)
     return "not of that side"
 
 
@@ -141,19 +149,17 @@ def test_every_gate_is_shown_failing():
 
 
 @pytest.mark.parametrize(("gate", "damage"), DAMAGE)
-def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace, gate, damage):
-    toml, home, sound_draft = goats
-    shutil.copytree(home / "cache", workspace / "home/cache")
-    good = stage.make_release(
-        read_draft(io.BytesIO(sound_draft)), Home(workspace / "home"), workspace / "openfarm.lock"
-    )
+def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, released, workspace, gate, damage):
+    toml, home, saved = goats
+    shutil.copytree(released, workspace, dirs_exist_ok=True)
+    (good,) = (workspace / "home/releases/goat_calls").iterdir()
     lock = (workspace / "openfarm.lock").read_bytes()
-    draft = read_draft(io.BytesIO(sound_draft))
-    named = damage(draft)
-    (workspace / "home/draft").write_bytes(b"".join(draft_lines(draft)))
+    divided = load_output(saved, Divided)
+    named = damage(divided)
+    save_output(workspace / "home/divided", divided)
     with dg.DagsterInstance.ephemeral() as instance:
         instance.report_runless_asset_event(
-            dg.AssetMaterialization(["goat_calls", "splits"], metadata={"path": workspace / "home/draft"})
+            dg.AssetMaterialization(["goat_calls", "splits"], metadata={"path": workspace / "home/divided"})
         )
         result = dg.materialize(
             dataset_assets(user_source(toml)),
@@ -167,9 +173,9 @@ def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, workspace
     failed = {check.check_name: check for check in result.get_asset_check_evaluations() if not check.passed}
     assert named in str(failed[gate].metadata)
     assert (workspace / "openfarm.lock").read_bytes() == lock
-    assert list(good.folder.parent.iterdir()) == [good.folder]
+    assert list(good.parent.iterdir()) == [good]
 
-    stage._stage(draft, Home(home).cache, workspace / "smuggled")
+    stage._write_files(divided, Home(home).cache, workspace / "smuggled")
     done = cli("verify", workspace / "smuggled")
     assert done.status == 1 and gate in done.err and named in done.err
 
@@ -180,15 +186,15 @@ def test_a_file_damaged_while_staged_is_never_released(goats, workspace, monkeyp
 
     monkeypatch.setattr(stage, "file_digest", damaged_digest)
     with pytest.raises(gates.GatesFailed, match="files_intact"):
-        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(load_output(goats[2], Divided), Home(goats[1]), workspace / "openfarm.lock")
     assert not (workspace / "openfarm.lock").exists()
 
 
 def test_a_column_that_the_contract_lacks_fails_the_schema(goats, workspace, monkeypatch):
-    schema = shards.arrow_schema(read_draft(io.BytesIO(goats[2])).contract)
+    schema = shards.arrow_schema(load_output(goats[2], Divided).contract)
     monkeypatch.setattr(shards, "arrow_schema", lambda contract: schema.append(schema.field("goat").with_name("extra")))
     with pytest.raises(gates.GatesFailed, match=r"schema_holds.*extra"):
-        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "openfarm.lock")
+        stage.make_release(load_output(goats[2], Divided), Home(goats[1]), workspace / "openfarm.lock")
 
 
 @pytest.mark.parametrize("name", ["README.md", "manifest.json", "data/test_raw-00000-of-00001.parquet"])
@@ -213,9 +219,7 @@ def test_building_again_mends_a_damaged_release(workspace):
 def test_shards_and_row_groups_are_bounded_in_bytes(goats, workspace, monkeypatch):
     monkeypatch.setattr(shards, "ROW_GROUP_BYTES", 100_000)
     monkeypatch.setattr(shards, "SHARD_BYTES", 300_000)
-    release = open_folder(
-        stage.make_release(read_draft(io.BytesIO(goats[2])), Home(goats[1]), workspace / "lock").folder
-    )
+    release = open_folder(stage.make_release(load_output(goats[2], Divided), Home(goats[1]), workspace / "lock").folder)
     paths = [release.fetch(name) for name in release.splits["train_raw"]]
     assert len(paths) > 2 and paths[1].name == f"train_raw-00001-of-{len(paths):05}.parquet"
     for metadata in map(pq.read_metadata, paths):

@@ -1,14 +1,10 @@
-from types import SimpleNamespace
-
-import dagster as dg
 import pytest
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
-from data_contracts.releases.manifest import Provenance
-from pipelines.core.draft import Draft, Item
-from pipelines.core.home import Home
-from pipelines.orchestration.outputs import load_input, save_output
+from data_contracts.releases.manifest import NearCopies, Provenance
+from pipelines.core.draft import Decoded, Divided, Draft, Item
+from pipelines.orchestration.outputs import load_output, save_output
 
 
 def item(row_id, **values):
@@ -20,25 +16,25 @@ DRAFT = Draft(
     Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True),
     rows_in=3,
     dropped=[],
-    items=[item("a", rms=None)],
-    splits={"train": [item("b")], "test": [], "train_raw": [item("a", rms=0.5), item("b")]},
 )
+DECODED = Decoded(DRAFT, [item("a", rms=None), item("a", rms=0.5)], links=[("pig 1", "farm 1")], recipe={"version": 2})
+SPLITS = {"train": [item("b")], "test": [], "train_raw": [item("a", rms=0.5), item("b")]}
+DIVIDED = Divided(DRAFT, SPLITS, {"folds": 5}, {"pig 1": "train"}, {"pig 1": 1}, {}, [], NearCopies())
 
 
-@pytest.fixture
-def saved(tmp_path):
-    context = SimpleNamespace(run=SimpleNamespace(run_id="run"), asset_key=dg.AssetKey(["ungulate", "splits"]))
-    return save_output(context, Home(tmp_path), DRAFT)
+@pytest.mark.parametrize("output", [DECODED, DIVIDED])
+def test_a_result_is_read_as_it_was_saved(tmp_path, output):
+    assert load_output(save_output(tmp_path / "saved", output), type(output)) == output
 
 
-def test_a_draft_is_read_as_it_was_saved_and_holds_each_item_once(saved):
-    draft = load_input(saved, Draft)
-    assert draft == DRAFT
-    assert draft.splits["train"][0] is draft.splits["train_raw"][1]
+def test_an_item_of_two_splits_is_held_once(tmp_path):
+    splits = load_output(save_output(tmp_path / "saved", DIVIDED), Divided).splits
+    assert splits["train"][0] is splits["train_raw"][1]
 
 
-@pytest.mark.parametrize("kept", range(5))
-def test_a_draft_that_lost_its_last_lines_is_refused(saved, kept):
+@pytest.mark.parametrize("kept", range(7))
+def test_a_result_that_lost_its_last_lines_is_refused(tmp_path, kept):
+    saved = save_output(tmp_path / "saved", DIVIDED)
     saved.write_bytes(b"".join(saved.read_bytes().splitlines(keepends=True)[:kept]))
     with pytest.raises(OpenFarmError, match="is damaged"):
-        load_input(saved, Draft)
+        load_output(saved, Divided)

@@ -81,10 +81,11 @@ class Herd:
             {"test_share": test_share, "folds": 2, "spectrogram_width": 256, "spectrogram_height": 224}
         )
         parsed = parse_source(source, download_source(source, home.downloads, NOWHERE, NOWHERE, False))
-        draft, _ = prepare_media(parsed, recipe, home.cache, home.work, lambda: ThreadPoolExecutor(1))
-        draft = split_items(draft, source, recipe, home.cache, read_extended(extend, draft) if extend else Extended())
-        made = make_release(draft, home, settings.lock_path(), update_lock=True)
-        self.warnings = "\n".join([*draft.warnings, *map(as_text, made.warnings)])
+        decoded, _ = prepare_media(parsed, recipe, home.cache, home.work, lambda: ThreadPoolExecutor(1))
+        earlier = read_extended(extend, decoded, home, settings.lock_path()) if extend else Extended()
+        divided = split_items(decoded, source, recipe, home.cache, earlier)
+        made = make_release(divided, home, settings.lock_path(), update_lock=True)
+        self.warnings = "\n".join([*divided.draft.warnings, *map(as_text, made.warnings)])
         return open_folder(made.folder)
 
     def _write(self):

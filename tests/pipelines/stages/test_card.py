@@ -26,7 +26,8 @@ def test_catmeows_takes_the_stricter_licence_and_says_why(real_catmeows):
 
 
 def test_authors_that_end_in_an_initial_get_one_full_stop():
-    draft = split([item(group + label, group, label) for group in "ABCD" for label in ("Negative", "Positive")])
-    credit = draft.contract.credit.model_copy(update={"authors": "Bianchi, G."})
-    text = write_card(replace(draft, contract=draft.contract.model_copy(update={"credit": credit})))
+    divided = split([item(group + label, group, label) for group in "ABCD" for label in ("Negative", "Positive")])
+    credit = divided.contract.credit.model_copy(update={"authors": "Bianchi, G."})
+    draft = replace(divided.draft, contract=divided.contract.model_copy(update={"credit": credit}))
+    text = write_card(replace(divided, draft=draft))
     assert "labelled by Bianchi, G.\n" in text

@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.media.audio import Sound
-from pipelines.core.cache import Cache, Prepared
+from pipelines.core.cache import Cache, CacheEntry
 from pipelines.core.draft import Item
 from pipelines.leakage.near_copies import audio_signature, find_pairs, search
 from pipelines.sources.samples.synthesis import call, random_for
@@ -19,7 +19,7 @@ def near_copies(workspace, clips, sides):
     cache, signatures = Cache(workspace), [audio_signature(Sound(clip, 8000)) for clip in clips]
     items = [Item(str(n), str(n), (), side, {}, f"key{n}", has_signature=True) for n, side in enumerate(sides)]
     for item, signature in zip(items, signatures, strict=True):
-        cache.put(item.cache_key, Prepared(signature=signature))
+        cache.put(item.cache_key, CacheEntry(signature=signature))
     kept, _, listed = drop_near_copies(items, lambda item: item.side, CONTRACTS["catmeows"], cache)
     return {int(item.id) for item in kept}, [tuple(map(int, pair)) for pair in listed.pair_ids], signatures
 

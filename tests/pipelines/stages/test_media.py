@@ -33,10 +33,12 @@ class Stage:
 
     def run(self, records, contract=catmeows.CONTRACT, **recipe):
         source = Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True)
-        parsed = Parsed(Draft(contract, source, len(records), []), records)
+        parsed = Parsed(Draft(contract, source, len(records), []), records, [])
         executor = partial(open_executor, 1)
-        draft, self.decoded = prepare_media(parsed, Recipe(**recipe), self.cache, self.folder / "scratch", executor)
-        return draft
+        decoded, self.files_decoded = prepare_media(
+            parsed, Recipe(**recipe), self.cache, self.folder / "scratch", executor
+        )
+        return decoded
 
     def call(self, name, data, start, **fields):
         recording = sha256(data)[:12]
@@ -80,18 +82,22 @@ def test_findings_name_their_files_also_from_the_cache(stage):
         "loud.wav": sound_file(noise().astype("f"), subtype="FLOAT"),
     }
     records = [stage.record(name, data) for name, data in files.items()]
-    draft = stage.run(records)
-    assert [warning.rsplit(": ", 1)[1] for warning in draft.warnings] == ["stale.wav.", "phase.wav.", "loud.wav."]
-    assert [item.values["duration_sec"] for item in draft.items] == [3, 3, 1, 1]
-    assert "1 source file(s) were turned up or down" in draft.contract.limits[-1]
-    assert set(draft.items[1].values) <= {column.name for column in draft.contract.columns}
-    assert stage.decoded == 4 and stage.run(records) == draft and stage.decoded == 0
+    decoded = stage.run(records)
+    assert [warning.rsplit(": ", 1)[1] for warning in decoded.draft.warnings] == [
+        "stale.wav.",
+        "phase.wav.",
+        "loud.wav.",
+    ]
+    assert [item.values["duration_sec"] for item in decoded.items] == [3, 3, 1, 1]
+    assert "1 source file(s) were turned up or down" in decoded.draft.contract.limits[-1]
+    assert set(decoded.items[1].values) <= {column.name for column in decoded.draft.contract.columns}
+    assert stage.files_decoded == 4 and stage.run(records) == decoded and stage.files_decoded == 0
 
 
 def test_a_call_that_is_too_faint_beside_a_loud_one_is_named(stage):
     data = sound_file(np.r_[noise() / 32768, noise() / 1e9], subtype="FLOAT")
-    assert not stage.run([stage.call("a.wav", data, 0)]).warnings
-    assert "too faint" in stage.run([stage.call("a.wav", data, 1.5)]).warnings[0]
+    assert not stage.run([stage.call("a.wav", data, 0)]).draft.warnings
+    assert "too faint" in stage.run([stage.call("a.wav", data, 1.5)]).draft.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -108,8 +114,10 @@ def test_a_call_that_is_too_faint_beside_a_loud_one_is_named(stage):
 def test_a_call_above_what_is_kept_or_drawn_names_the_setting(stage, pitch, rumble, rate, setting):
     turns = 2 * np.pi * np.arange(48_000) / 192_000
     samples = 0.2 * np.sin(pitch * turns) + rumble * np.sin(50 * turns) + noise(shape=len(turns)) / 1e6
-    draft = stage.run([stage.record("bat.wav", sound_file(samples, 192_000))], excerpt_rate_hz=rate)
-    assert [warning.rsplit("Raise ")[1] for warning in draft.warnings] == [f"{setting}: bat.wav."] * bool(setting)
+    decoded = stage.run([stage.record("bat.wav", sound_file(samples, 192_000))], excerpt_rate_hz=rate)
+    assert [warning.rsplit("Raise ")[1] for warning in decoded.draft.warnings] == [f"{setting}: bat.wav."] * bool(
+        setting
+    )
 
 
 def thermal(stage, *ranges):
@@ -118,18 +126,18 @@ def thermal(stage, *ranges):
 
 
 def test_deep_pictures_share_one_scale_which_the_card_states(stage):
-    draft = thermal(stage, (300, 310), (305, 320))
-    assert [(stage.pixels(item).min(), stage.pixels(item).max()) for item in draft.items] == [(0, 128), (64, 255)]
-    assert "300 in the files' own unit is black, and 320 is white" in draft.contract.limits[-1]
-    assert not draft.warnings and stage.decoded == 2
+    decoded = thermal(stage, (300, 310), (305, 320))
+    assert [(stage.pixels(item).min(), stage.pixels(item).max()) for item in decoded.items] == [(0, 128), (64, 255)]
+    assert "300 in the files' own unit is black, and 320 is white" in decoded.draft.contract.limits[-1]
+    assert not decoded.draft.warnings and stage.files_decoded == 2
 
     wider = thermal(stage, (300, 310), (305, 320), (300, 351))
     assert stage.pixels(wider.items[0]).max() == 50
-    assert wider.items[0].values == draft.items[0].values, "content must be known again in a later release"
+    assert wider.items[0].values == decoded.items[0].values, "content must be known again in a later release"
 
 
 def test_pictures_in_another_unit_are_named(stage):
-    assert "one unit: 0.tif." in thermal(stage, (30, 35), (290, 320)).warnings[0]
+    assert "one unit: 0.tif." in thermal(stage, (30, 35), (290, 320)).draft.warnings[0]
     with pytest.raises(OpenFarmError, match=r"0.tif \(its values, 30 to 35, would be flat .* 31000 in 1.tif"):
         thermal(stage, (30, 35), (29_000, 31_000))
 
@@ -152,14 +160,14 @@ def test_a_recording_that_is_saved_twice_is_one_recording(stage):
     records = [stage.call(name, data, start) for start, (name, data) in enumerate(files.items())]
     names = [record.values["recording"] for record in records]
     for step in (1, -1):
-        draft = stage.run(records[::step])
-        assert between_files(draft.links) == [tuple(sorted(f"recording={name}" for name in names[:3]))]
-        assert [item.values["recording"] for item in draft.items[::step]] == [min(names[:3])] * 3 + names[3:]
-        assert draft.warnings[0].endswith("a.wav = b.flac = c.wav.")
+        decoded = stage.run(records[::step])
+        assert between_files(decoded.links) == [tuple(sorted(f"recording={name}" for name in names[:3]))]
+        assert [item.values["recording"] for item in decoded.items[::step]] == [min(names[:3])] * 3 + names[3:]
+        assert decoded.draft.warnings[0].endswith("a.wav = b.flac = c.wav.")
     apart = stage.run(records[2:])
     assert (
         not between_files(apart.links)
-        and not apart.warnings
+        and not apart.draft.warnings
         and [item.values["recording"] for item in apart.items] == names[2:]
     )
 

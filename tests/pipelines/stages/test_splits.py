@@ -13,11 +13,11 @@ from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.manifest import Provenance
 from pipelines.core.cache import Cache
-from pipelines.core.draft import Draft, Item
+from pipelines.core.draft import Decoded, Draft, Item
 from pipelines.core.recipe import Recipe
 from pipelines.sources import SOURCES
 from pipelines.sources.samples.synthesis import random_for
-from pipelines.stages.splits import solver
+from pipelines.stages.splits import fold_solver, solver
 from pipelines.stages.splits.balance import balanced_subset
 from pipelines.stages.splits.extending import Extended
 from pipelines.stages.splits.split_items import split_items
@@ -25,6 +25,14 @@ from pipelines.stages.splits.split_items import split_items
 GROUP = st.dictionaries(st.sampled_from("abc"), st.integers(1, 30), min_size=1)
 GROUPS = st.dictionaries(st.text("pqrs", min_size=1, max_size=3), GROUP, min_size=1, max_size=8)
 SHARES = st.sampled_from([0.1, 0.208, 0.25, 0.5])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_search_for_folds():
+    """The folds' evenness is tested elsewhere, and searching for it would take most of these tests' time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fold_solver, "_SEARCH_STEPS", 10)
+        yield
 
 
 def solve(groups, share, fixed=None):
@@ -79,25 +87,25 @@ def item(name, group, valence, content=None, side=None, species="Goat"):
 
 def split(items, known_sides=None, test_share=0.3):
     provenance = Provenance(pins={}, content_sha256="0" * 64, verified=False, synthetic=True)
-    draft = Draft(CONTRACTS["ungulate"], provenance, rows_in=len(items), dropped=[], items=items)
+    decoded = Decoded(Draft(CONTRACTS["ungulate"], provenance, rows_in=len(items), dropped=[]), items, [], {})
     recipe = Recipe(test_share=test_share)
-    return split_items(draft, SOURCES["ungulate"], recipe, Cache(None), Extended(known_sides or {}))
+    return split_items(decoded, SOURCES["ungulate"], recipe, Cache(None), Extended(known_sides or {}))
 
 
 def herd(groups="ABCD"):
     return [item(f"{group}{valence}", group, valence) for group in groups for valence in ("Positive", "Negative")]
 
 
-def split_of(draft):
-    return {row.id: name for name, rows in draft.splits.items() if name not in ("train", "test") for row in rows}
+def split_of(divided):
+    return {row.id: name for name, rows in divided.splits.items() if name not in ("train", "test") for row in rows}
 
 
 def test_animals_joined_by_a_copy_become_one_group_and_conflicts_are_all_dropped():
     copies = [item("a", "A", "Positive", "x"), item("b", "B", "Positive", "x")]
     conflict = [item("c", "C", "Positive", "y"), item("d", "D", "Negative", "y")]
-    draft = split(herd() + copies + conflict)
-    assert set(draft.merged.values()) == {("A", "B"), ("C", "D")}
-    assert {(drop.source_path, drop.reason) for drop in draft.dropped} == {
+    divided = split(herd() + copies + conflict)
+    assert set(divided.merged.values()) == {("A", "B"), ("C", "D")}
+    assert {(drop.source_path, drop.reason) for drop in divided.draft.dropped} == {
         ("b", "copy"),
         ("c", "label_conflict"),
         ("d", "label_conflict"),
@@ -107,14 +115,14 @@ def test_animals_joined_by_a_copy_become_one_group_and_conflicts_are_all_dropped
 @pytest.mark.parametrize(("sides", "survivor"), [("ABP", "B"), ("AP", "P")])
 def test_between_fixed_sides_a_copy_survives_in_the_order_test_extra_train(sides, survivor):
     fixed = {"A": "train", "B": "test", "P": "pig_family_heldout"}
-    draft = split(herd() + [item(group, group, "Positive", "x", fixed[group]) for group in sides])
-    assert [group for group in sides if group in split_of(draft)] == [survivor]
-    assert not draft.merged
+    divided = split(herd() + [item(group, group, "Positive", "x", fixed[group]) for group in sides])
+    assert [group for group in sides if group in split_of(divided)] == [survivor]
+    assert not divided.merged
 
 
 def test_a_copy_does_not_draw_a_free_group_into_an_extra_split():
-    draft = split([*herd(), item("a", "A", "Positive", "x"), item("p", "P", "Positive", "x", "pig_family_heldout")])
-    assert draft.sides["A"] in ("train", "test")
+    divided = split([*herd(), item("a", "A", "Positive", "x"), item("p", "P", "Positive", "x", "pig_family_heldout")])
+    assert divided.sides["A"] in ("train", "test")
 
 
 def test_an_impossible_split_names_the_class_and_its_group():
@@ -131,19 +139,19 @@ ROWS = st.lists(
 @given(ROWS, st.randoms())
 def test_every_split_holds_groups_and_content_out_and_adds_up(rows, random):
     items = herd() + [item(f"row{n}", group, label, f"sound{sound}") for n, (group, label, sound) in enumerate(rows)]
-    draft = split(items)
-    train, test = draft.splits["train_raw"], draft.splits["test_raw"]
+    divided = split(items)
+    train, test = divided.splits["train_raw"], divided.splits["test_raw"]
     for key in (lambda row: row.groups[0], lambda row: row.values["content_sha256"]):
         assert not set(map(key, train)) & set(map(key, test))
-    assert len(train) + len(test) + len(draft.dropped) == len(items)
+    assert len(train) + len(test) + len(divided.draft.dropped) == len(items)
     for name, raw in (("train", train), ("test", test)):
         smallest = min(Counter(row.values["valence"] for row in raw).values())
-        assert Counter(row.values["valence"] for row in draft.splits[name]) == {
+        assert Counter(row.values["valence"] for row in divided.splits[name]) == {
             "Positive": smallest,
             "Negative": smallest,
         }
     random.shuffle(items)
-    assert split(items).splits == draft.splits
+    assert split(items).splits == divided.splits
 
 
 @given(ROWS, st.permutations("ABCD"))
@@ -179,4 +187,4 @@ def test_uneven_test_groups_are_told_by_what_they_are_worth():
         for label in ("Negative", "Positive")
         for n in range(size)
     ]
-    assert "it has 3, which are worth 2.6 equal ones, and an interval needs 3." in " ".join(split(items).warnings)
+    assert "it has 3, which are worth 2.6 equal ones, and an interval needs 3." in " ".join(split(items).draft.warnings)
