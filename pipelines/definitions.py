@@ -1,4 +1,4 @@
-"""What `dagster dev` loads, through workspace.yaml."""
+"""Defines the assets and jobs that `dagster dev` loads, through workspace.yaml."""
 
 import dagster as dg
 
@@ -10,7 +10,7 @@ from pipelines.stages.release.markdown import escape
 
 
 def _definitions() -> dg.Definitions:
-    """A TOML file that cannot be loaded is shown with its error, and takes no other dataset with it."""
+    """Define every dataset. A TOML file that cannot be loaded is shown with its error, and stops no other."""
     datasets, errors = load_datasets(["all"])
     for error in dict.fromkeys(errors.values()):
         say(f"error: {error}")

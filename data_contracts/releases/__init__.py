@@ -1,1 +1,1 @@
-"""Releases: the manifest, the lock file, rows, the Hub, and how a reference is resolved."""
+"""Finds and reads releases: the manifest, the lock file, the rows and the Hugging Face Hub."""

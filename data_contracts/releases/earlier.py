@@ -1,4 +1,4 @@
-"""The datasets of the earlier OpenFARM project. They have no manifest, so ids and groups come from their columns."""
+"""Opens the earlier OpenFARM project's datasets. They have no manifest, so ids and groups come from their columns."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +10,7 @@ from data_contracts.catalog import CONTRACTS, catmeows, soundwel
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.releases.release import Release
-from data_contracts.releases.rows import column_names
+from data_contracts.releases.rows import open_shard
 from data_contracts.support.files import sha256
 
 # As `datasets` names its shards. Its older versions add a fingerprint.
@@ -22,17 +22,17 @@ class EarlierRelease:
     repo: str
     commit: str
     key_column: str
-    """Tells rows apart, and is the same for a row in a balanced split and in its raw one."""
+    """This column tells rows apart, and has the same value in a balanced split as in its raw one."""
     path_column: str
     group_columns: tuple[str, ...]
     leaks: str
     group_of: Callable[..., str] = str
-    """From the values of `group_columns` to the group, named as in our own releases."""
+    """This turns the values of `group_columns` into the name that the group has in our releases."""
     path_format: str = "{}"
 
 
 def _ungulate_group(species: str, animal_id: str) -> str:
-    """`Cow/cattle` and `Przewalski's horse` are `Cow` and `PrzewalskiHorse` in the source's file names."""
+    """Name an animal as the source's files do: `Cow/cattle` is `Cow`, and `Przewalski's horse` is `PrzewalskiHorse`."""
     words = species.partition("/")[0].replace("'s", "").split()
     return f"{''.join(map(str.capitalize, words))}-{animal_id}"
 
@@ -105,11 +105,12 @@ def shards_by_split(files: Iterable[str]) -> dict[str, list[str]]:
 def open_earlier(
     location: str, revision: str, splits: Mapping[str, list[str]], fetch: Callable[[str], Path]
 ) -> Release | None:
-    """An earlier dataset, known by its repository, or a copy of one, known by its columns. None for anything else."""
+    """Open an earlier dataset, recognised by its repository or by its columns. Return None for anything else."""
     if not splits:
         return None
     name = next((name for name, earlier in EARLIER_RELEASES.items() if earlier.repo == location), None)
-    name = name or _recognize(column_names(fetch(splits.get("test", next(iter(splits.values())))[0])))
+    first_shard = splits.get("test", next(iter(splits.values())))[0]
+    name = name or _recognize(fetch(first_shard))
     if name is None:
         return None
     for split, shards in splits.items():
@@ -134,12 +135,14 @@ def open_earlier(
     )
 
 
-def _recognize(columns: list[str]) -> str | None:
+def _recognize(shard: Path) -> str | None:
+    with open_shard(shard) as file:
+        columns = set(file.schema_arrow.names)
     if "group_id" in columns:  # one of ours that has lost its manifest
         return None
     for name, earlier in EARLIER_RELEASES.items():
         labels = (task.label_column for task in CONTRACTS[name].tasks)
-        if {earlier.key_column, earlier.path_column, *earlier.group_columns, *labels} <= set(columns):
+        if {earlier.key_column, earlier.path_column, *earlier.group_columns, *labels} <= columns:
             return name
     return None
 

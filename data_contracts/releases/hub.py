@@ -1,4 +1,4 @@
-"""Reading datasets on the Hugging Face Hub, always by full commit hash. What was read once can be read offline."""
+"""Reads datasets on the Hugging Face Hub, always by full commit hash. What was read once can be read offline."""
 
 import re
 from contextlib import suppress
@@ -20,7 +20,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 class RemoteFile(Frozen):
     size: int
     sha256: str | None = None
-    """The Hub lists it only for files in its large-file storage, as all Parquet is."""
+    """The Hub lists a hash only for files in its large-file storage, as all Parquet is."""
 
     def matches(self, path: Path) -> bool:
         return path.stat().st_size == self.size and (self.sha256 is None or self.sha256 == file_digest(path))
@@ -50,7 +50,7 @@ def look_up(repo: str, revision: str | None = None) -> tuple[str, bool]:
 
 
 def resolve_commit(repo: str, revision: str | None) -> str:
-    """The full hash of a branch, tag or commit; of the main branch for None."""
+    """Return the full hash of a branch, tag or commit, or of the main branch for None."""
     require_repo(repo)
     revision = revision or "main"
     if _COMMIT.fullmatch(revision) and _cached_listing(repo, revision):
@@ -73,7 +73,7 @@ def resolve_commit(repo: str, revision: str | None) -> str:
 
 
 def earlier_commits(repo: str, commit: str) -> list[str]:
-    """The latest first."""
+    """Return the hashes of the commits before this one, the latest first."""
     list_commits = partial(HfApi().list_repo_commits, repo, repo_type="dataset", revision=commit)
     listed = call_hub(f"list the commits of {repo}", list_commits)
     return [entry.commit_id for entry in listed if entry.commit_id != commit]
@@ -98,7 +98,7 @@ def describe_files(repo: str, commit: str) -> dict[str, RemoteFile]:
 
 
 def fetch_file(repo: str, commit: str, name: str) -> Path:
-    """A file in the Hugging Face cache that matches the Hub's listing. A damaged copy is fetched again."""
+    """Return the path of a file in the Hugging Face cache, after fetching it if it is missing or damaged."""
     what = f"{name} of {repo}@{commit}"
     if (listed := describe_files(repo, commit).get(name)) is None:
         raise NotOnHub(f"{repo}@{commit} has no file {name}. Name a revision that has it.")
@@ -118,12 +118,12 @@ def fetch_file(repo: str, commit: str, name: str) -> Path:
 
 
 def _notes(repo: str) -> Path:
-    """Inside the repository's folder in the cache, so that they are copied and deleted with its files."""
+    """Return our folder inside the repository's cache, which is copied and deleted with the repository's files."""
     return Path(constants.HF_HUB_CACHE, f"datasets--{repo.replace('/', '--')}", "openfarm")
 
 
 def _cached_listing(repo: str, commit: str) -> _Listing | None:
-    """Without it, a cache that holds some of a split's shards could pass for the whole split."""
+    """Return a commit's saved list of files, without which a cache with some shards could pass for a whole split."""
     path = _notes(repo) / f"{commit}.json"
     try:
         return from_json(_Listing, path.read_bytes(), path, "")

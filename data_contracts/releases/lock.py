@@ -1,4 +1,4 @@
-"""`openfarm.lock`: which release each dataset name stands for."""
+"""Reads and edits `openfarm.lock`, which says which release each dataset name stands for."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from data_contracts.support.stored import Frozen, from_json, to_json
 
 
 class Pin(Frozen):
-    """A built release, a published one, or (with no `release`) a commit of a dataset that we do not build."""
+    """Names a built release, a published one, or (with no `release`) a commit of a dataset that we do not build."""
 
     release: Sha256 | None = None
     repo: str | None = None
@@ -34,7 +34,7 @@ class _LockFile(Frozen):
 
 
 def read_pins(path: Path) -> dict[str, Pin]:
-    """The pins by dataset name; none if there is no lock file."""
+    """Return the pins by dataset name, or none if there is no lock file."""
     try:
         data = path.read_bytes()
     except FileNotFoundError:

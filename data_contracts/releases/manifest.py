@@ -1,4 +1,4 @@
-"""`manifest.json`: all that a release says about itself. Its SHA-256 is the release id."""
+"""Defines `manifest.json`, which describes a release. The file's SHA-256 is the release id."""
 
 from typing import Annotated
 
@@ -20,7 +20,7 @@ class Drop(Frozen):
     source_path: str
     reason: str
     detail: str = ""
-    content_sha256: str | None = Field(default=None, description="Of an item that was dropped for what it holds")
+    content_sha256: str | None = Field(default=None, description="Set if the item was dropped for its content")
 
 
 class SplitInfo(Frozen):
@@ -30,7 +30,7 @@ class SplitInfo(Frozen):
 
 class Provenance(Frozen):
     pins: dict[str, str] = Field(description="The record, version and checksums that the source is pinned to")
-    content_sha256: Sha256 = Field(description="Hash of what was read from it")
+    content_sha256: Sha256 = Field(description="Hash of the records that were read from the source")
     verified: bool
     synthetic: bool
 
@@ -40,20 +40,20 @@ class Provenance(Frozen):
 
 
 class NearCopies(Frozen):
-    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="By source_path. Of a crowd, enough to link it")
+    pairs: tuple[tuple[str, str], ...] = Field(default=(), description="Enough pairs of source paths to connect them")
     pair_ids: tuple[tuple[str, str], ...] = Field(default=(), description="The same pairs by row id")
-    similarities: tuple[float, ...] = Field(default=(), description="Of each pair, up to 1")
+    similarities: tuple[float, ...] = Field(default=(), description="The similarity of each pair, up to 1")
     unjudged: int = Field(default=0, description="Items too short, silent or flat to compare")
 
 
 class KnownRow(Frozen):
-    """What a later release knows a row by."""
+    """Holds what a later release needs in order to recognise a row."""
 
     id: str
     source_path: str
     content: str = Field(description="Its content_sha256, or the hash of a table row's prompt-safe values")
-    animal: str | None = Field(default=None, description="Of a table row")
-    recording: str | None = Field(default=None, description="Of a call that was cut from one")
+    animal: str | None = Field(default=None, description="The animal, if this is a table's row")
+    recording: str | None = Field(default=None, description="The recording that the call was cut from")
     side: str
     fold: int | None = None
     release: Sha256 = Field(description="The last release that held it")
@@ -65,7 +65,7 @@ class Manifest(Frozen):
     source: Provenance
     recipe: dict[str, Value]
     sides: dict[str, str] = Field(description="The side of every known group, under the name that the source gives it")
-    folds: dict[str, int] = Field(default={}, description="The fold of every known group of the two sides, likewise")
+    folds: dict[str, int] = Field(default={}, description="The fold of every known group in training or test")
     merged: dict[str, tuple[str, ...]] = Field(description="The source's groups behind each group_id that has several")
     absent: tuple[KnownRow, ...] = Field(default=(), description="Rows of the releases it extends that this one lacks")
     rows_in: int
@@ -77,7 +77,7 @@ class Manifest(Frozen):
 
 
 def seal(manifest: Manifest) -> bytes:
-    """The manifest's file. With its own checksum inside, damage shows even where no pin says what the id should be."""
+    """Return the manifest's file with a checksum inside, so that damage shows even where no lock file gives the id."""
     unsealed = manifest.model_copy(update={"checksum": ""})
     return to_json(manifest.model_copy(update={"checksum": sha256(to_json(unsealed))}))
 

@@ -1,4 +1,4 @@
-"""From what a user typed to a dataset's files. A reference that cannot be honoured is an error, never a fallback."""
+"""Finds a dataset's files from the name that a user typed. If it cannot, it raises and never takes other files."""
 
 import re
 from dataclasses import dataclass, replace
@@ -21,14 +21,13 @@ _REPO_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 @dataclass(frozen=True)
 class Location:
-    """Where a dataset's files are. They need not be a release."""
+    """Says where a dataset's files are. They need not be a release."""
 
     name: str
-    """A Hub repository, or else the absolute path of a folder or of one file."""
+    """This is a Hub repository, or else the absolute path of a folder or of one file."""
     commit: str | None = None
-    """The repository's full commit hash."""
     pinned_release: str | None = None
-    """The release id that the lock file or the reference promises."""
+    """The lock file or the reference promises that the files are this release."""
 
     @cached_property
     def files(self) -> list[str]:
@@ -97,7 +96,7 @@ def open_release(
 
 
 def open_pinned(name: str, revision: str | None = None, *, sample: bool = False) -> Release:
-    """What an environment reads by default: the lock file's pin, or with no lock file, the earlier release."""
+    """Open the release that the lock file pins or, if there is no lock file, the earlier project's dataset."""
     is_unpinned = not (sample or settings.lock_path().exists() or _RELEASE_ID.fullmatch(revision or ""))
     if is_unpinned and (earlier := EARLIER_RELEASES.get(name)):
         try:

@@ -1,4 +1,4 @@
-"""A release, wherever it lies. Each file is checked against the manifest before it is read."""
+"""Reads a release from a folder or the Hub. Each file is checked against the manifest before it is read."""
 
 import glob
 from collections.abc import Callable, Mapping, Sequence
@@ -20,21 +20,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Release:
     location: str
-    """The folder, or the Hub repository."""
+    """This is the folder or the Hub repository."""
     revision: str
-    """The release id for a folder, the full commit hash for a repository."""
+    """This is the release id for a folder, and the full commit hash for a repository."""
     release_id: str | None
-    """None, like `manifest`, for the earlier OpenFARM datasets."""
+    """The earlier OpenFARM datasets have neither this nor a `manifest`."""
     manifest: Manifest | None
     contract: Contract
     splits: Mapping[str, Sequence[str]]
-    """The files of each split."""
+    """This maps each split to the names of its files."""
     fetch: Callable[[str], Path]
-    """A local path for a file of the release, unchecked."""
+    """This returns a local path for a file of the release, without checking it against the manifest."""
     warnings: tuple[str, ...] = ()
-    """What anyone who scores on this release should be told."""
+    """Anyone who scores on this release should be told these."""
     derive: Callable[[Mapping[str, Value]], dict[str, Value]] | None = None
-    """Works out `id`, `group_id` and `source_path` where the files do not hold them."""
+    """This works out `id`, `group_id` and `source_path` where the files do not hold them."""
 
     @property
     def synthetic(self) -> bool:
@@ -59,13 +59,13 @@ class Release:
         return rows
 
     def to_pandas(self, split: str) -> "pandas.DataFrame":
-        """Every column but the media."""
+        """Return a split as a data frame, with every column but the media."""
         import pandas
 
         return pandas.DataFrame([row.values for row in self.rows(split)])
 
     def to_dataset(self, split: str) -> "datasets.Dataset":
-        """Every column. Sounds stay WAV files, as `{bytes, path}`: decoding them would need torch."""
+        """Return a split with every column. Sounds stay WAV files, as `{bytes, path}`: decoding them needs torch."""
         import datasets
 
         dataset = datasets.Dataset.from_parquet([glob.escape(str(path)) for path in self._shards(split)], split=split)

@@ -1,4 +1,4 @@
-"""Rows of Parquet shards. Table values are held in memory; media stays on disk until it is asked for."""
+"""Reads the rows of Parquet shards. Plain values are held in memory, and media stays on disk until it is asked for."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Row:
         return str(self.values["group_id"])
 
     def media(self, column: str) -> bytes | None:
-        """The stored file of a media column, or None if this row has none."""
+        """Return the bytes of the file in a media column, or None if this row has none."""
         if column not in self.media_columns:
             return None
         cell = _media_chunk(self.shard, self.shard.stat().st_mtime_ns, self.row_group, column)[self.offset].as_py()
@@ -38,13 +38,8 @@ class Row:
 
 
 def is_media(field: pa.Field) -> bool:
-    """Whether a column has the `{bytes, path}` form of the `datasets` library."""
+    """Return whether a column has the `{bytes, path}` form of the `datasets` library."""
     return bool(pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0)
-
-
-def column_names(shard: Path) -> list[str]:
-    with open_shard(shard) as file:
-        return list(file.schema_arrow.names)
 
 
 def read_rows(shards: Iterable[Path]) -> Iterator[Row]:

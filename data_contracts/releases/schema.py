@@ -1,4 +1,4 @@
-"""The shards' schema, as the `datasets` library writes it."""
+"""Makes the shards' Arrow schema, as the `datasets` library writes it."""
 
 import pyarrow as pa
 

@@ -1,4 +1,4 @@
-"""The command line. Each command's module is imported only when it runs, so that `--help` is instant."""
+"""Parses the command line. Each command's module is imported only when it runs, so that `--help` is instant."""
 
 import argparse
 from collections.abc import Sequence
@@ -108,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _built_in_names() -> list[str]:
-    """The catalog has a module for each. Importing it would slow `--help` down."""
+    """List the catalog's modules, one for each dataset, without the slow import of the catalog."""
     return [module.name for module in iter_modules([str(files("data_contracts") / "catalog")])]
 
 

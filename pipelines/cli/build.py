@@ -1,4 +1,4 @@
-"""`build`: materialize the same assets as the UI does, one dataset after another."""
+"""Runs `build`, which materializes the same assets as the UI does, one dataset after another."""
 
 import argparse
 import json
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _recipe_changes(assignments: list[str], sources: list[Source]) -> dict[str, Value]:
-    """The values of `--set`, typed. Each must mean something to one of the datasets at least."""
+    """Parse the values of `--set`, and refuse any that applies to none of the datasets."""
     usable = {
         key: None
         for source in sources

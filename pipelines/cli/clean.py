@@ -1,4 +1,4 @@
-"""`clean`: free what can be made again, after showing what that is."""
+"""Runs `clean`, which lists what can be made again and then removes it."""
 
 import argparse
 import json
@@ -61,16 +61,15 @@ def _removable(home: Home, downloads: bool) -> dict[Path, str]:
 
 
 def _is_needed_by_a_run(home: Home, release_id: str) -> bool:
-    """To resume a run, or to make its report again, takes the very rows that it was asked about."""
+    """Return whether a saved run was made on this release, and so needs it to resume or to be reported."""
     noted = [Path(os.fsdecode(note.read_bytes()).strip("\r\n")) for note in home.used.glob(f"{release_id[:16]}*/*")]
     for folder in {*noted, *home.root.glob("runs/*")}:
         if folder.resolve().is_relative_to(home.scores_of(release_id).resolve()):
             continue
         try:
             datasets = [task["dataset"] for task in json.loads((folder / "run.json").read_bytes())["tasks"]]
-            if any(
-                part.get("release") == release_id for whole in datasets for part in [whole, *whole.get("parts", ())]
-            ):
+            parts = [part for whole in datasets for part in [whole, *whole.get("parts", ())]]
+            if any(part.get("release") == release_id for part in parts):
                 return True
         except (FileNotFoundError, NotADirectoryError):
             continue

@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> int:
     if old.release_id is not None and old.release_id == new.release_id:
         print("They are the same release.")
         return 0
-    moves = find_moves(history := read_history(old), new)
+    history = read_history(old)
+    moves = find_moves(history, new)
     for warning in history.warnings:
         say(f"warning: {warning}")
     if (old.manifest is None) == (new.manifest is None):

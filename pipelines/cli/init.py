@@ -20,6 +20,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _beside_folder(folder: Path) -> Path:
-    """Or inside it, if it is the working directory."""
+    """Return the path for a folder's TOML file: beside it, or inside it if it is the working directory."""
     target = (folder if folder == Path.cwd() else folder.parent) / f"{folder.name}.toml"
     return target.relative_to(Path.cwd()) if target.is_relative_to(Path.cwd()) else target

@@ -1,1 +1,1 @@
-"""Finding leaks: the gates, giveaways, near copies, and what changed side between releases."""
+"""Finds leaks: checks a release, searches for near copies, and tells what changed side between releases."""

@@ -1,4 +1,4 @@
-"""What differs between two releases of one dataset."""
+"""Finds what differs between two releases of one dataset."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ from data_contracts.releases.release import Release
 from pipelines.leakage.history import known_row
 from pipelines.leakage.same_rows import same_rows
 
-Rows = dict[str, dict[str, Value]]
-"""By row id."""
+RowsById = dict[str, dict[str, Value]]
 
 
 @dataclass(frozen=True)
@@ -27,18 +26,18 @@ class GroupChanges:
     added: list[str]
     dropped: list[str]
     renamed: list[str]
-    """Each pair of an old and a new name, of a group or of an animal inside one, with the number of its rows."""
+    """Each text gives the old and the new name of a group or an animal, and how many rows it has."""
 
 
 @dataclass(frozen=True)
 class RowChanges:
     splits: dict[str, tuple[set[str], set[str]]]
-    """The row ids of each split, before and after."""
+    """Each split has its row ids before and after."""
     added: list[str]
     dropped: list[str]
     relabelled: list[Change]
     edited: list[str]
-    """Rows whose media or prompt-safe fields changed."""
+    """These rows have other media, or other values in a field that a model is shown."""
     groups: GroupChanges
 
 
@@ -81,8 +80,8 @@ def changed_rows(old: Release, new: Release) -> RowChanges:
     )
 
 
-def _earlier_ids(old: Release, before: Rows, new: Release, after: Rows) -> dict[str, str]:
-    """By the id that a row has now. That of a table row changes with its animal's name."""
+def _earlier_ids(old: Release, before: RowsById, new: Release, after: RowsById) -> dict[str, str]:
+    """Map each row's id to its id in the old release. A table row's id changes with its animal's name."""
     if not (old.manifest and new.manifest):
         return {row_id: row_id for row_id in before.keys() & after.keys()}
     earlier = [known_row(row, old.contract) for row in before.values()]
@@ -90,8 +89,8 @@ def _earlier_ids(old: Release, before: Rows, new: Release, after: Rows) -> dict[
     return {row_id: row.id for row_id, row in same_rows(earlier, rows, new.contract.medium).items()}
 
 
-def _changed_groups(before: Rows, after: Rows, earlier_ids: dict[str, str], animal: str | None) -> GroupChanges:
-    """A group that only has a new name is neither added nor dropped."""
+def _changed_groups(before: RowsById, after: RowsById, earlier_ids: dict[str, str], animal: str | None) -> GroupChanges:
+    """Return the groups that were added, dropped and renamed. A renamed one counts as neither of the others."""
     names: Counter[tuple[str, str]] = Counter()
     for row_id, earlier_id in earlier_ids.items():
         was, now = before[earlier_id], after[row_id]
@@ -107,7 +106,7 @@ def _changed_groups(before: Rows, after: Rows, earlier_ids: dict[str, str], anim
 
 
 def group_sides(release: Release) -> dict[str, str]:
-    """In an earlier release a side may be `test and train`."""
+    """Return each group's side. In a dataset with no manifest, that may be `test and train`."""
     if release.manifest:
         return release.manifest.sides
     sides: dict[str, set[str]] = defaultdict(set)
@@ -117,15 +116,15 @@ def group_sides(release: Release) -> dict[str, str]:
     return {group: " and ".join(sorted(found)) for group, found in sides.items()}
 
 
-def _read(release: Release) -> dict[str, Rows]:
+def _read(release: Release) -> dict[str, RowsById]:
     # The earlier SoundWel's `raw` is all of its source, and so on no side.
     splits = [split for split in release.splits if release.manifest or split != "raw"]
     return {split: {row.id: row.values for row in release.rows(split)} for split in splits}
 
 
-def _all_rows(splits: dict[str, Rows]) -> Rows:
+def _all_rows(splits: dict[str, RowsById]) -> RowsById:
     return {row_id: row for rows in splits.values() for row_id, row in rows.items()}
 
 
-def _by_path(rows: Rows, ids: set[str]) -> list[tuple[str, str]]:
+def _by_path(rows: RowsById, ids: set[str]) -> list[tuple[str, str]]:
     return sorted(((row_id, str(rows[row_id]["source_path"])) for row_id in ids), key=lambda pair: pair[::-1])

@@ -1,4 +1,4 @@
-"""Decides what is silent or of one colour. Any two animals could have that in common, so it identifies none."""
+"""Decides what is silent or of one colour. Any two animals could have that in common, so it joins no groups."""
 
 from collections.abc import Mapping
 

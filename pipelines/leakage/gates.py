@@ -1,4 +1,4 @@
-"""The checks that every release must pass.
+"""Defines the gates, which are the checks that every release must pass. The UI shows each one's docstring.
 
 They read the finished files and call none of the splitter's code, so that a fault there cannot hide here. Near copies
 are the exception: the gates check where the pairs in the manifest lie, and do not search again.
@@ -22,7 +22,7 @@ from data_contracts.support.files import sha256
 from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
 
 Splits = dict[str, list[dict[str, Value]]]
-"""The rows of each split, with the hash of each media file in place of the file."""
+"""This holds the rows of each split, with the hash of each media file in place of the file."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _in_two_places(placed_rows: Iterable[tuple[str, dict[str, Value]]], column: 
         if row[column] in shared:
             ids[row[column]][place].add(str(row["id"]))
     for value, places in ids.items():
-        listed = " and ".join(f"{place} (rows {list_some(sorted(own), 3)})" for place, own in places.items())
+        listed = " and ".join(f"{place} (rows {list_some(sorted(found), 3)})" for place, found in places.items())
         yield f"{column} {value} is in {listed}"
 
 
@@ -166,7 +166,7 @@ GATES = {
 
 
 def run_gates(release: Release) -> list[GateResult]:
-    """The gates' results in order. If the files or the schema fail, the later gates cannot run and are left out."""
+    """Return each gate's result. If the files or the schema fail, the later gates cannot run and are left out."""
     if (manifest := release.manifest) is None:
         raise OpenFarmError(f"{release.location} has no manifest to verify. Try `python -m pipelines audit` on it.")
     results = [GateResult("files_intact", tuple(_damaged_files(release, manifest)))]

@@ -1,4 +1,4 @@
-"""Whether one field alone tells the label."""
+"""Measures how well one field alone predicts the label."""
 
 import math
 from collections import Counter, defaultdict
@@ -19,7 +19,7 @@ def giveaway_score(
     test_values: Sequence[Hashable],
     test_labels: Sequence[Hashable],
 ) -> float:
-    """The test rows' balanced accuracy under the better of a look-up and a threshold, fitted on the training rows."""
+    """Fit a look-up table and thresholds to the training rows, and return the better balanced accuracy on the test."""
     if not train_labels or not test_labels:
         return 0.0
     look_up = _fit_look_up(train_values, train_labels)
@@ -62,7 +62,7 @@ def _fit_thresholds(values: Sequence[Hashable], labels: Sequence[Hashable], othe
 
 
 def _as_number(value: Hashable) -> float | None:
-    """Numbers count as numbers also where a table holds them as text."""
+    """Return a finite number, also from text, or None if the value is not one."""
     try:
         number = float(value) if isinstance(value, int | float | str) else None
     except ValueError:

@@ -1,4 +1,4 @@
-"""What a release, and those before it, put on each side."""
+"""Collects which groups and rows a release, and those before it, put in training and in test."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,15 +19,14 @@ SIDES = ("train", "test")
 
 @dataclass
 class History:
-    """Where two releases disagree, the later one counts: that move has been accepted."""
+    """Holds the earlier sides and folds. Where two releases disagree the later counts, as that move was accepted."""
 
     latest: Release
     home: Path
     sides: dict[str, str] = field(default_factory=dict)
-    """By the source's name for a group, like `folds`."""
     folds: dict[str, int] = field(default_factory=dict)
     rows: list[KnownRow] = field(default_factory=list)
-    """Of the two sides, the latest first."""
+    """These are the training and test rows, those of the latest release first."""
     warnings: list[str] = field(default_factory=list)
     _stored: dict[str, dict[str, Row]] = field(default_factory=dict)
 
@@ -39,7 +38,7 @@ class History:
         self.sides, self.folds = release.manifest.sides | self.sides, release.manifest.folds | self.folds
 
     def media(self, row: KnownRow) -> bytes | None:
-        """None, with a warning, if the last release that held the row cannot be found."""
+        """Return a row's sound or picture. If the last release that held it cannot be found, warn and return None."""
         if row.release not in self._stored:
             self._stored[row.release] = self._look_for(row.release)
         stored = self._stored[row.release].get(row.id)
@@ -58,7 +57,7 @@ class History:
 
 
 def read_history(release: Release, *, home: Path | None = None, with_commits: bool = False) -> History:
-    """`with_commits` adds the releases in a repository's earlier commits, which a plain build knew nothing of."""
+    """Read a release's history. `with_commits` adds the releases in its repository's earlier commits."""
     history = History(release, home or settings.home())
     if release.manifest:
         history.add_older(release)
@@ -69,7 +68,7 @@ def read_history(release: Release, *, home: Path | None = None, with_commits: bo
 
 
 def stored_rows(release: Release) -> dict[str, Row]:
-    """Of the two sides, by id."""
+    """Return the training and test rows by id."""
     return {row.id: row for side in SIDES for row in release.rows(raw_split_of(side))}
 
 
@@ -83,14 +82,14 @@ def known_rows(release: Release, rows: Iterable[Row]) -> list[KnownRow]:
 
 
 def known_row(values: Mapping[str, Value], contract: Contract, side: str = "", release: str = "0" * 64) -> KnownRow:
-    """The defaults are for an item that is in no release yet."""
-    is_table, fold = contract.medium == "table", values.get("fold_id")
+    """Reduce a row to what a later release recognises it by. The defaults suit an item in no release yet."""
+    is_table, fold, recording = contract.medium == "table", values.get("fold_id"), values.get("recording")
     return KnownRow(
         id=str(values["id"]),
         source_path=str(values["source_path"]),
         content=_prompt_hash(values, contract) if is_table else str(values["content_sha256"]),
         animal=str(values.get(contract.animal_column or "group_id")) if is_table else None,
-        recording=str(recording) if not is_table and (recording := values.get("recording")) else None,
+        recording=str(recording) if recording and not is_table else None,
         side=side,
         fold=fold if isinstance(fold, int) else None,
         release=release,
@@ -98,7 +97,7 @@ def known_row(values: Mapping[str, Value], contract: Contract, side: str = "", r
 
 
 def _prompt_hash(values: Mapping[str, Value], contract: Contract) -> str:
-    """New rows can change a column's type, so 2, 2.0 and "2" count alike."""
+    """Hash the values that a model is shown. New rows can change a column's type, so 2, 2.0 and "2" hash alike."""
     shown = {column.name: values.get(column.name) for column in contract.columns if column.role == "prompt"}
     texts = {name: str(value).removesuffix(".0") for name, value in shown.items() if value is not None}
     return sha256(json.dumps(texts, sort_keys=True))

@@ -1,4 +1,4 @@
-"""Which earlier row a row comes from: the same content, another cut of its recording, or a near copy."""
+"""Finds the earlier row that a row comes from: the same content, another cut of its recording, or a near copy."""
 
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -21,7 +21,10 @@ class Match:
     kind: Literal["same", "recording", "near"]
 
     def changes_side(self, side: str) -> bool:
-        """A near copy of a former test row may be trained on, once that row is gone. Extra splits are no side."""
+        """Return whether putting the row on `side` would move its content between training and test.
+
+        A near copy of a former test row may be trained on, once that row is gone.
+        """
         return side in SIDES and side != self.earlier.side and (self.kind != "near" or side == "test")
 
     def describe(self) -> str:
@@ -32,7 +35,10 @@ class Match:
 def match_rows(
     history: History, rows: Sequence[KnownRow], signature_of: SignatureOf, near_sides: Collection[str] = SIDES
 ) -> dict[str, Match]:
-    """By row id. `signature_of` gives None for a row that is to stay out of the search for near copies."""
+    """Return the match of each row that has one, by its id.
+
+    `signature_of` returns None for a row that is to stay out of the search for near copies.
+    """
     medium = history.latest.contract.medium
     matches = {row_id: Match(earlier, "same") for row_id, earlier in same_rows(history.rows, rows, medium).items()}
     if medium == "table":
@@ -52,16 +58,16 @@ def match_rows(
 
     # A recording that was saved again has another name, and is known by any call of it that is not silent.
     gone = {row.recording for row in history.rows} - {None, *(row.recording for row in rows)}
-    renamed = {
-        row.recording: match.earlier
-        for row in rows
-        if row.recording and (match := matches.get(row.id)) and match.earlier.recording in gone and signature_of(row)
-    }
+    renamed = {}
+    for row in rows:
+        match = matches.get(row.id)
+        if row.recording and match and match.earlier.recording in gone and signature_of(row):
+            renamed[row.recording] = match.earlier
     return _of_recordings(rows, renamed) | matches
 
 
 def _of_recordings(rows: Sequence[KnownRow], earlier: Mapping[str, KnownRow]) -> dict[str, Match]:
-    return {row.id: Match(known, "recording") for row in rows if (known := earlier.get(row.recording or ""))}
+    return {row.id: Match(earlier[str(row.recording)], "recording") for row in rows if row.recording in earlier}
 
 
 def stored_signature(medium: str, data: bytes | None) -> bytes | None:
@@ -94,10 +100,12 @@ def _near_matches(
             signatures.seek(ends[index])
             return signatures.read(ends[index + 1] - ends[index])
 
-        if not (seekers := add(new, new_signature)) or not (targets := add(earlier, earlier_signature)):
+        seekers = add(new, new_signature)
+        targets = add(earlier, earlier_signature) if seekers else range(0)
+        if not targets:
             return {}
         search = Search(medium, len(judged), load)
         partners: dict[int, int] = {}
-        for side in SIDES:  # a training row first, as it weighs more
+        for side in SIDES:  # training rows first, as a near copy of one must stay out of the test
             partners |= search.partners(set(seekers) - partners.keys(), {i for i in targets if judged[i].side == side})
     return {judged[index].id: Match(judged[partner], "near") for index, partner in partners.items()}

@@ -1,4 +1,4 @@
-"""The groups and rows that a release has on another side than earlier ones had."""
+"""Finds the groups and rows that have moved between training and test since earlier releases."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from pipelines.leakage.matches import match_rows, stored_signature
 class Moves:
     groups: list[Change]
     rows: list[Change]
-    """But for those that went with a group whose name stayed."""
+    """This leaves out the rows that moved with a group that kept its name."""
     is_related: bool
-    """Whether any group or row is known from before."""
+    """At least one group or row is known from before."""
 
     @property
     def all(self) -> list[Change]:
@@ -44,7 +44,8 @@ def find_moves(history: History, new: Release) -> Moves:
     moved, earlier_sides = [], defaultdict(set)
     for row in rows:
         if match := matches.get(row.id):
-            earlier_sides[group := stored[row.id].group_id].add(match.earlier.side)
+            group = stored[row.id].group_id
+            earlier_sides[group].add(match.earlier.side)
             if match.changes_side(row.side) and group not in groups:
                 moved.append(Change(row.source_path, match.earlier.side, row.side))
     for group, (side, *others) in sorted(earlier_sides.items()):
@@ -54,6 +55,6 @@ def find_moves(history: History, new: Release) -> Moves:
 
 
 def respelt_names(known: dict[str, str], names: set[str]) -> dict[str, str]:
-    """For each new name that differs only in case or spacing from one that is gone, that one."""
+    """Map each new name to the vanished name from which it differs only in case or spacing."""
     gone = {normalize(name): name for name in sorted(known) if name not in names}
     return {name: gone[normalize(name)] for name in sorted(names - known.keys()) if normalize(name) in gone}

@@ -1,4 +1,4 @@
-"""Which row of an earlier release a row is, whatever its file and its animal are called now."""
+"""Recognises the rows of an earlier release, whatever their files and animals are called now."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from data_contracts.releases.manifest import KnownRow
 
 
 def same_rows(earlier: Sequence[KnownRow], rows: Sequence[KnownRow], medium: Medium) -> dict[str, KnownRow]:
-    """By the id of each row that is known. Of several earlier rows that fit, the first counts."""
+    """Map the id of each row that is recognised to the first earlier row that fits it."""
     by_id = {row.id: row for row in reversed(earlier)}
     found = {row.id: by_id[row.id] for row in rows if row.id in by_id}
     if medium == "table":
@@ -18,7 +18,7 @@ def same_rows(earlier: Sequence[KnownRow], rows: Sequence[KnownRow], medium: Med
 
 
 def absent_rows(earlier: Sequence[KnownRow], rows: Sequence[KnownRow], medium: Medium) -> list[KnownRow]:
-    """The earlier rows whose content `rows` lack."""
+    """Return the earlier rows whose content `rows` lack."""
     if medium == "table":
         present = {row.id for row in same_rows(earlier, rows, medium).values()}
         return [row for row in earlier if row.id not in present]
@@ -63,6 +63,6 @@ def _animals_by_content(rows: Iterable[KnownRow]) -> dict[tuple[str, ...], list[
     for row in sorted(rows, key=lambda row: (row.content, row.id)):
         by_animal[row.animal].append(row)
     animals = defaultdict(list)
-    for own in by_animal.values():
-        animals[tuple(row.content for row in own)].append(own)
+    for animal_rows in by_animal.values():
+        animals[tuple(row.content for row in animal_rows)].append(animal_rows)
     return animals

@@ -1,1 +1,1 @@
-"""The Dagster side: resources, and one factory that makes every dataset's assets."""
+"""Connects the stages to Dagster, with its resources and one factory for every dataset's assets."""

@@ -1,4 +1,4 @@
-"""Each asset's settings, as the Launchpad shows and checks them."""
+"""Declares each asset's settings, which the Launchpad shows and checks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -38,7 +38,7 @@ class PublishedConfig(dg.Config):
 
 
 def recipe_config(defaults: Mapping[str, Value], base: type[dg.Config] = dg.Config) -> type[dg.Config]:
-    """Some of the recipe's fields, with a dataset's defaults.
+    """Return a config class with the recipe's fields that are in `defaults`.
 
     The Launchpad checks types and choices but knows no ranges. Those are described, and `Recipe.changed` holds to them.
     """

@@ -1,4 +1,4 @@
-"""The assets of one dataset, and what each is made from."""
+"""Names the assets of one dataset, and what each is made from."""
 
 import dagster as dg
 
@@ -7,7 +7,7 @@ STAGES = (*BUILD, "scores", "published")
 
 
 def earlier_stages(stage: str) -> tuple[str, ...]:
-    """An asset depends on all of these, as Dagster marks only the direct children of a change as Unsynced."""
+    """Return all stages before this one. It depends on each, as Dagster marks only a change's direct children."""
     return BUILD[: BUILD.index(stage)] if stage in BUILD else BUILD
 
 

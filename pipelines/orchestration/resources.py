@@ -1,6 +1,6 @@
-"""The outside world, as Dagster resources. The environment gives the defaults, and the Launchpad can change them.
+"""Declares the folders, sites and workers as Dagster resources, with defaults from the environment.
 
-Each field has a default of its own, as Dagster would otherwise ask for all the keys of a resource once one is given.
+Each field has a default, as Dagster would otherwise ask for all the keys of a resource once one is given.
 """
 
 import os
@@ -54,7 +54,7 @@ class Workspace(dg.ConfigurableResource):  # type: ignore[type-arg]
 
 
 def _datasets_of_run(context: dg.InitResourceContext) -> list[str]:
-    """Return their names in order, so that two runs cannot each wait for the other."""
+    """Return the names of a run's datasets, sorted so that two runs cannot each wait for the other."""
     if not (context.instance and context.run and context.run.execution_plan_snapshot_id):
         return []
     plan = context.instance.get_execution_plan_snapshot(context.run.execution_plan_snapshot_id)
@@ -89,7 +89,7 @@ class Hub(dg.ConfigurableResource):  # type: ignore[type-arg]
 
 
 def default_resources(source_dir: Path | None = None, workers: int = 0, dask_address: str = "") -> dict[str, object]:
-    """With every value given, so that the Launchpad shows it."""
+    """Return the resources with every value filled in, so that the Launchpad shows it."""
     given = {"source_dir": str(source_dir)} if source_dir else {}
     return {
         "workspace": Workspace(**Workspace().model_dump()),

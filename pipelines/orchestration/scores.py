@@ -1,4 +1,4 @@
-"""The baselines and controls on a release. `evals` runs as a program, since `pipelines` may not import it."""
+"""Scores the baseline and the controls on a release. `evals` runs as a program, since `pipelines` may not import it."""
 
 import json
 import os
@@ -23,7 +23,7 @@ MODEL = "baseline/features"
 @dataclass(frozen=True)
 class Scored:
     tasks: dict[str, dict[str, Any]]
-    """As in summary.json."""
+    """This is `tasks` of the run's summary.json."""
     printed: str
     report: Path
 

@@ -1,4 +1,4 @@
-"""The datasets that can be built: the built-in ones, and the TOML files in OPENFARM_DATASETS."""
+"""Loads the datasets that can be built: the built-in ones, and the TOML files in OPENFARM_DATASETS."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,11 +18,10 @@ from pipelines.sources.user_dataset import user_source
 class Dataset:
     source: Source
     toml: Path | None = None
-    """The file that a user's source was read from."""
 
 
 def load_datasets(references: Iterable[str], *, built_in_only: bool = False) -> tuple[list[Dataset], dict[str, str]]:
-    """The datasets that load, and the error of each that does not. A reference is a name, a TOML file or `all`."""
+    """Return the datasets that load and the error of each other one. A reference is a name, a TOML file or `all`."""
     errors: dict[str, str] = {}
     found: dict[str | Path, None] = {}
     for reference in references:
@@ -39,30 +38,30 @@ def load_datasets(references: Iterable[str], *, built_in_only: bool = False) -> 
     files = {entry.resolve(): entry for entry in found if isinstance(entry, Path)}
     named, unreadable = _by_name(files.values())
     errors |= unreadable
-    own = {}
+    from_toml = {}
     for name, paths in named.items():
         if len(paths) > 1:
             shared = f"{' and '.join(map(str, paths))} are {'both' if len(paths) == 2 else 'all'} named {name}."
             errors |= dict.fromkeys(map(str, paths), f"{shared} Give each a name of its own.")
             continue
         try:
-            own[paths[0]] = Dataset(user_source(paths[0]), paths[0].absolute())
+            from_toml[paths[0]] = Dataset(user_source(paths[0]), paths[0].absolute())
         except (OpenFarmError, OSError) as error:
             errors[str(paths[0])] = describe_failure(error)
-    loaded = (own.get(entry) if isinstance(entry, Path) else Dataset(SOURCES[entry]) for entry in found)
+    loaded = (from_toml.get(entry) if isinstance(entry, Path) else Dataset(SOURCES[entry]) for entry in found)
     return [dataset for dataset in loaded if dataset], errors
 
 
 def _find(reference: str, built_in_only: bool) -> list[str] | list[Path]:
     if reference == "all":
-        return [] if built_in_only else _own_files()
+        return [] if built_in_only else _toml_files()
     if reference in SOURCES:
         return [reference]
     if reference.lower().endswith(".toml"):
         return [Path(reference)]
     if Path(reference).is_file():
         raise UsageError(f"{reference} is not a TOML file. `python -m pipelines init TABLE` drafts one from a table.")
-    named, unreadable = _by_name(_own_files())
+    named, unreadable = _by_name(_toml_files())
     if reference in named:
         return named[reference]
     unknown = f"There is no dataset {reference!r}. {suggest(reference, [*SOURCES, *named])}"
@@ -83,7 +82,7 @@ def _by_name(files: Iterable[Path]) -> tuple[dict[str, list[Path]], dict[str, st
     return named, errors
 
 
-def _own_files() -> list[Path]:
+def _toml_files() -> list[Path]:
     folder = path_from_env("OPENFARM_DATASETS")
     if folder and not folder.is_dir():
         raise OpenFarmError(f"OPENFARM_DATASETS is {folder}, which is not a folder. Name the one with your TOML files.")

@@ -1,4 +1,4 @@
-"""Near copies: the same sound or picture after another gain, rate, codec, trim or size.
+"""Finds near copies: the same sound or picture after a change of gain, rate, codec, trim or size.
 
 Each item gets a signature. An index over the signatures' keys proposes pairs, and each pair is then compared in full.
 """

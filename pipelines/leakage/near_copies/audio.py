@@ -1,4 +1,4 @@
-"""Near copies of sound.
+"""Makes and compares the signatures of sounds.
 
 Keys describe the spectrum around landmarks, which are peaks of loudness and so move with the sound when it is trimmed.
 A shared key gives the lag between two clips, and their waveforms are then correlated at that lag.
@@ -43,7 +43,7 @@ _OVERSAMPLING = 8
 
 
 def audio_signature(sound: Sound) -> bytes | None:
-    """None for a sound too short or silent to judge."""
+    """Return a sound's signature, or None if it is too short or silent to judge."""
     wave = _working_copy(sound) if sound.seconds >= MIN_SECONDS else None
     if wave is None:
         return None
@@ -54,7 +54,7 @@ def audio_signature(sound: Sound) -> bytes | None:
 
 
 def sound_similarity(first: Signature, second: Signature) -> float | None:
-    """The correlation of two near copies. None for different sounds."""
+    """Return the correlation of two sounds if they are near copies, and else None."""
     rows, columns = np.nonzero(first.marks["key"][:, None] == second.marks["key"])
     mine, theirs = first.marks[rows], second.marks[columns]
     offsets = mine["place"].astype(np.int64) - theirs["place"]
@@ -67,7 +67,7 @@ def sound_similarity(first: Signature, second: Signature) -> float | None:
 
 
 def _working_copy(sound: Sound) -> NDArray[np.int16] | None:
-    """The sound at its working rate, with the peak at full scale."""
+    """Resample to the lowest rate that keeps some of the sound, with the peak at full scale. Silence gives None."""
     samples = sound.samples - sound.samples.mean()
     power = float(np.square(samples).mean())
     for rate in _RATES_HZ:
@@ -81,7 +81,7 @@ def _working_copy(sound: Sound) -> NDArray[np.int16] | None:
 
 
 def _landmarks(wave: NDArray[np.int16]) -> NDArray[np.intp]:
-    """The strongest peaks of the envelope, found in integers."""
+    """Return the positions of the strongest peaks of loudness, computed in integers."""
     # The difference over two samples drops both rumble and the top of the band.
     envelope = np.square(wave[2:].astype(np.int64) - wave[:-2])
     for _ in range(2):
@@ -97,7 +97,7 @@ def _landmarks(wave: NDArray[np.int16]) -> NDArray[np.intp]:
 
 
 def _marks(wave: NDArray[np.int16], landmarks: NDArray[np.intp]) -> NDArray[np.void]:
-    """One mark for each landmark and band."""
+    """Return one mark for each landmark and band of frequencies."""
     margin = -_FRAME_STARTS[0]
     frames = sliding_window_view(np.pad(wave, margin), _FRAME)[margin + landmarks[:, None] + _FRAME_STARTS]
     spectra = np.fft.rfft(frames * _WINDOW)[..., : _KEY_BINS.max() + 1]
@@ -121,7 +121,7 @@ def _match_at(first: NDArray[np.int16], second: NDArray[np.int16], lag: int) -> 
 
 
 def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, float]:
-    """The correlation within the band at the best lag near zero, and the same with all frequencies counting alike.
+    """Return the correlation in the band at the best lag near zero, and the same with all frequencies counting alike.
 
     A steady hum or a pure note makes the first high for two different recordings, but not the second. The second is
     that of the best quarter of the band, as a filter may have emptied the others.
@@ -145,7 +145,7 @@ def _correlations(a: NDArray[np.int16], b: NDArray[np.int16]) -> tuple[float, fl
 
 
 def _best_fractional_lag(correlation: Floats) -> float:
-    """Where the correlation is strongest, between samples: a trim at another rate falls there."""
+    """Return where the correlation is strongest, which is between samples for a clip trimmed at another rate."""
     samples = np.arange(len(correlation))
     fine = np.arange(len(correlation) * _OVERSAMPLING) / _OVERSAMPLING
     return float(fine[np.abs((np.sinc(fine[:, None] - samples) * correlation).sum(axis=1)).argmax()])

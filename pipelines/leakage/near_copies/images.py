@@ -1,4 +1,4 @@
-"""Near copies of pictures.
+"""Makes and compares the signatures of pictures.
 
 A picture is reduced to a small grey thumbnail. Keys name the strongest of its cosine coefficients, and a pair is
 confirmed on the thumbnails' detail, since the broad light and shade of two different pictures often agree.
@@ -34,7 +34,7 @@ _KEYS, _GROUPS, _GROUP_SIZE = 64, 6, 8
 
 
 def _draw_groups() -> NDArray[np.intp]:
-    """For each key, groups of coarse coefficients. Shuffled by a hash, which no library's release can change."""
+    """Return groups of coarse coefficients for each key, shuffled by a hash so that no library can change them."""
     shuffles = [sorted(_COARSE, key=lambda at: hashlib.sha256(bytes([key, at])).digest()) for key in range(_KEYS)]
     return np.array(shuffles)[:, : _GROUPS * _GROUP_SIZE].reshape(_KEYS, _GROUPS, _GROUP_SIZE)
 
@@ -43,7 +43,7 @@ _KEY_GROUPS = _draw_groups()
 
 
 def image_signature(image: Image.Image) -> bytes | None:
-    """None for a picture too small or flat to judge."""
+    """Return a picture's signature, or None if it is too small or flat to judge."""
     if min(image.size) < MIN_SIDE_PX:
         return None
     small = image.convert("L").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
@@ -58,7 +58,7 @@ def image_signature(image: Image.Image) -> bytes | None:
 
 
 def picture_similarity(first: Signature, second: Signature) -> float | None:
-    """The correlation of two near copies' detail. None for different pictures."""
+    """Return the correlation of two pictures' detail if they are near copies, and else None."""
     a, b = (_detail(signature.content).astype(np.float64) for signature in (first, second))
     covariance, scale = (a * b).sum(), np.sqrt((a * a).sum() * (b * b).sum())
     if covariance <= MIN_CORRELATION * scale:
@@ -72,7 +72,7 @@ def picture_similarity(first: Signature, second: Signature) -> float | None:
 
 
 def _detail(thumbnail: NDArray[np.int16]) -> NDArray[np.int64]:
-    """Weighted cosine coefficients, in integers: exact on every machine, and no work for BLAS."""
+    """Return the weighted cosine coefficients, in integers so that they are the same on every machine."""
     coefficients = _COSINES @ thumbnail.reshape(_SIDE, _SIDE).astype(np.int64) @ _COSINES.T
     detail: NDArray[np.int64] = coefficients.ravel() * _WEIGHTS
     return detail

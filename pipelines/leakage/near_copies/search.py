@@ -1,4 +1,4 @@
-"""The index that proposes pairs, so that no item is compared with all the others."""
+"""Indexes signatures to propose pairs, so that no item is compared with all the others."""
 
 from array import array
 from collections import Counter
@@ -22,7 +22,7 @@ _MARKS_AT_ONCE = 1 << 16
 
 
 class Search:
-    """The pairs that the index proposes among `count` signatures. Each is compared in full only when that is needed.
+    """Holds the pairs that the index proposes among `count` signatures, and compares each in full only on demand.
 
     Only the marks stay in memory, so `load` is called more than once for an item.
     """
@@ -37,7 +37,7 @@ class Search:
 
     @property
     def pairs(self) -> dict[tuple[int, int], float]:
-        """The near copies found so far: the similarity of each pair `(i, j)` with `i < j`, in order."""
+        """Return the similarity of each pair `(i, j)` of near copies found so far, with `i < j` and in order."""
         return dict(sorted(((min(pair), max(pair)), found) for pair, found in self._compared.items() if found))
 
     def compare_all(self) -> None:
@@ -45,7 +45,7 @@ class Search:
             self._is_near(pair)
 
     def partners(self, seekers: Set[int], targets: Set[int]) -> dict[int, int]:
-        """One near copy among the targets for each seeker that has any."""
+        """Return one near copy among the targets for each seeker that has any."""
         found: dict[int, int] = {}
         for pair in self._proposed:
             for seeker, target in (pair, pair[::-1]):
@@ -54,7 +54,7 @@ class Search:
         return found
 
     def link(self, items: Set[int]) -> None:
-        """Find enough pairs among these items to link all that a chain of near copies links."""
+        """Compare only enough pairs among these items to connect all that a chain of near copies connects."""
         from scipy.cluster.hierarchy import DisjointSet  # slow to import, and the media workers load this module
 
         linked = DisjointSet(items)
@@ -77,14 +77,14 @@ class Search:
 def find_pairs(
     medium: Literal["audio", "image"], count: int, load: Callable[[int], bytes]
 ) -> dict[tuple[int, int], float]:
-    """Every pair of near copies among `count` signatures, as `Search.pairs` gives them."""
+    """Return every pair of near copies among `count` signatures, as `Search.pairs` does."""
     search = Search(medium, count, load)
     search.compare_all()
     return search.pairs
 
 
 def _candidates(signatures: Iterator[Signature]) -> list[tuple[int, int]]:
-    """The sorted pairs of positions whose signatures have enough marks in common."""
+    """Return the sorted pairs of positions whose signatures have enough marks in common."""
     # An entry has a key in its high half and the mark's number in its low half, so one sort in place makes the index.
     packed_entries, packed_checks, item_ends = array("Q"), array("Q"), []
     for signature in signatures:

@@ -1,4 +1,4 @@
-"""A signature as bytes: marks for the index, and the content that a pair is confirmed on."""
+"""Defines a signature, which holds marks for the index and the content on which a pair is confirmed."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -26,7 +26,7 @@ class Signature:
 
 
 def make_marks(digits: NDArray[np.intp], base: int, bits: NDArray[np.bool_], places: ArrayLike = 0) -> NDArray[np.void]:
-    """Marks from the digits of their keys and their 64 check bits, both along the last axis.
+    """Build marks from the digits of their keys and their 64 check bits, both along the last axis.
 
     The axis before it counts the kinds of key, which never match each other.
     """
@@ -40,7 +40,7 @@ def make_marks(digits: NDArray[np.intp], base: int, bits: NDArray[np.bool_], pla
 
 
 def evidence(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.intp]:
-    """What marks with one key count for, by their check bits: 2 if they nearly agree, 1 if roughly, and else 0."""
+    """Score pairs of marks that share a key: 2 if their check bits nearly agree, 1 if roughly, and else 0."""
     differing = np.bitwise_count(first ^ second)
     points: NDArray[np.intp] = (differing <= 10).astype(np.intp) + (differing <= 18)
     return points

@@ -1,1 +1,1 @@
-"""Putting a release on the Hugging Face Hub: verify, plan, commit once, read back, pin."""
+"""Puts a release on the Hugging Face Hub: checks it, plans the change, commits once, reads it back and pins it."""

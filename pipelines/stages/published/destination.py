@@ -1,4 +1,4 @@
-"""Which repository a release goes to, where the user has named none."""
+"""Chooses the repository for a release, where the user has named none."""
 
 from pathlib import Path
 
@@ -8,14 +8,14 @@ from data_contracts.releases.lock import read_pins
 
 
 def default_repo(namespace: str, name: str) -> str:
-    """The earlier releases' names, so that a user of those has only the owner to change."""
+    """Return the repository's name in a namespace. The earlier project's datasets keep the names that it gave them."""
     if name in EARLIER_RELEASES:
         return f"{namespace}/{EARLIER_RELEASES[name].repo.partition('/')[2]}"
     return f"{namespace}/openfarm-{'-'.join(filter(None, name.split('_')))}"
 
 
 def choose_repo(name: str, lock_path: Path, namespace: str) -> str:
-    """The pinned one comes first, as it holds the sides that the release must keep. `namespace` may be empty."""
+    """Return the pinned repository, which holds the sides to keep, or else one in `namespace`, which may be empty."""
     pin = read_pins(lock_path).get(name)
     # Someone else's lock file may pin a repository outside the user's own namespace.
     if pin and pin.repo and (not namespace or pin.repo.startswith(f"{namespace}/")):

@@ -1,4 +1,4 @@
-"""What publishing a release would change in a repository. This module only reads."""
+"""Works out what publishing a release would change in a repository, and changes nothing."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,12 @@ _SHARD_FOLDER = "data/"
 class Plan:
     repo: str
     head: str | None
-    """None if the repository does not exist."""
+    """This is the latest commit, or None if the repository does not exist."""
     is_public: bool
     upload: list[str]
     delete: list[str]
     others: list[str]
-    """Files that are no part of any release, such as a licence. They are left alone."""
+    """These files, such as a licence, belong to no release and are left alone."""
     has_data: bool
 
     @property

@@ -1,4 +1,4 @@
-"""The steps of publishing, in order. The pin comes last, so it never names a commit that was not read back."""
+"""Runs the steps of publishing in order. The pin comes last, so it never names a commit that was not read back."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -21,9 +21,8 @@ from pipelines.stages.published.plan import Plan, make_plan
 class Published:
     repo: str
     commit: str | None
-    """None after a dry run that would have made a commit."""
+    """This is None after a dry run that would have made a commit."""
     changes: tuple[str, ...]
-    """What was changed on the Hub, or in a dry run would be."""
 
     def describe(self, *, dry_run: bool) -> str:
         where = f"{self.repo}@{self.commit}"

@@ -1,4 +1,4 @@
-"""The reasons not to publish. All are looked at before anything is sent."""
+"""Checks for every reason not to publish, before anything is sent."""
 
 import re
 from collections.abc import Collection
@@ -59,7 +59,7 @@ def tagged_commit(repo: str, tag: str) -> str | None:
 
 
 def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> None:
-    """A model that was trained on one of the repository's releases must not meet that data in the next one's test."""
+    """Refuse a release that would test on what one of the repository's earlier releases trained on."""
     name, current_name = release.contract.name, f"{plan.repo}@{plan.head}"
     try:
         current = open_on_hub(plan.repo, plan.head)
@@ -98,7 +98,8 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
 
 
 def _moves_since(current: Release, release: Release) -> Moves:
-    moves = find_moves(history := read_history(current, with_commits=True), release)
+    history = read_history(current, with_commits=True)
+    moves = find_moves(history, release)
     for warning in history.warnings:
         say(f"warning: {warning}")
     return moves

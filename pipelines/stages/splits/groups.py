@@ -38,7 +38,7 @@ class Grouping:
         rows = Counter(name for item in items for name in item.groups)
         position = {name: index for item in items for index, name in enumerate(item.groups)}
         members = {self._leader(names[0]): names for names in sorted(map(sorted, self._sets.subsets()))}
-        self._name = {
+        self._name: dict[str, str] = {
             leader: min(names, key=lambda name: (-rows[name], -position.get(name, 0), name))
             for leader, names in members.items()
         }
