@@ -180,10 +180,11 @@ def run_gates(release: Release) -> list[GateResult]:
     return results + [GateResult(name, tuple(gate(manifest, splits))) for name, gate in _ROW_GATES.items()]
 
 
-def require_gates(release: Release) -> list[GateResult]:
+def require_gates(release: Release, subject: str = "") -> list[GateResult]:
+    """Run the gates, and raise if any fails. The message begins with `subject`, or with the release's location."""
     results = run_gates(release)
     if not all(result.passed for result in results):
-        raise GatesFailed(release.location, results)
+        raise GatesFailed(subject or release.location, results)
     return results
 
 

@@ -71,14 +71,8 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
         return source
 
     def stage(stage_name: str, **options: Any) -> AssetDecorator:
-        decorator: AssetDecorator = dg.asset(
-            key=asset_key(name, stage_name),
-            group_name=name,
-            deps=[asset_key(name, earlier) for earlier in earlier_stages(stage_name)],
-            code_version=code_versions[stage_name],
-            **options,
-        )
-        return decorator
+        key, deps = asset_key(name, stage_name), [asset_key(name, earlier) for earlier in earlier_stages(stage_name)]
+        return partial(dg.asset, key=key, group_name=name, deps=deps, code_version=code_versions[stage_name], **options)
 
     def upstream(context: Context, workspace: Workspace) -> Path:
         return find_input(context, workspace.home, code_versions)

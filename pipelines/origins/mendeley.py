@@ -55,7 +55,6 @@ class MendeleyDataset(RemoteOrigin):
     id: str
     version: int
     needs_content: Callable[[str], bool] = bool
-    """A file whose name fails this test is listed but not downloaded."""
 
     @property
     def page(self) -> str:
@@ -68,9 +67,6 @@ class MendeleyDataset(RemoteOrigin):
     @property
     def listing_name(self) -> str:
         return f"the listing of Mendeley Data version {self.version}"
-
-    def should_download(self, name: str) -> bool:
-        return self.needs_content(name)
 
     def list_files(self, client: httpx2.Client, sites: Sites) -> Listing:
         """Return the files, with the licence only if this is the latest version, for which the site states it."""

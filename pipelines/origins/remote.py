@@ -43,6 +43,9 @@ class Listing(BaseModel):
 class RemoteOrigin(Origin):
     """Supplies files from the web. A subclass defines `page`, `pins`, `listing_name` and `list_files`."""
 
+    needs_content: Callable[[str], bool] = bool
+    """A file whose name fails this test is listed but not downloaded, as the parser drops it by its name alone."""
+
     @property
     @abstractmethod
     def listing_name(self) -> str:
@@ -59,20 +62,16 @@ class RemoteOrigin(Origin):
         for file in files:
             self.fetch(client, file, folder / file.stored_name)
 
-    def should_download(self, name: str) -> bool:
-        """Return False for a file that the parser drops by its name alone."""
-        return True
-
     def download(self, request: Request, downloads: Path, sites: Sites) -> SourceFiles:
         folder = downloads / request.dataset
         listed = self.download_chosen(
-            sites, folder, lambda paths: [p for p in paths if self.should_download(basename(p))]
+            sites, folder, lambda paths: [p for p in paths if self.needs_content(basename(p))]
         )
         members = []
         for file in listed:
             name = basename(file.path)
             if request.wants(name) and not is_system_file(name):
-                stored = folder / file.stored_name if self.should_download(name) else None
+                stored = folder / file.stored_name if self.needs_content(name) else None
                 members.append(Member(name, file.checksum.digest, file.checksum.size, stored))
         return SourceFiles(members, f"verified against {self.listing_name}", stated_license=saved_license(folder))
 

@@ -17,7 +17,7 @@ from data_contracts.support.settings import release_folder
 from pipelines.core.cache import Cache, CacheEntry
 from pipelines.core.draft import Divided, Item
 from pipelines.core.home import Home
-from pipelines.leakage.gates import GateResult, GatesFailed, run_gates
+from pipelines.leakage.gates import GateResult, require_gates
 from pipelines.leakage.history import read_history
 from pipelines.leakage.moves import find_moves
 from pipelines.stages.release.card import write_card
@@ -54,9 +54,7 @@ def make_release(
         if cache_key:
             home.cache.put(cache_key, CacheEntry({"release": folder.name}))
         with home.guard():
-            gates = run_gates(open_folder(staged))
-            if not all(gate.passed for gate in gates):
-                raise GatesFailed(f"{name} was not released, as it", gates)
+            gates = require_gates(open_folder(staged), subject=f"{name} was not released, as it")
             with editing_pins(lock_path) as pins:
                 _move_into_place(staged, folder, Path(scratch, "damaged"))
                 return _pinned(folder, gates, pins, update_lock)
@@ -67,9 +65,7 @@ def _existing(name: str, home: Home, cache_key: str | None) -> tuple[Path, list[
     if cache_key and (stored := home.cache.get(cache_key)):
         folder = release_folder(home.root, name, str(stored.values["release"]))
         with suppress(OpenFarmError):
-            gates = run_gates(open_folder(folder))
-            if all(gate.passed for gate in gates):
-                return folder, gates
+            return folder, require_gates(open_folder(folder))
     return None
 
 

@@ -1,7 +1,6 @@
 """Writes a split as Parquet that the `datasets` library and the Hub's viewer can read."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,22 +22,20 @@ def write_split(folder: Path, split: str, contract: Contract, rows: Iterable[dic
     """Write rows to `folder/data` one row group at a time, and return the shards' paths inside the release."""
     schema = arrow_schema(contract)
     plain = [column.name for column in contract.columns if column.role != "media"]
-    groups = (pa.Table.from_pylist(group, schema) for group in _row_groups(rows))
+    tables = (pa.Table.from_pylist(group, schema) for group in _row_groups(rows))
     shards: list[Path] = []
-    group = next(groups, schema.empty_table())
-    while group is not None:
+    table = next(tables, schema.empty_table())
+    while table is not None:
         shards.append(folder / "data" / f"{split}-{len(shards):05}")
         # Media does not compress, and statistics of it would only bloat the footer.
         with pq.ParquetWriter(
             shards[-1], schema, compression="none", use_dictionary=False, write_statistics=plain, write_page_index=True
         ) as writer:
-            written, pending, group = 0, chain([group], groups), None
-            for table in pending:
-                if written and written + table.nbytes > SHARD_BYTES:
-                    group = table
-                    break
+            written = 0
+            while table is not None and (not written or written + table.nbytes <= SHARD_BYTES):
                 writer.write_table(table)
                 written += table.nbytes
+                table = next(tables, None)
     names = [f"data/{shard.name}-of-{len(shards):05}.parquet" for shard in shards]
     for shard, name in zip(shards, names, strict=True):
         shard.rename(folder / name)

@@ -144,9 +144,9 @@ def test_a_file_that_cannot_be_loaded_stops_no_other_build(toml, workspace, monk
 
 def test_a_release_is_written_again_only_if_something_changed_and_is_always_gated(toml, workspace, monkeypatch):
     card = Mock(wraps=make_release.write_card)
-    gates = Mock(wraps=make_release.run_gates)
+    gates = Mock(wraps=make_release.require_gates)
     monkeypatch.setattr(make_release, "write_card", card)
-    monkeypatch.setattr(make_release, "run_gates", gates)
+    monkeypatch.setattr(make_release, "require_gates", gates)
     assert build(toml).release_id == build(toml).release_id
     assert (card.call_count, gates.call_count) == (1, 2)
     build(toml, "--set", "folds=3")

@@ -16,7 +16,8 @@ import pytest
 from data_contracts.releases.lock import read_pins
 from pipelines.sources.samples.synthesis import call, wav
 from tests.pipelines.building import build, cli, goat_dataset, refused
-from tests.support import ROOT, free_port, run_module, started, wait_for
+from tests.pipelines.cli.faulty_build import run_apart
+from tests.support import free_port, started, wait_for
 
 POINTS = int(os.environ.get("OPENFARM_FAULT_POINTS", "2"))
 # Another recipe than the earlier release's, so that every stage has work to do.
@@ -24,9 +25,7 @@ CHANGED = ("--set", "spectrogram_width=256")
 
 
 def faulty_build(fault, point, toml, state):
-    args = (fault, point, "build", toml, *CHANGED, "--workers", 1, "--json")
-    env = {"OPENFARM_HOME": state / "home", "OPENFARM_LOCK": state / "openfarm.lock", "PYTHONDONTWRITEBYTECODE": 1}
-    return run_module("tests.pipelines.faulty_build", *args, cwd=ROOT, **env)
+    return run_apart("build", toml, *CHANGED, "--workers", 1, "--json", state=state, fault=fault, point=point)
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +38,8 @@ def clean(tmp_path_factory):
         patch.setenv("OPENFARM_LOCK", str(folder / "before/openfarm.lock"))
         earlier = build(toml).release_id
     done = faulty_build("count", 0, toml, shutil.copytree(folder / "before", folder / "after"))
-    renames = sorted(map(int, re.findall(r"change (\d+) os.rename", done.stderr)))
-    release = json.loads(done.stdout)["goat_calls"]["release"]
+    renames = sorted(map(int, re.findall(r"change (\d+) os.rename", done.err)))
+    release = json.loads(done.out)["goat_calls"]["release"]
     return SimpleNamespace(toml=toml, before=folder / "before", earlier=earlier, release=release, renames=renames)
 
 
@@ -64,15 +63,15 @@ def test_a_kill_or_a_full_disk_at_any_point(clean, state, fault, seed):
     fixed = {"the release's rename": clean.renames[-2], "the pin's rename": clean.renames[-1]}
     point = fixed.get(seed) or random.Random(f"{fault} {seed}").randint(1, clean.renames[-1])
     done = faulty_build(fault, point, clean.toml, state)
-    assert done.returncode == {"kill": 137, "full": 1}[fault]
-    assert fault == "kill" or ("No space left" in done.stderr and "Traceback" not in done.stderr)
+    assert done.status == {"kill": 137, "full": 1}[fault]
+    assert fault == "kill" or ("No space left" in done.err and "Traceback" not in done.err)
     assert_recovers(clean, state)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a limit on file size")
 def test_a_shard_that_is_cut_short(clean, state):
     done = faulty_build("short", 60_000, clean.toml, state)
-    assert done.returncode == 1 and "free space" in done.stderr and "Traceback" not in done.stderr
+    assert done.status == 1 and "free space" in done.err and "Traceback" not in done.err
     assert_recovers(clean, state)
 
 
@@ -91,8 +90,8 @@ def test_corrupt_cache_entries(clean, state, seed):
 
 def test_two_builds_at_once_in_one_home(clean, state):
     with ThreadPoolExecutor(2) as pool:
-        both = list(pool.map(lambda _: run_module("pipelines", "build", clean.toml, *CHANGED, "--json"), range(2)))
-    assert [json.loads(done.stdout)["goat_calls"]["release"] for done in both] == [clean.release] * 2
+        both = list(pool.map(lambda _: faulty_build(None, 0, clean.toml, state), range(2)))
+    assert [json.loads(done.out)["goat_calls"]["release"] for done in both] == [clean.release] * 2
     assert_recovers(clean, state)
 
 
@@ -103,10 +102,8 @@ def slow(tmp_path_factory):
     toml = goat_dataset(folder, goats=16, calls=8)
     for clip in (folder / "clips").iterdir():
         clip.write_bytes(wav(call(clip.name, 4, 16_000, 400), 16_000))
-    done = run_module(
-        "pipelines", "build", toml, "--json", OPENFARM_HOME=folder / "home", OPENFARM_LOCK=folder / "lock"
-    )
-    return toml, json.loads(done.stdout)["goat_calls"]["release"]
+    done = run_apart("build", toml, "--workers", 1, "--json", state=folder)
+    return toml, json.loads(done.out)["goat_calls"]["release"]
 
 
 def pool_workers(process):
