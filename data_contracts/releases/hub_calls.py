@@ -6,11 +6,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from itertools import count
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import httpx2
-import stamina
+import tenacity
 from huggingface_hub import constants, errors, get_token, hf_raise_for_status, set_client_factory
 from huggingface_hub.utils import _http, disable_progress_bars, parse_ratelimit_headers  # type: ignore[attr-defined]
 
@@ -27,8 +26,6 @@ _LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
 _GET_ACCESS = "Check the token: publishing needs one with write access to that owner's datasets."
 
 _calls_in_progress: list[object] = []
-
-stamina.instrumentation.set_on_retry_hooks([])  # by default it logs each retry to stdout, which is for results
 
 
 class HubError(OpenFarmError):
@@ -47,7 +44,6 @@ def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMP
 
     Pass `attempts=1` where the library has retries of its own, so that they do not multiply.
     """
-    numbers = count(1)
 
     def attempt() -> Answer:
         try:
@@ -58,15 +54,19 @@ def call_hub(purpose: str, call: Callable[[], Answer], *, attempts: int = ATTEMP
         except (httpx2.HTTPError, OSError, RuntimeError, ValueError, ImportError) as cause:
             raise _explain(purpose, cause) from cause
 
-    def wait_after(error: BaseException) -> float | bool:
-        number = next(numbers)
-        if not isinstance(error, HubError) or error.retry_after_s is None or number == attempts:
-            return False
-        seconds = max(error.retry_after_s, number)
-        say(f"Could not {purpose}. Trying again in {seconds:g} s.")
-        return seconds
+    def may_pass(error: BaseException) -> bool:
+        return isinstance(error, HubError) and error.retry_after_s is not None
 
-    return stamina.RetryingCaller(attempts=attempts, timeout=None)(wait_after, attempt)
+    def pause_seconds(state: tenacity.RetryCallState) -> float:
+        return max(cast(HubError, state.outcome and state.outcome.exception()).retry_after_s or 0, state.attempt_number)
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(may_pass),
+        stop=tenacity.stop_after_attempt(attempts),
+        wait=pause_seconds,
+        before_sleep=lambda state: say(f"Could not {purpose}. Trying again in {state.upcoming_sleep:g} s."),
+        reraise=True,
+    )(attempt)
 
 
 def require_token(purpose: str) -> None:

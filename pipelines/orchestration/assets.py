@@ -72,7 +72,9 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
 
     def stage(stage_name: str, **options: Any) -> AssetDecorator:
         key, deps = asset_key(name, stage_name), [asset_key(name, earlier) for earlier in earlier_stages(stage_name)]
-        return partial(dg.asset, key=key, group_name=name, deps=deps, code_version=code_versions[stage_name], **options)
+        version = code_versions[stage_name]
+        decorator: AssetDecorator = dg.asset(key=key, group_name=name, deps=deps, code_version=version, **options)
+        return decorator
 
     def upstream(context: Context, workspace: Workspace) -> Path:
         return find_input(context, workspace.home, code_versions)

@@ -10,7 +10,7 @@ from time import time
 from typing import TypeVar
 
 import httpx2
-import stamina
+import tenacity
 
 from data_contracts.errors import Flag, OpenFarmError
 from data_contracts.support.console import say
@@ -23,8 +23,6 @@ _ATTEMPTS_TO_CONNECT = 2
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 120
 _BY_HAND = (" Try again later, or download the files in a browser and pass their folder as ", Flag("--source-dir"), ".")
-
-stamina.instrumentation.set_on_retry_hooks([])  # by default it logs each retry to stdout, which is for results
 
 
 class SourceUnavailable(OpenFarmError):
@@ -132,10 +130,9 @@ def _get(client: httpx2.Client, url: str, headers: dict[str, str]) -> Iterator[h
 def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[], int] = lambda: 0) -> Answer:
     failures, furthest = 0, progress()
 
-    def pause_after(error: BaseException) -> float | bool:
+    def pause_or_give_up(state: tenacity.RetryCallState) -> float:
         nonlocal failures, furthest
-        if not isinstance(error, _TryAgain | httpx2.HTTPError | httpx2.InvalidURL):
-            return False
+        error = state.outcome and state.outcome.exception()
         # With no network at all, say so at once.
         is_offline = not furthest and isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
         # A long download may be cut off many times. Only attempts that get no further count against it.
@@ -152,7 +149,8 @@ def _with_retries(url: str, attempt: Callable[[], Answer], progress: Callable[[]
             say(f"{url} gave {cause}. Waiting {pause:.0f} s.")
         return pause
 
-    return stamina.RetryingCaller(attempts=None, timeout=None)(pause_after, attempt)
+    may_pass = tenacity.retry_if_exception_type((_TryAgain, httpx2.HTTPError, httpx2.InvalidURL))
+    return tenacity.Retrying(retry=may_pass, wait=pause_or_give_up)(attempt)
 
 
 def _retry_after(response: httpx2.Response) -> float | None:

@@ -96,8 +96,7 @@ class Hub(LoopbackServer):
         """Point this process and its children here. The library read its variables on import, hence the patches."""
         from huggingface_hub import constants, file_download, hf_api
         from huggingface_hub.utils import _http
-
-        from data_contracts.releases import hub_calls
+        from tenacity import nap
 
         clock = SimpleNamespace(**vars(time) | {"sleep": self.waits.append})
         with ExitStack() as stack:
@@ -110,7 +109,7 @@ class Hub(LoopbackServer):
                     HF_HUB_CACHE=str(Path(hf_home, "hub")),
                 ),
                 patch.object(hf_api.api, "endpoint", self.url),
-                *(patch.object(module, "time", clock) for module in (_http, file_download, hub_calls)),
+                *(patch.object(module, "time", clock) for module in (_http, file_download, nap)),
             ):
                 stack.enter_context(patcher)
             yield self

@@ -41,7 +41,7 @@ PIN = PinnedFile("the calls.zip", hashlib.md5(ARCHIVE).hexdigest())
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     waited = []
-    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=waited.append))  # by which stamina waits
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=waited.append))
     return waited
 
 
