@@ -9,7 +9,8 @@ TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 ENCODER_TESTS := tests/evals/models/test_encoders.py
-QUICK_TESTS := tests/data_contracts
+QUICK_TESTS := tests/data_contracts $(addprefix tests/pipelines/,intake origins audit) \
+	$(addprefix tests/evals/,chat environments scores)
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
 install_encoders = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)-encoders" && \

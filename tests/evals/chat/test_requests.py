@@ -74,7 +74,7 @@ def test_the_default_model_is_not_sent_audio(run, chat, samples, monkeypatch, ca
     own_server = run(SOUND, "--sample", "-n", 1)
     assert (own_server.status, "takes no audio" in own_server.err) == (0, True)
     assert "takes no audio" not in run(SOUND, "--sample", "--dry-run", modality="vision").err
-    monkeypatch.setattr("evals.runner.planning.is_local", lambda url: False)
+    monkeypatch.setattr("evals.chat.requests.is_local", lambda url: False)
     assert run(SOUND, "--sample", "-m", "gpt-4.1-mini").status == 1
 
 

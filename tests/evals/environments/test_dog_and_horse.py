@@ -72,7 +72,7 @@ def test_the_judge_runs_only_where_an_explanation_is_asked_for(environment, args
     task, example = first_row(environment, judge_mode="self", **args)
     assert ("<explanation>" in chat_task(task).prompt_text(example)) is asked
     assert bool(chat_task(task).mark(example, explained(example.target)).judge_prompt) is asked
-    assert len(task.weights) == 2 + asked
+    assert len(task.reward_weights) == 2 + asked
 
 
 @pytest.mark.parametrize(

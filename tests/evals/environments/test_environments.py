@@ -214,9 +214,8 @@ def test_with_no_lock_file_the_earlier_release_is_read_with_a_warning(name, samp
         assert task.info.dataset.warnings
         assert len(set(ids(task.examples()))) == len(task.examples())
         assert chat_task(task).messages(example)[-1]["content"]
-        assert (
-            chat_task(task).mark(example, Reply(f"<answer>{example.target}</answer>")).metrics["accuracy_reward"] == 1
-        )
+        mark = chat_task(task).mark(example, Reply(f"<answer>{example.target}</answer>"))
+        assert mark.reward_parts["accuracy_reward"] == 1
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ from data_contracts.media.images import decode_image
 from data_contracts.media.mfcc import band_power, cepstrum
 from evals.models.baselines.classifiers import logistic_regression
 from evals.models.baselines.features import FeatureSet
-from evals.models.baselines.model import BaselineModel
+from evals.models.baselines.model import named_baseline
 from evals.scores.baseline_answers import fit_baselines
 from evals.tasks.input import Input
 from evals.tasks.task import Example
+from evals.validation.cross_validation import predict_held_out
 from tests.evals.saved_runs import LABELS, Tones, heard, make_examples, mostly_right, picture, plan_for, tone
 
 
@@ -22,7 +23,8 @@ def accuracy(labels, examples):
 
 def predict(model, task, examples):
     # Arguments of its own, so that no other task's answers are taken from the cache.
-    labels = BaselineModel(model, {"task": repr(task.inputs(examples[0]))}).predict(task, examples)["group"]
+    baseline = named_baseline(model.removeprefix("baseline/"), {"task": repr(task.inputs(examples[0]))})
+    labels = predict_held_out(baseline, task, examples)["group"]
     return [labels[example.id] for example in examples]
 
 

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_contracts.media.audio import decode_audio, encode_wav
+from evals.chat.tasks import CHAT_TASKS
 from evals.report import examples as browser
 from evals.report.boards import make_boards
 from evals.report.cli import main
@@ -21,10 +22,12 @@ from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
 from evals.scores.table import format_summary
+from evals.tasks.label_kinds import GRADES
 from evals.tasks.task import Example
 from tests.evals.report.reporting import embedded, finished, kept, table_of
 from tests.evals.saved_runs import (
     Tones,
+    TonesChat,
     make_examples,
     mostly_right,
     plan_for,
@@ -91,10 +94,14 @@ def test_models_that_were_set_unlike_tasks_are_marked(workspace, data_at_hand):
 
 def test_runs_with_the_same_words_each_show_the_clip_that_they_sent(workspace, monkeypatch):
     class Cut(Tones):
+        pass
+
+    class CutChat(TonesChat):
         def messages(self, example):
             clip = base64.b64encode(encode_wav(tone(example, seconds=0.1))).decode()
             return [{"role": "user", "content": [{"type": "input_audio", "input_audio": {"data": clip}}]}]
 
+    monkeypatch.setitem(CHAT_TASKS, Cut, CutChat)
     finished(workspace / "whole")
     finished(workspace / "cut", env_args={"seconds": 0.1})
     monkeypatch.setattr(
@@ -114,7 +121,7 @@ def any_results(draw, infos):
     results = []
     for info in infos:
         for row in range(draw(st.integers(0, 8))):
-            target, answer = draw(st.sampled_from("ABC")), draw(st.sampled_from("ABC"))
+            target, answer = draw(st.sampled_from(info.labels)), draw(st.sampled_from(info.labels))
             status = draw(st.sampled_from(["ok"] * 6 + list(get_args(Status))))
             facet = draw(st.sampled_from([None, "ears", "eyes"]))
             example = Example(str(row), draw(st.sampled_from("pqrst")), target, facet=facet, target_value=row)
@@ -123,7 +130,8 @@ def any_results(draw, infos):
 
 
 KINDS = [
-    task_info(name=kind, kind=kind, labels=tuple("ABC")) for kind in ("classes", "ordinal", "similarity", "graded")
+    task_info(name=kind, kind=kind, labels=GRADES if kind == "graded" else tuple("ABC"))
+    for kind in ("classes", "ordinal", "similarity", "graded")
 ]
 
 

@@ -42,7 +42,7 @@ def test_another_judge_grades_the_replies_and_the_models_key_is_not_needed(quiz,
     chat.reply = lambda body: next(replies)
     judge.reply = lambda body: "B" if body["model"] == "good" else "A" if len(judge.requests) < 3 else "?"
     first = quiz("-n", 6, "-c", 1)
-    monkeypatch.setattr("evals.chat.endpoints._own_key_variable", lambda url: "UNSET" * (url == chat.base_url))
+    monkeypatch.setattr("evals.chat.endpoints._default_key_variable", lambda url: "UNSET" * (url == chat.base_url))
     monkeypatch.setattr("evals.chat.endpoints.is_local", lambda url: False)
     second = rescore(first.folder, judge_model="good")
     assert sorted(line["prediction"] or line["status"] for line in second.results) == [

@@ -56,7 +56,7 @@ def test_a_change_that_would_alter_a_reply_is_refused(quiz, run, chat, flags, ar
 
 def test_other_prompts_are_refused(quiz, run, monkeypatch):
     folder = quiz("-n", 1).folder
-    monkeypatch.setattr("evals.environments.simpleqa._RULES", "Be kind.")
+    monkeypatch.setattr("evals.chat.tasks.simpleqa._RULES", "Be kind.")
     assert "prompts are not those" in run("--resume", folder).err
 
 

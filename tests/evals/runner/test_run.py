@@ -14,6 +14,7 @@ from data_contracts.errors import OpenFarmError
 from evals.chat import endpoints
 from evals.environments import ENVIRONMENTS
 from evals.run import main
+from evals.tasks.hosted_models import default_url
 from tests.evals.running import DOG, HORSE, MEDSTS, SIMPLEQA, SOUND
 from tests.servers.chat import completion, failure, text_of
 from tests.servers.loopback import Response
@@ -23,7 +24,7 @@ from tests.support import NOWHERE
 @pytest.fixture
 def remote(monkeypatch):
     """Makes the loopback servers count as other machines."""
-    for module in ("runner.requests", "models.chat.model"):
+    for module in ("chat.requests", "chat.model"):
         monkeypatch.setattr(f"evals.{module}.is_local", lambda url: False)
 
 
@@ -263,13 +264,13 @@ def test_an_unset_key_is_an_error_before_any_request(quiz, chat):
 def test_the_default_endpoints_and_their_keys(monkeypatch):
     """Only looks them up. Nothing is sent."""
     monkeypatch.setenv("OPENAI_API_KEY", "of-the-base-url")
-    assert endpoints.open_endpoint(endpoints.default_url(), None).key == "of-the-base-url"
+    assert endpoints.open_endpoint(default_url(), None).key == "of-the-base-url"
     assert endpoints.open_endpoint(endpoints.OPENAI_URL, None).key is None
     monkeypatch.delenv("OPENAI_BASE_URL")
     with pytest.raises(OpenFarmError, match="PRIME_API_KEY, which is not set"):
-        endpoints.open_endpoint(endpoints.default_url(), None)
+        endpoints.open_endpoint(default_url(), None)
     monkeypatch.setenv("PRIME_API_KEY", "prime")
-    assert endpoints.open_endpoint(endpoints.default_url(), None) == endpoints.Endpoint(endpoints.PRIME_URL, "prime")
+    assert endpoints.open_endpoint(default_url(), None) == endpoints.Endpoint(endpoints.PRIME_URL, "prime")
     assert endpoints.open_endpoint(endpoints.PRIME_URL.replace("https", "http"), None).key is None
     hosts = ["localhost:1", "127.0.0.2", "[::1]:1", "localhost.example", "127.0.0.1.example", "192.0.2.1"]
     assert [endpoints.is_local(f"http://{host}/v1") for host in hosts] == [True] * 3 + [False] * 3

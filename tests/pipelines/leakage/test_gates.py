@@ -4,9 +4,12 @@ import shutil
 from dataclasses import replace
 
 import dagster as dg
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.near_copies import synthetic_call
+from data_contracts.media.audio import Sound, encode_wav
 from data_contracts.releases.manifest import NearCopies
 from data_contracts.releases.release import open_folder
 from pipelines.core.draft import Divided
@@ -19,6 +22,7 @@ from pipelines.orchestration.resources import default_resources
 from pipelines.sources.user_dataset import user_source
 from pipelines.stages.release import make_release as stage
 from pipelines.stages.release import shards
+from pipelines.stages.splits import split_items
 from tests.pipelines.building import build, cli, goat_dataset
 
 
@@ -178,6 +182,19 @@ def test_a_broken_draft_is_refused_even_by_the_last_asset_alone(goats, released,
     stage._write_files(divided, Home(home).cache, workspace / "smuggled")
     done = cli("verify", workspace / "smuggled")
     assert done.status == 1 and gate in done.err and named in done.err
+
+
+def test_the_gates_take_the_list_of_near_copies_as_given_and_the_audit_searches_again(workspace, monkeypatch):
+    toml, random = goat_dataset(workspace), np.random.default_rng(0)
+    shared = synthetic_call(random, seconds=1.5)
+    for goat in range(8):
+        noisy = shared.samples + random.normal(0, 1e-3, len(shared.samples)).astype(np.float32)
+        (workspace / f"clips/g{goat}_0.wav").write_bytes(encode_wav(Sound(noisy, shared.rate)))
+    monkeypatch.setattr(split_items, "drop_near_copies", lambda items, *_: (list(items), [], NearCopies()))
+    assert cli("build", toml).status == 0
+    assert cli("verify", "goat_calls").status == 0
+    audit = cli("audit", "goat_calls")
+    assert audit.status == 1 and "near" in audit.out
 
 
 def test_a_file_damaged_while_staged_is_never_released(goats, workspace, monkeypatch):
