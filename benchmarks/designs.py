@@ -1,5 +1,6 @@
 """The real sizes of the groups, for simulations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,15 @@ import numpy as np
 from evals.scores.answers import Answers, Ints
 from evals.tasks.label_kinds import Classes
 
-# Each owner's clips of brushing, isolation and food.
+# Each cat's clips of brushing, isolation and food, by owner.
 _OWNERS = {
-    "SIM01": (57, 92, 39), "GIA01": (26, 26, 2), "DEL01": (0, 45, 3), "RIT01": (10, 10, 11), "FED01": (10, 3, 14),
-    "NAI01": (4, 15, 8), "ELI01": (11, 0, 10), "FER01": (0, 20, 0), "BEN01": (4, 6, 4), "GIO01": (3, 1, 1),
-    "GIU01": (2, 3, 0),
+    "SIM01": [
+        (6, 4, 0), (6, 7, 12), (7, 10, 2), (7, 0, 8), (4, 32, 4), (7, 0, 0), (0, 10, 4), (4, 1, 0), (4, 10, 0),
+        (12, 18, 9),
+    ],
+    "GIA01": [(26, 26, 2)], "DEL01": [(0, 45, 3)], "RIT01": [(0, 0, 5), (10, 10, 6)], "FED01": [(10, 3, 14)],
+    "NAI01": [(4, 15, 8)], "ELI01": [(11, 0, 10)], "FER01": [(0, 20, 0)], "BEN01": [(4, 6, 4)], "GIO01": [(3, 1, 1)],
+    "GIU01": [(2, 3, 0)],
 }  # fmt: skip
 _TEST_OWNERS = ("RIT01", "NAI01", "FER01", "BEN01", "GIO01", "GIU01")
 # Each team's negative and positive calls, by the number of the pig, litter or pair. Some litters span three teams.
@@ -52,23 +57,40 @@ _TEAMS = {
 @dataclass(frozen=True)
 class Design:
     counts: Ints
-    """Rows by site, group and class."""
+    """This counts the rows by site, animal and class."""
+    group_of: Ints | None = None
+    """This gives each animal's group, unless each is a group by itself."""
 
     def rows(self) -> Answers:
-        """Each row, answered rightly."""
+        """Return each row, answered rightly."""
         cells = np.repeat(np.arange(self.counts.size), self.counts.ravel())
-        site, group, target = np.unravel_index(cells, self.counts.shape)
-        sites = site if len(self.counts) > 1 else None
-        kind, classes = Classes(), self.counts.shape[2]
-        return Answers(kind, classes, group, target, target, np.zeros_like(group), np.ones(len(group)), site=sites)
+        site, animal, target = np.unravel_index(cells, self.counts.shape)
+        group, sites = (
+            animal if self.group_of is None else self.group_of[animal],
+            site if len(self.counts) > 1 else None,
+        )
+        facet, weight = np.zeros_like(group), np.ones(len(group))
+        return Answers(Classes(), self.counts.shape[2], group, target, target, facet, weight, site=sites, animal=animal)
 
 
-CATMEOWS = Design(np.array([list(_OWNERS.values())]))
+def _households(owners: Sequence[str]) -> Design:
+    cats = [_OWNERS[owner] for owner in owners]
+    return Design(np.concatenate(cats)[None], np.repeat(np.arange(len(cats)), list(map(len, cats))))
+
+
+CATMEOWS = _households(list(_OWNERS))
 SOUNDWEL = Design(np.array([[team.get(group, (0, 0)) for group in range(98)] for team in _TEAMS.values()]))
 DESIGNS = {
     "CatMeows, all owners": CATMEOWS,
-    "CatMeows, test owners": Design(np.array([[_OWNERS[owner] for owner in _TEST_OWNERS]])),
+    "CatMeows, test owners": _households(_TEST_OWNERS),
     "SoundWel, identified": SOUNDWEL,
     "8 equal groups": Design(np.full((1, 8, 3), 7)),
     "30 equal groups": Design(np.full((1, 30, 3), 7)),
+}
+FITTED_DESIGNS = {
+    "CatMeows' owners": CATMEOWS,
+    "40 animals, both labels": Design(np.full((1, 40, 2), 5)),
+    "40 animals, one label": Design(np.tile(10 * np.eye(2, dtype=np.intp), (20, 1))[None]),
+    "20 animals, one label": Design(np.tile(10 * np.eye(2, dtype=np.intp), (10, 1))[None]),
+    "SoundWel's groups": SOUNDWEL,
 }

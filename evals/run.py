@@ -16,7 +16,7 @@ from evals.tasks.hosted_models import DEFAULT_MODEL
 _EPILOG = """\
 examples:
   python -m evals.run catmeows -m baseline/features
-  python -m evals.run catmeows -m probe/openai/whisper-tiny -a '{"test_split": "all"}'
+  python -m evals.run catmeows -m probe/openai/whisper-tiny --split all
   python -m evals.run openfarm-bioacustics -m MODEL -b http://127.0.0.1:8000/v1 -a '{"task": "catmeows_context"}'
   python -m evals.run openfarm-horse-grimace --help
   python -m evals.run --resume FOLDER
@@ -24,6 +24,7 @@ examples:
 
 exit status: 0 complete, 1 refused, failed or incomplete, 2 wrong usage"""
 _WITH_RESCORE = ("rescore", "output", "env_args", "max_concurrent", "retries", "timeout", "dry_run", "yes")
+_NOT_OPTIONS = ("help", "list", "split", "no_fields")
 
 
 def _number(kind: Callable[[str], float], least: float, *, or_all: bool = False) -> Callable[[str], float]:
@@ -89,6 +90,8 @@ def _parser() -> argparse.ArgumentParser:
     add("-S", "--sampling-args", type=_json_object, metavar="JSON", help="more for each request; overrides -t and -T")
     add("--constrain", action="store_true", help="hold replies to the labels, by the endpoint's structured output")
     add("-a", "--env-args", type=_json_object, metavar="JSON", help="the environment's arguments")
+    add("--split", metavar="NAME", help='the rows to score, such as all; short for "test_split" in -a')
+    add("--no-fields", action="store_true", help='hide the fields; short for "include_tabular_data": false in -a')
     add("-b", "--api-base-url", dest="base_url", metavar="URL", help="(default: OPENAI_BASE_URL, or else Prime's)")
     add("-k", "--api-key-var", metavar="KEY_VAR", help="the variable that holds the key (default: the endpoint's own)")
     add("-c", "--max-concurrent", type=count, default=32, metavar="N", help="requests at a time (default: 32)")
@@ -110,6 +113,23 @@ def _describe(environment: Environment) -> str:
     return "\n".join(lines)
 
 
+def _add_short_forms(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
+    """Put --split and --no-fields among the environment's arguments."""
+    short_forms = {
+        "--split": ("test_split", flags.split),
+        "--no-fields": ("include_tabular_data", False if flags.no_fields else None),
+    }
+    environment = flags.environment and find_environment(flags.environment)
+    for flag, (name, value) in short_forms.items():
+        if value is None:
+            continue
+        if environment and name not in environment.arguments.model_fields:
+            parser.error(f"{environment.id} has no argument {name}, so leave {flag} out")
+        if (given := (flags.env_args or {}).get(name, value)) != value:
+            parser.error(f'{flag} conflicts with "{name}": {json.dumps(given)} in -a. Give only one')
+        flags.env_args = (flags.env_args or {}) | {name: value}
+
+
 def _run(flags: argparse.Namespace) -> int:
     from evals.report.page import write_run_page
     from evals.runner.options import RunOptions
@@ -117,7 +137,7 @@ def _run(flags: argparse.Namespace) -> int:
     from evals.runs.folder import REPORT_FILE
     from evals.scores.table import format_summary
 
-    options = RunOptions(**{name: value for name, value in vars(flags).items() if name not in ("help", "list")})
+    options = RunOptions(**{name: value for name, value in vars(flags).items() if name not in _NOT_OPTIONS})
     if (finished := run(options, write_run_page)) is None:
         return 0
     if any(result.scored for result in finished.results):
@@ -146,6 +166,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("name an ENVIRONMENT. --list shows them")
     if flags.output and flags.resume and flags.output.resolve() != flags.resume.resolve():
         parser.error("a resumed run stays in its folder, so leave -o out")
+    _add_short_forms(parser, flags)
     return run_command(lambda: _run(flags))
 
 

@@ -14,7 +14,7 @@ def is_system_file(name: str) -> bool:
 
 
 def list_files(folder: Path, skip: Collection[str] = (), *, with_aliases: bool = False) -> list[Path]:
-    """Return the files at any depth, shallowest first, without system files or the subfolders named in `skip`.
+    """Return the files at any depth, shallowest first, without system files or the direct subfolders named in `skip`.
 
     Linked folders are followed, unless they lead back up. A link to a folder that is listed anyway gives its files a
     second path only `with_aliases`. A folder that cannot be opened raises an `OSError`.

@@ -146,8 +146,12 @@ def _compare_task(
             + ("Run both models on one release." if other_revision else advice)
         )
     groups = _joined_groups({row: (ours[row].group_id, theirs[row].group_id) for row in sorted(common)})
-    shared = [[r.model_copy(update={"group_id": groups[r.id]}) for r in run if r.id in common] for run in scored]
-    answers = [answers_of(info, results) for results in shared]
+    units = {row: {"group_id": group, "animal": ours[row].animal} for row, group in groups.items()}
+    shared = [[r.model_copy(update=units[r.id]) for r in run if r.id in common] for run in scored]
+    answers = [
+        answers_of(info, results, is_cross_validated=run.plan.is_cross_validated(info))
+        for run, results in zip((first, second), shared, strict=True)
+    ]
     metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
     headline = metric if metric in metrics else info.label_kind.headline

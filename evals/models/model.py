@@ -5,10 +5,25 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
 UNKNOWN_TRAINING = "We cannot know what this model was trained on. If it has seen these animals, its score is too high."
+
+
+class Prediction(NamedTuple):
+    label: str
+    scores: dict[str, float] | None = None
+    """This holds a probability for each label. One that is left out has none, as when training lacked it."""
+
+
+def most_probable(classes: Sequence[str], probabilities: NDArray[np.floating]) -> list[Prediction]:
+    """Return a prediction for each row of probabilities, whose columns are those of `classes`."""
+    answers = zip(probabilities.argmax(axis=1), probabilities.tolist(), strict=True)
+    return [Prediction(classes[largest], dict(zip(classes, row, strict=True))) for largest, row in answers]
 
 
 class Tuning(NamedTuple):
@@ -37,11 +52,16 @@ class Model(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def predict(self, examples: Sequence[Example]) -> Sequence[str | None]:
-        """Return each row's label, or None for a row that is to stay unscored."""
+    def predict(self, examples: Sequence[Example]) -> Sequence[Prediction | None]:
+        """Return each row's prediction, or None for a row that is to stay unscored."""
+
+    def features(self, examples: Sequence[Example]) -> tuple[Sequence[Example], NDArray[np.floating]] | None:
+        """Return the rows that have features, and a table of those, or None if the model does not show them."""
+        return None
 
     def review(self, examples: Sequence[Example]) -> None:  # noqa: B027
         """Add any warnings that can only be known after the last fit."""
 
     def warn(self, warning: str) -> None:
-        self.info = self.info.model_copy(update={"warnings": (*self.info.warnings, warning)})
+        if warning not in self.info.warnings:
+            self.info = self.info.model_copy(update={"warnings": (*self.info.warnings, warning)})

@@ -7,8 +7,9 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
-from data_contracts.tables.table import read_table_file
-from evals.models.model import UNKNOWN_TRAINING, Model
+from data_contracts.tables.table import Table, TableRow, read_table_file
+from evals.models.model import UNKNOWN_TRAINING, Model, Prediction
+from evals.models.probabilities import checked_scores, disagreement
 from evals.models.row_ids import match_ids
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
@@ -17,7 +18,8 @@ from evals.tasks.task import Example, Task
 class PredictionsFile(Model):
     def __init__(self, path: Path) -> None:
         table = read_table_file(path, ["id", "prediction"])
-        self._path, self._ids, self._texts = path, table.column("id"), table.column("prediction")
+        self._path, self._table = path, table
+        self._ids, self._texts = table.column("id"), table.column("prediction")
         self.why_missing = f"{path.name} has no prediction for this row."
         self.info = ModelInfo(kind="predictions", revision=file_digest(path), warnings=(UNKNOWN_TRAINING,))
         for warning in table.warnings:
@@ -25,13 +27,50 @@ class PredictionsFile(Model):
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
         rows = match_ids(self._ids, task, self._path)
-        answered = {row: text for row, text in zip(rows, self._texts, strict=True) if row and text}
-        if answered.keys().isdisjoint(example.id for example in task.uncapped_examples()):
+        line_of = {row: line for line, row in enumerate(rows) if row and self._texts[line]}
+        if line_of.keys().isdisjoint(example.id for example in task.uncapped_examples()):
             raise OpenFarmError(f"{self._path} has no prediction for any row of {task.info.split}. Check test_split.")
-        self._labels = dict(zip(answered, read_labels(task, list(answered.values()), self._path), strict=True))
+        labels = read_labels(task, [self._texts[line] for line in line_of.values()], self._path)
+        columns = _score_columns(self._table, task)
+        self._predictions = {
+            row: Prediction(label, _scores(self._table, self._table.rows[line], columns, task) if columns else None)
+            for (row, line), label in zip(line_of.items(), labels, strict=True)
+        }
+        if fault := disagreement(list(self._predictions.values())):
+            self.warn(f"In {self._path.name}, {fault}. Check that each p_ column is named for the right label.")
 
-    def predict(self, examples: Sequence[Example]) -> list[str | None]:
-        return [self._labels.get(example.id) for example in examples]
+    def predict(self, examples: Sequence[Example]) -> list[Prediction | None]:
+        return [self._predictions.get(example.id) for example in examples]
+
+
+def _score_columns(table: Table, task: Task) -> dict[str, int]:
+    """Return the position of each label's column `p_LABEL`. Of two labels, one may go without."""
+    columns: dict[str, int] = {}
+    for position, name in enumerate(table.header):
+        is_filled = any(row.cells[position] for row in table.rows)
+        if name[:2].lower() == "p_" and (label := task.read_label(name[2:])) and is_filled:
+            if label in columns:
+                raise OpenFarmError(f"{table.where} has two columns for the probability of {label}. Remove one.")
+            columns[label] = position
+    if columns and len(task.info.labels) > 2 and (lacking := [f"p_{x}" for x in task.info.labels if x not in columns]):
+        raise OpenFarmError(
+            f"{table.where} has probabilities for some labels, but none in {list_some(lacking)}. "
+            "Give a column for every label, or for none."
+        )
+    return columns
+
+
+def _scores(table: Table, row: TableRow, columns: dict[str, int], task: Task) -> dict[str, float]:
+    try:
+        scores = {label: float(row.cells[position].replace(",", ".")) for label, position in columns.items()}
+        others = {label: 1 - sum(scores.values()) for label in task.info.labels if label not in scores}
+        return checked_scores(scores | others)
+    except ValueError:
+        cells = list_some(f"{table.header[position]} = {row.cells[position]!r}" for position in columns.values())
+        raise OpenFarmError(
+            f"{table.place(row)} has {cells}. Probabilities are numbers from 0 to 1 that add up to 1. "
+            "Mend them, or remove the p_ columns."
+        ) from None
 
 
 def read_labels(task: Task, answers: Sequence[object], origin: object) -> list[str]:

@@ -6,8 +6,10 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
 
-from evals.models.model import Model, Tuning
+from evals.models.model import Model, Prediction, Tuning, most_probable
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
@@ -19,6 +21,11 @@ Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
 # The ridge penalty for each dimension, on standardised embeddings and weights that add up to 1. Strongest first,
 # so that a tie goes to the simpler probe.
 _STRENGTHS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+# Ridge scores lie about 1 apart, so these bounds reach from nearly certain to nearly even probabilities.
+_TEMPERATURES = (0.02, 100)
+_DEFAULT_TEMPERATURE = 0.25
+# The scores of the classes that were trained on add up to 0, so this is never the largest.
+_SCORE_OF_UNSEEN_CLASS = -1.0
 
 NO_FIELDS: Mapping[str, object] = MappingProxyType({"include_tabular_data": False, "include_region_context": False})
 """A probe never gets a row's fields. With these arguments, the baseline beside it gets none either."""
@@ -45,48 +52,67 @@ class Probe(Model):
         self._known = [self._position[row] for row in train]
         if not train:
             return None
-        self._classes, self._labels = np.unique([row.target for row in train], return_inverse=True)
+        classes, self._labels = np.unique([row.target for row in train], return_inverse=True)
+        self._classes: list[str] = classes.tolist()
         tables = {layer: table[self._known] for layer, table in self._layers.items()}
-        self._tuning = Tuning(*_choose(tables, self._labels, np.array([inner_folds[row.id] for row in train])))
+        folds = np.array([inner_folds[row.id] for row in train])
+        self._tuning, self._temperature = _tune(tables, self._labels, folds)
         return self._tuning
 
-    def predict(self, examples: Sequence[Example]) -> list[str | None]:
+    def predict(self, examples: Sequence[Example]) -> list[Prediction | None]:
         test = [row for row in examples if row in self._position]
         if not (self._known and test):
             return [None] * len(examples)
         table, asked = self._layers[self._tuning.layer], [self._position[row] for row in test]
-        (answers,) = ridge_answers(table[self._known], self._labels, table[asked], [self._tuning.alpha])
-        labels = {row: str(self._classes[answer]) for row, answer in zip(test, answers, strict=True)}
-        return [labels.get(row) for row in examples]
+        (scores,) = ridge_scores(
+            table[self._known], self._labels, table[asked], [self._tuning.alpha], len(self._classes)
+        )
+        found = dict(zip(test, most_probable(self._classes, softmax(scores / self._temperature, axis=1)), strict=True))
+        return [found.get(row) for row in examples]
+
+    def features(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
+        """Join all the layers, since choosing one would use the labels."""
+        rows = [row for row in examples if row in self._position]
+        positions = [self._position[row] for row in rows]
+        return rows, np.hstack([np.empty((len(rows), 0), np.float32), *(t[positions] for t in self._layers.values())])
 
 
-def _choose(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[int, float]:
-    """Return the layer and strength that have the best balanced accuracy over the inner folds."""
+def _tune(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[Tuning, float]:
+    """Return the layer and strength that have the best balanced accuracy over the inner folds, and a temperature."""
     if len(set(folds)) < 2:  # one group cannot be held out from itself
-        return list(layers)[len(layers) // 2], _STRENGTHS[len(_STRENGTHS) // 2]
-    scores: dict[tuple[int, float], float] = {}
+        return Tuning(list(layers)[len(layers) // 2], _STRENGTHS[len(_STRENGTHS) // 2]), _DEFAULT_TEMPERATURE
+    classes, weights = labels.max() + 1, 1 / np.bincount(labels)[labels]
+    scores: dict[Tuning, Floats] = {}
     for layer, table in layers.items():
-        answers = np.empty((len(_STRENGTHS), len(labels)), np.intp)
-        for held_out in (folds == fold for fold in set(folds)):
-            answers[:, held_out] = ridge_answers(table[~held_out], labels[~held_out], table[held_out], _STRENGTHS)
-        recalls = ((answers == labels) / np.bincount(labels)[labels]).sum(axis=1)
-        scores |= {(layer, alpha): round(recall, 9) for alpha, recall in zip(_STRENGTHS, recalls, strict=True)}
-    return max(scores, key=scores.__getitem__)
+        by_strength = np.empty((len(_STRENGTHS), len(labels), classes))
+        for test in (folds == fold for fold in set(folds)):
+            by_strength[:, test] = ridge_scores(table[~test], labels[~test], table[test], _STRENGTHS, classes)
+        scores |= {Tuning(layer, alpha): found for alpha, found in zip(_STRENGTHS, by_strength, strict=True)}
+    best = max(scores, key=lambda tuning: round(weights @ (scores[tuning].argmax(axis=1) == labels), 9))
+
+    def log_loss(log_temperature: float) -> float:
+        logs = log_softmax(scores[best] / np.exp(log_temperature), axis=1)
+        return -float(weights @ logs[np.arange(len(labels)), labels])
+
+    return best, float(np.exp(minimize_scalar(log_loss, bounds=np.log(_TEMPERATURES), options={"xatol": 1e-3}).x))
 
 
-def ridge_answers(train: Floats, labels: NDArray[np.intp], test: Floats, alphas: Sequence[float]) -> NDArray[np.intp]:
-    """Return the answers of scikit-learn's class-weighted `RidgeClassifier` at each strength, from one Gram matrix."""
-    classes, labels = np.unique(labels, return_inverse=True)
-    weights = 1 / (len(classes) * np.bincount(labels)[labels])
+def ridge_scores(
+    train: Floats, labels: NDArray[np.intp], test: Floats, alphas: Sequence[float], classes: int
+) -> Floats:
+    """Return scores by strength, row and class, whose largest is the answer of a class-weighted `RidgeClassifier`."""
+    seen, labels = np.unique(labels, return_inverse=True)
+    weights = 1 / (len(seen) * np.bincount(labels)[labels])
     train = train.astype(np.float64)
     centre, spread = weights @ train, train.std(axis=0)
     spread[spread <= 1e-6 * np.abs(centre)] = np.inf
     x, test = (train - centre) / spread * np.sqrt(weights)[:, None], (test - centre) / spread
-    y = (np.eye(len(classes))[labels] - 1 / len(classes)) * np.sqrt(weights)[:, None]
+    y = (np.eye(len(seen))[labels] - 1 / len(seen)) * np.sqrt(weights)[:, None]
+    # One Gram matrix serves all the strengths.
     is_wide = x.shape[1] > len(x)
     gram, left, right = (x @ x.T, test @ x.T, y) if is_wide else (x.T @ x, test, x.T @ y)
     solutions = (cho_solve(cho_factor(gram + alpha * x.shape[1] * np.eye(len(gram))), right) for alpha in alphas)
+    scores = np.full((len(alphas), len(test), classes), _SCORE_OF_UNSEEN_CLASS)
     # Rounded, so that where nothing tells the classes apart, the last bits do not choose.
-    scores = [np.round(left @ solution, 9) for solution in solutions]
-    answers: NDArray[np.intp] = classes[np.argmax(scores, axis=2)]
-    return answers
+    scores[:, :, seen] = [np.round(left @ solution, 9) for solution in solutions]
+    return scores

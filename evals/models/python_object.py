@@ -11,9 +11,10 @@ from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.support.console import say
 from data_contracts.support.progress import progress_bar
 from evals.models.embeddings_file import checked_embeddings
-from evals.models.model import UNKNOWN_TRAINING, Model
+from evals.models.model import UNKNOWN_TRAINING, Model, Prediction
 from evals.models.predictions_file import read_labels
 from evals.models.prior_knowledge import fitted_part
+from evals.models.probabilities import checked_scores, disagreement
 from evals.models.probe import Embedding, Probe
 from evals.runs.results import ModelInfo
 from evals.tasks.input import Input
@@ -43,6 +44,7 @@ class _Predictor(Model):
         self._object, is_fitted = user_object, hasattr(user_object, "fit")
         self.info = ModelInfo(kind="python", is_fitted=is_fitted, warnings=() if is_fitted else (UNKNOWN_TRAINING,))
         self._takes_numbers = False
+        self._scores_fault: str | None = None
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
         self._task = task
@@ -52,20 +54,20 @@ class _Predictor(Model):
         """Keep the rows for `predict`, since an object that needs numbered labels may fail in either step."""
         self._train = _in_order(examples)
 
-    def predict(self, examples: Sequence[Example]) -> list[str]:
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         if not self.info.is_fitted:
-            return _labels(self._object, self._task, examples, [])
+            return self._predictions(self._object, examples, [], self._task.info.labels)
         if self._takes_numbers:
             return self._fit_and_predict(examples, as_numbers=True)
         try:
             return self._fit_and_predict(examples, as_numbers=False)
         except (ValueError, TypeError, IndexError) as refusal:
             try:
-                labels = self._fit_and_predict(examples, as_numbers=True)
+                predictions = self._fit_and_predict(examples, as_numbers=True)
             except Exception:
                 raise refusal from refusal.__cause__
         self._takes_numbers = True
-        return labels
+        return predictions
 
     def review(self, examples: Sequence[Example]) -> None:
         """Warn if a fresh copy has learnt something already, perhaps through a class or a global variable."""
@@ -83,14 +85,32 @@ class _Predictor(Model):
             say(f"warning: {warning}")
             self.warn(warning)
 
-    def _fit_and_predict(self, examples: Sequence[Example], *, as_numbers: bool) -> list[str]:
+    def _fit_and_predict(self, examples: Sequence[Example], *, as_numbers: bool) -> list[Prediction]:
         fresh, targets = self._fresh_copy(), [example.target for example in self._train]
         # Only the classes of this fold are numbered, as XGBoost allows no gaps.
         classes = [label for label in self._task.info.labels if label in targets] if as_numbers else []
         labels = np.array([classes.index(target) for target in targets]) if as_numbers else targets
         with _explaining_inputs():
             fresh.fit(_LazyInputs(self._task, self._train), labels)
-        return _labels(fresh, self._task, examples, classes)
+        return self._predictions(fresh, examples, classes, targets)
+
+    def _predictions(
+        self, user_object: Any, examples: Sequence[Example], numbered_classes: Sequence[str], known: Sequence[str]
+    ) -> list[Prediction]:
+        """Return the object's labels, with its probabilities if it gives any that can be read."""
+        labels = _labels(user_object, self._task, examples, numbered_classes)
+        if hasattr(user_object, "predict_proba") and not self._scores_fault:
+            try:
+                scores = _scores(user_object, self._task, examples, numbered_classes, known)
+                predictions = [Prediction(*both) for both in zip(labels, scores, strict=True)]
+                # Without `classes_` the order of the columns is a guess, which the labels must bear out.
+                if not hasattr(user_object, "classes_") and (fault := disagreement(predictions, allowed=0.1)):
+                    raise ValueError(f"{fault}, so set classes_ to the labels in the order of the columns")
+                return predictions
+            except Exception as error:  # the labels can be scored all the same
+                self._scores_fault = f"{type(user_object).__name__}.predict_proba is not used: {error}"
+                self.warn(f"{self._scores_fault.removesuffix('.')}. The run has no AUC.")
+        return [Prediction(label) for label in labels]
 
     def _fresh_copy(self) -> Any:
         """Return an unfitted copy of an estimator, or a deep copy of anything else."""
@@ -136,10 +156,30 @@ def _labels(user_object: Any, task: Task, examples: Sequence[Example], numbered_
     answers = list(returned) if isinstance(returned, Iterable) and not isinstance(returned, str) else []
     if len(answers) != len(examples):
         raise OpenFarmError(f"{origin} was given {len(examples):,} inputs, and must return a label for each.")
+    labels = dict(zip(ordered, _read_classes(task, answers, numbered_classes, origin), strict=True))
+    return [labels[example] for example in examples]
+
+
+def _scores(
+    user_object: Any, task: Task, examples: Sequence[Example], numbered_classes: Sequence[str], known: Sequence[str]
+) -> list[dict[str, float]]:
+    """Read `predict_proba`. As in scikit-learn, its columns are those of `classes_`, or else the sorted labels."""
+    ordered = _in_order(examples)
+    table = np.asarray(user_object.predict_proba(_LazyInputs(task, ordered)), np.float64)
+    if hasattr(user_object, "classes_"):
+        classes = _read_classes(task, list(user_object.classes_), numbered_classes, "its classes_")
+    else:
+        classes = list(numbered_classes) or sorted(set(known))
+    if table.shape != (len(examples), len(classes)):
+        raise ValueError(f"it must return a row for each input and a column for each of {len(classes)} classes")
+    rows = dict(zip(ordered, table.tolist(), strict=True))
+    return [checked_scores(dict(zip(classes, rows[example], strict=True))) for example in examples]
+
+
+def _read_classes(task: Task, answers: Sequence[Any], numbered_classes: Sequence[str], origin: str) -> list[str]:
     if label_of := dict(enumerate(numbered_classes)):
         answers = [label_of.get(answer, f"class number {answer}") for answer in answers]
-    labels = dict(zip(ordered, read_labels(task, answers, origin), strict=True))
-    return [labels[example] for example in examples]
+    return read_labels(task, answers, origin)
 
 
 def _embed(encoder: Any, task: Task, examples: Sequence[Example]) -> list[Embedding | None]:

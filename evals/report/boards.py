@@ -70,6 +70,7 @@ class Line:
             "features": f"a simple classifier of {', or of '.join(given) or 'what the task shows'}",
             "conditions": f"given only {_CONDITIONS.get(self.entries[0].medium, _CONDITIONS[None])}",
             "background": "given only the quietest part of each sound",
+            "all_controls": "given all that the other controls are given",
             "site": f"given only {sentences.control_phrase('site', task)}",
         }[str(self.baseline)]
 
@@ -222,8 +223,8 @@ def guess(task: TaskSummary, metric: str) -> Guess | None:
         return None
     if task.chance and METRICS[metric].chance == "one in the classes":
         return Guess("chance", task.chance)
-    if METRICS[metric].chance == "zero":
-        return Guess("chance", 0)
+    if METRICS[metric].chance in ("zero", "one half"):
+        return Guess("chance", 0 if METRICS[metric].chance == "zero" else 0.5)
     constant = task.baselines.get("constant")
     estimate = constant and constant.estimate(metric)
     return Guess(BASELINE_NAMES["constant"], estimate.value) if estimate else None

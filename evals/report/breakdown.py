@@ -8,7 +8,7 @@ from data_contracts.support.console import say
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores.metrics import METRICS
-from evals.scores.summarize import summarize
+from evals.scores.summarize import Scorer
 from evals.scores.summary import Part
 
 NO_VALUE = "(no value)"
@@ -23,7 +23,7 @@ class Breakdown(NamedTuple):
 
 
 def check_column(boards: Sequence[Board], by: str) -> None:
-    """Refuse a column that no task has, and name the tasks that go without."""
+    """Raise an error if no task has the column, or if a run's data is gone. Warn of the tasks that lack it."""
     entries = [entry for board in boards for entry in board.entries if entry.scored]
     if gone := [entry.name for entry in entries if entry.task is None]:
         raise OpenFarmError(f"--by needs the data of {list_some(gone)}. Build or download that release again.")
@@ -46,10 +46,10 @@ def value_of(entry: Entry, by: str) -> dict[str, str]:
 def breakdown(board: Board, entry: Entry, by: str | None) -> Breakdown | None:
     if not (by and entry.scored and (column := _column(by, _columns(entry)))):
         return None
-    # The column takes the place of the task's own facet, so that both are scored by the same code.
-    values, plan = value_of(entry, by), entry.run.plan.model_copy(update={"tasks": (entry.info,)})
+    values = value_of(entry, by)
     results = [result.model_copy(update={"facet": values.get(result.id, NO_VALUE)}) for result in entry.scored]
-    parts = summarize(plan, results, entry.run.baselines).tasks[entry.info.name].per_facet
+    scorer = Scorer.of_run(entry.info, entry.run.plan, results, entry.run.baselines)
+    parts = scorer.parts([result.facet for result in results])
     # A correlation with raw scores holds only within one source.
     suits_parts = METRICS[board.metric].is_for_parts and METRICS[board.metric].family != "raw scores"
     first = board.metric if suits_parts else entry.scores.headline

@@ -1,16 +1,14 @@
 """An entry is one run's results on one task. It can be compared with other runs and with the baselines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
-
-import numpy as np
 
 from data_contracts.contract import Medium
 from evals.runner.saved_runs import Run, resolved_plan
 from evals.runs.results import Result
-from evals.scores.answers import answers_of, positions, scored_results
+from evals.scores.answers import Answers, answers_of, positions, scored_results
 from evals.scores.intervals import Estimate, differences
 from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
 from evals.scores.summary import TaskSummary
@@ -99,11 +97,14 @@ class Entry:
     def arguments(self, names: Sequence[str]) -> str:
         return ", ".join(setting_phrase(name, self.env_args.get(name)) for name in names)
 
+    def answers(self, scored: Sequence[Result]) -> Answers:
+        return answers_of(self.info, scored, is_cross_validated=self.scores.is_cross_validated)
+
     def lead_over(self, other: Self, metric: str) -> Estimate | None:
         """Return this run's score minus the other's on the rows that both scored, or None if that is undefined."""
         if not (common := self.row_ids & other.row_ids):
             return None
-        ours, theirs = (answers_of(self.info, [r for r in entry.scored if r.id in common]) for entry in (self, other))
+        ours, theirs = (entry.answers([r for r in entry.scored if r.id in common]) for entry in (self, other))
         difference = differences(ours, theirs).get(metric) if ours.groups == theirs.groups else None
         return difference.lead if difference else None
 
@@ -115,8 +116,10 @@ class Entry:
             return None
         if other is self and metric == self.scores.headline:
             return baseline.lead
-        answers, kept, task = answers_of(self.info, scored), other.run.baselines, self.info.name
-        given = positions(self.info, [baseline.answer or kept.tasks[task][name][result.id] for result in scored])
-        reward = np.array(kept.rewards[task])[answers.target, given] if task in kept.rewards else None
-        difference = differences(answers, replace(answers, prediction=given, reward=reward)).get(metric)
+        ours, kept = self.answers(scored), other.run.baselines
+        if baseline.answer is None:
+            theirs = kept.as_answers(name, self.info, scored, ours)
+        else:
+            theirs = kept.giving(positions(self.info, [baseline.answer] * len(scored)), self.info, ours)
+        difference = differences(ours, theirs).get(metric) if theirs else None
         return difference.lead if difference else None

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 from evals.report.boards import Board, guess
 from evals.report.entries import Entry
 from evals.scores import sentences
+from evals.scores.chance import interval_is_above as is_above_chance
 from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
 from evals.scores.sentences import listed, standing, with_unit
-from evals.scores.shortcuts import control_scores, is_above_chance
+from evals.scores.shortcuts import control_scores
 from evals.scores.summary import TaskSummary
 
 Tone = Literal["plain", "good", "caution"]

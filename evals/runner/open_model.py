@@ -12,7 +12,7 @@ from evals.runner.options import RunOptions
 from evals.runs.results import ModelInfo, Result, RunSettings
 from evals.runs.rollouts import Rollout
 from evals.tasks.task import Task
-from evals.validation.cross_validation import Predictions, predict_held_out
+from evals.validation.cross_validation import HeldOut, predict_held_out
 from evals.validation.folds import GROUP
 
 if TYPE_CHECKING:
@@ -25,9 +25,11 @@ Respondent: TypeAlias = "ChatModel | LabelRespondent"
 class LabelRespondent:
     """Gets a model's labels for all the rows of a task at once."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, earlier: ModelInfo | None = None) -> None:
         self._model, self.default_arguments = model, model.default_arguments
-        self._predictions: dict[Task, Predictions] = {}
+        if earlier:  # a resumed run does not fit its finished tasks again
+            model.info = model.info.model_copy(update={"permutation_tests": earlier.permutation_tests})
+        self._held_out: dict[Task, HeldOut] = {}
 
     @property
     def info(self) -> ModelInfo:
@@ -41,14 +43,18 @@ class LabelRespondent:
             if not task.info.label_kind.has_classes:
                 raise OpenFarmError(f"{task.info.name} has no labels and no training rows. Name a chat model with -m.")
             examples = {rollout.example.id: rollout.example for rollout in rollouts if rollout.task is task}
-            self._predictions[task] = predict_held_out(self._model, task, list(examples.values()))
+            self._held_out[task] = predict_held_out(self._model, task, list(examples.values()))
+            if permutation := self._held_out[task].permutation:
+                tests = self.info.permutation_tests | {task.info.name: permutation}
+                self._model.info = self.info.model_copy(update={"permutation_tests": tests})
 
     def answer(self, rollouts: Sequence[Rollout], record: Callable[[Result], None]) -> None:
         for rollout in rollouts:
-            row_id, predictions = rollout.example.id, self._predictions[rollout.task]
-            ladder = {rung: labels[row_id] for rung, labels in predictions.items() if row_id in labels}
+            row_id, held_out = rollout.example.id, self._held_out[rollout.task]
+            ladder = {rung: labels[row_id] for rung, labels in held_out.labels.items() if row_id in labels}
             if GROUP in ladder:
-                record(rollout.labelled(ladder[GROUP], ladder if len(ladder) > 1 else {}))
+                scores = dict(zip(rollout.task.info.labels, held_out.scores.get(row_id, ()), strict=False))
+                record(rollout.labelled(ladder[GROUP], scores or None, ladder if len(ladder) > 1 else {}))
             else:
                 record(rollout.result(status="error", error=self._model.why_missing))
 
@@ -85,7 +91,7 @@ def open_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | 
     if earlier and earlier.kind != "predictions" and model.info.revision != earlier.revision:
         changed = settings.embeddings or settings.model
         raise OpenFarmError(f"{changed} has changed since the run began. Start a new run.")
-    return LabelRespondent(model)
+    return LabelRespondent(model, earlier)
 
 
 def _label_model(settings: RunSettings, options: RunOptions, earlier: ModelInfo | None) -> Model:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from data_contracts.support.stored import Frozen
 from evals.tasks.hosted_models import needed_with_temperature
-from evals.tasks.task import TaskInfo
+from evals.tasks.task import ALL, TaskInfo
 
 Status = Literal["ok", "invalid", "truncated", "abstained", "unfinished", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("unfinished", "error", "judge_error")
@@ -30,6 +30,8 @@ class Result(Frozen):
     target: str
     prediction: str | None = None
     """If the status is `ok`, this is one of the task's labels, or a judge's grade."""
+    scores: dict[str, float] | None = None
+    """This holds a probability for each label, unless the model gives only a label."""
     completion: str | None = None
     reasoning: str | None = None
     reward: float | None = None
@@ -38,6 +40,7 @@ class Result(Frozen):
     judge_usage: Usage | None = None
     facet: str | None = None
     target_value: float | None = None
+    animal: str | None = None
     site: str | None = None
     ladder: dict[str, str] = Field(default_factory=dict)
     """These are a fitted model's answers with rows, animals, groups and sites held out."""
@@ -86,6 +89,18 @@ class ProbeChoice(Frozen):
     alpha: float
 
 
+class Permutation(Frozen):
+    p_value: float
+    statistic: float = Field(description="The value of `metric` with the true labels")
+    metric: Literal["auc", "within_animal_auc"]
+    permutations: int
+    refitted: bool = Field(description="Whether a linear discriminant on the model's features was fitted to each")
+
+
+WhyUntested = str
+"""This clause says why a test cannot be had, and follows the word "because"."""
+
+
 class ModelInfo(Frozen):
     kind: str
     """This is `chat`, `predictions`, `python`, or the prefix in `-m`, such as `baseline` or `probe`."""
@@ -94,13 +109,15 @@ class ModelInfo(Frozen):
     is_fitted: bool = False
     """This is true if the run itself fitted the model, on training rows alone."""
     choices: tuple[ProbeChoice, ...] = ()
+    permutation_tests: dict[str, Permutation | WhyUntested] = Field(default_factory=dict)
+    """The test of a cross-validated model needs its features, so the run keeps the outcome for each task."""
     warnings: tuple[str, ...] = ()
 
 
 class RunPlan(Frozen):
     """This is `run.json`. It is written before the first request, so that a killed run can be resumed and reported."""
 
-    format_version: int = 2
+    format_version: int = 3
     package_version: str
     library_versions: dict[str, str] = Field(default_factory=dict)
     settings: RunSettings
@@ -118,3 +135,7 @@ class RunPlan(Frozen):
         """Return the model's record. Runs without one had only baselines and chat models to choose from."""
         is_baseline = self.settings.model.startswith("baseline/")
         return self.model or ModelInfo(kind="baseline" if is_baseline else "chat", is_fitted=is_baseline)
+
+    def is_cross_validated(self, info: TaskInfo) -> bool:
+        """Return whether each fold was answered from a fit on the others. A file of predictions is taken to be."""
+        return info.split == ALL and (self.model_info.is_fitted or self.model_info.kind == "predictions")

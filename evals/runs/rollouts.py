@@ -40,15 +40,22 @@ class Rollout:
             rollout=self.number,
             target=example.target,
             facet=example.facet,
+            animal=example.animal,
             site=example.site,
             target_value=example.target_value,
             **fields,
         )
 
-    def labelled(self, label: str, ladder: dict[str, str]) -> Result:
+    def labelled(self, label: str, scores: dict[str, float] | None, ladder: dict[str, str]) -> Result:
         """Return the result of a model that gives a label and writes no reply."""
         parts = self.task.reward_parts(self.example, label)
-        return self.result(status="ok", prediction=label, reward=self.task.reward(parts), metrics=parts, ladder=ladder)
+        reward = self.task.reward(parts)
+        return self.result(status="ok", prediction=label, scores=scores, reward=reward, metrics=parts, ladder=ladder)
+
+
+def with_origin(result: Result, example: Example) -> Result:
+    """Return the result with its row's animal and site, which the earlier formats did not record."""
+    return result.model_copy(update={"animal": example.animal, "site": example.site})
 
 
 def select(tasks: Sequence[Task], count: int | None) -> Selection:

@@ -39,6 +39,11 @@ class Answers:
     site: Ints | None = None
     scale: Floats | None = None
     """This holds the value of each label, if the labels are ordered numbers."""
+    scores: Floats | None = None
+    """This has a probability for each reply and label, if the model gave them for every reply."""
+    animal: Ints | None = None
+    """If this is None, each group is one animal."""
+    is_cross_validated: bool = False
 
     @cached_property
     def groups(self) -> int:
@@ -64,6 +69,11 @@ class Answers:
     def hits_by_class(self) -> Floats:
         return self.sums_by_class(self.target, self.prediction == self.target)
 
+    @cached_property
+    def scores_or_votes(self) -> Floats:
+        """Return the probabilities, or else 1 for the label that was given. A reply without an answer has only 0."""
+        return 1.0 * (self.prediction[:, None] == np.arange(self.classes)) if self.scores is None else self.scores
+
     def confusion(self) -> Floats:
         """Count the rows by true class and by answer. The last column holds the replies that gave no answer."""
         table = np.zeros((self.classes, self.classes + 1))
@@ -81,6 +91,8 @@ class Answers:
             reward=None if self.reward is None else self.reward[entries],
             target_value=None if self.target_value is None else self.target_value[entries],
             site=None if self.site is None else self.site[entries],
+            scores=None if self.scores is None else self.scores[entries],
+            animal=None if self.animal is None else codes(self.animal[entries]),
         )
 
     def sums(self, values: ArrayLike = 1) -> Floats:
@@ -113,7 +125,7 @@ def codes(values: ArrayLike) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
+def answers_of(info: TaskInfo, scored: Sequence[Result], *, is_cross_validated: bool = False) -> Answers:
     row = codes([result.id for result in scored])
     rewards = [result.reward for result in scored]
     values = [result.target_value for result in scored]
@@ -132,7 +144,15 @@ def answers_of(info: TaskInfo, scored: Sequence[Result]) -> Answers:
         target_value=None if None in values else np.array(values, np.float64),
         site=np.where(list(map(bool, sites)), codes(sites), NO_SITE) if any(sites) else None,
         scale=None if scale is None else np.array(scale),
+        scores=_scores(info, scored),
+        animal=codes([f"{result.group_id} {result.animal}" for result in scored]),
+        is_cross_validated=is_cross_validated,
     )
+
+
+def _scores(info: TaskInfo, scored: Sequence[Result]) -> Floats | None:
+    rows = [[result.scores.get(label, 0) for label in info.labels] for result in scored if result.scores]
+    return np.array(rows, np.float64) if len(rows) == len(scored) else None
 
 
 def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:

@@ -5,6 +5,7 @@ face value, covers too seldom when they are few and uneven. `python -m benchmark
 """
 
 import math
+from itertools import count
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
@@ -15,6 +16,14 @@ from evals.scores.answers import Answers, Floats
 from evals.scores.metrics import Replicates, measure
 
 Interval = tuple[float, float]
+
+CROSS_VALIDATION_FACTOR = math.sqrt(2)
+"""The error of a cross-validated score is widened by this.
+
+Each fold trains on the others, so two groups help or mislead each other in both directions. The jackknife refits
+nothing and sees only one direction, which is half of the variance where the model has learnt little.
+"""
+PRECISE_ENOUGH = 0.05
 
 _NEGLIGIBLE = 1e-9
 
@@ -39,19 +48,21 @@ class Jackknife:
             return float(metric.values[0]), float(metric.values[0])
         span = metric.highest - metric.lowest
         shares = np.clip((metric.values - metric.lowest) / span, 0, 1)
+        rows = metric.rows or self._rows
         if np.ptp(shares) < _NEGLIGIBLE:
-            ends = self._without_spread(shares[0], t)
+            ends = _without_spread(shares[0], t, rows)
         else:
             # Half a row at either end keeps the logit finite when leaving a group out gives 0 or 1.
-            logits = logit((shares * self._rows + 0.5) / (self._rows + 1))
-            ends = (expit(_around(logits, t)) * (self._rows + 1) - 0.5) / self._rows
+            logits = logit((shares * rows + 0.5) / (rows + 1))
+            ends = (expit(_around(logits, t)) * (rows + 1) - 0.5) / rows
         low, high = metric.lowest + span * np.clip(ends, 0, 1)
         return float(low), float(high)
 
     def difference(self, first: Replicates, second: Replicates) -> Interval | None:
         """Return the interval of `first` minus `second`, which were measured on the same rows."""
         differences = first.values - second.values
-        if (t := self._t(first)) is None or np.isnan(differences).any():
+        either = first._replace(is_cross_validated=first.is_cross_validated or second.is_cross_validated)
+        if (t := self._t(either)) is None or np.isnan(differences).any():
             return None
         # Against a score that no other animals would change, all the doubt is the other score's.
         if first.exact or second.exact:
@@ -61,19 +72,43 @@ class Jackknife:
             return 0.0, 0.0
         lowest, highest = first.lowest - second.highest, first.highest - second.lowest
         if np.ptp(differences) < _NEGLIGIBLE:
-            return self.interval(Replicates(differences, lowest, highest, effective_groups=first.effective_groups))
+            return self.interval(either._replace(values=differences, lowest=lowest, highest=highest))
         low, high = np.clip(_around(differences, t), lowest, highest)
         return float(low), float(high)
 
     def _t(self, metric: Replicates) -> float | None:
+        """Return the number of standard errors on either side of an estimate."""
         groups = metric.effective_groups or self.effective_groups
-        return float(stdtrit(groups - 1, 0.975)) if groups >= MIN_EFFECTIVE_GROUPS else None
+        factor = CROSS_VALIDATION_FACTOR if metric.is_cross_validated else 1
+        return factor * _student_t(groups) if groups >= MIN_EFFECTIVE_GROUPS else None
 
-    def _without_spread(self, share: float, t: float) -> Floats:
-        """Return Wilson's interval over the rows, for groups that agree exactly, as at a perfect score."""
-        pull = t**2 / self._rows
-        margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        return np.array([(share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1)])
+
+def _student_t(effective_groups: float) -> float:
+    return float(stdtrit(effective_groups - 1, 0.975))
+
+
+def _without_spread(share: float, t: float, rows: float) -> Floats:
+    """Return Wilson's interval over the rows, for groups that agree exactly, as at a perfect score."""
+    pull = t**2 / rows
+    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.array([(share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1)])
+
+
+def groups_needed(interval: Interval | None, groups: int, effective_groups: float) -> int | None:
+    """Return about how many groups like these would give an interval of ±5 points.
+
+    The error falls with the root of their number, and Student's t falls too as they grow.
+    """
+    if interval is None or interval[0] == interval[1]:
+        return None
+    error = (interval[1] - interval[0]) / 2 / _student_t(effective_groups)
+    round_numbers = (int(step * 10**power) for power in count() for step in (1, 1.5, 2, 3, 4, 5, 6, 8))
+    return next(
+        number
+        for number in round_numbers
+        if (effective := effective_groups * number / groups) >= MIN_EFFECTIVE_GROUPS
+        and _student_t(effective) * error * math.sqrt(groups / number) <= PRECISE_ENOUGH
+    )
 
 
 def _around(values: Floats, t: float) -> Floats:

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
-from evals.scores.answers import CORRECT_POSITION, INCORRECT_POSITION, NO_SITE, Answers, Floats, codes, leave_out
+from evals.scores.answers import CORRECT_POSITION, INCORRECT_POSITION, NO_SITE, Answers, Floats, Ints, codes, leave_out
+from evals.scores.pairs import pairs_won
 from evals.tasks.label_kinds import MetricFamily
 
 
@@ -26,6 +28,9 @@ class Replicates(NamedTuple):
     """An exact score would be the same on any other animals, as that of a constant answer is."""
     effective_groups: float | None = None
     """A metric that does not weight groups by their rows gives its effective number of groups here."""
+    rows: float | None = None
+    """A metric that rests on only some of the rows gives their number here."""
+    is_cross_validated: bool = False
 
 
 MetricFunction = Callable[[Answers], Floats | Replicates | None]
@@ -40,7 +45,7 @@ class Metric:
     span: tuple[float, float] | None = (0, 1)
     """The function gives the range if this is None. A metric from 0 to 1 is shown in percent."""
     lower_is_better: bool = False
-    chance: Literal["one in the classes", "zero"] | None = None
+    chance: Literal["one in the classes", "one half", "zero"] | None = None
     """Guessing scores this, unless that depends on the mix of classes."""
     is_for_parts: bool = True
     """If this is true, the metric is also computed for the rows of one group or facet."""
@@ -69,7 +74,9 @@ def measure(answers: Answers, *, of_part: bool = False) -> dict[str, Replicates]
             if found is not None:
                 found = found if isinstance(found, Replicates) else Replicates(found)
                 lowest, highest = metric.span or (found.lowest, found.highest)
-                measured[key] = found._replace(lowest=lowest, highest=highest)
+                measured[key] = found._replace(
+                    lowest=lowest, highest=highest, is_cross_validated=answers.is_cross_validated
+                )
     return measured
 
 
@@ -110,7 +117,7 @@ def group_balanced_accuracy(answers: Answers) -> Replicates:
     recalls = np.nan_to_num(answers.by_group_and_class(answers.target, answers.prediction == answers.target) / rows)
     votes = np.nan_to_num((rows > 0) / (rows > 0).sum(axis=0)).sum(axis=1)
     values = _mean_ratio(leave_out(recalls), leave_out(1.0 * (rows > 0)))
-    return Replicates(values, exact=answers.is_constant, effective_groups=_effective(votes))
+    return Replicates(values, exact=answers.is_constant, effective_groups=effective_number(votes))
 
 
 @Metric(
@@ -140,7 +147,32 @@ def within_site(answers: Answers) -> Replicates | None:
     if not sites[0]:
         return None
     values = total / sites
-    return Replicates(values, exact=answers.is_constant and not np.ptp(values), effective_groups=_effective(influence))
+    return Replicates(
+        values, exact=answers.is_constant and not np.ptp(values), effective_groups=effective_number(influence)
+    )
+
+
+@Metric(
+    "AUC",
+    "the area under the ROC curve: how often a row of a class gets a higher probability of that class than a row of "
+    "another, averaged over the classes",
+    "classes",
+    chance="one half",
+    is_for_parts=False,
+)
+def auc(answers: Answers) -> Replicates | None:
+    return _mean_auc(answers, np.zeros_like(answers.group))
+
+
+@Metric(
+    "AUC within an animal",
+    "the AUC over pairs of rows of one animal, so that differences between animals cannot help",
+    "classes",
+    chance="one half",
+    is_for_parts=False,
+)
+def within_animal_auc(answers: Answers) -> Replicates | None:
+    return _mean_auc(answers, answers.group if answers.animal is None else answers.animal, is_within_groups=True)
 
 
 @Metric("accuracy", "the share of all rows that were answered rightly")
@@ -257,7 +289,29 @@ def _mean_ratio(above: Floats, below: Floats) -> Floats:
     return mean
 
 
-def _effective(influence: Floats) -> float:
+def _mean_auc(answers: Answers, stratum: Ints, *, is_within_groups: bool = False) -> Replicates | None:
+    """Average the one-against-rest areas over the classes that have a pair of rows in one stratum.
+
+    A pair weighs one over its stratum's rows, as in van Elteren's test. A stratum would else weigh by their square.
+    """
+    if answers.scores is None:
+        return None
+    won, pairs, share = [], [], answers.weight / np.bincount(stratum, answers.weight)[stratum]
+    for label, scores in enumerate(answers.scores.T):
+        sides = share * (answers.target == label), answers.weight * (answers.target != label)
+        won.append(pairs_won(scores, *sides, stratum, answers.group))
+        pairs.append(2 * pairs_won(np.zeros_like(scores), *sides, stratum, answers.group))  # a tie wins half
+    counted = np.array([of_class for of_class in pairs if of_class[0]])
+    if not len(counted):
+        return None
+    # Within animals, a group weighs only by its pairs.
+    groups = effective_number((1 - counted[:, 1:] / counted[:, :1]).sum(axis=0)) if is_within_groups else None
+    values = _mean_ratio(np.transpose(won), np.transpose(pairs))
+    return Replicates(values, exact=not np.ptp(answers.scores, axis=0).any(), effective_groups=groups)
+
+
+def effective_number(influence: NDArray[np.number]) -> float:
+    """Return how many equal groups would weigh as evenly on a score as groups of this influence do."""
     return round(float(influence.sum() ** 2 / np.square(influence).sum()), 9)
 
 

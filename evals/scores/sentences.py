@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from evals.models.baselines.model import BASELINES, CONTROLS
+from evals.models.baselines.model import ALL_CONTROLS, BASELINES, CONTROLS
 from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
 from evals.scores.summary import TaskSummary
@@ -104,9 +104,10 @@ def given_phrase(parts: Sequence[str]) -> str:
 
 def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
     """Give the controls' scores, as in "the farm's name alone scores 76% and the background alone 73%"."""
-    verbs = [" score" if names[0] == "conditions" else " scores", *[""] * (len(names) - 1)]
+    verbs = [" score" if names[0] in ("conditions", ALL_CONTROLS) else " scores", *[""] * (len(names) - 1)]
     clauses = [
-        f"{control_phrase(name, task)} alone{verb} {task.baselines[name].balanced_accuracy:.0%}"
+        f"{control_phrase(name, task)}{'' if name == ALL_CONTROLS else ' alone'}{verb} "
+        f"{task.baselines[name].balanced_accuracy:.0%}"
         for name, verb in zip(names, verbs, strict=True)
     ]
     return listed(clauses, "and")
@@ -161,3 +162,9 @@ def group_noun(unit: str) -> str:
 
 def count_groups(count: int, unit: str) -> str:
     return counted(count, group_noun(unit))
+
+
+def plural(noun: str) -> str:
+    if noun.endswith(("species", "sheep")):
+        return noun
+    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "z", "ch", "sh")) else "s")

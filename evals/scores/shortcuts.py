@@ -3,26 +3,27 @@
 from collections.abc import Mapping
 
 from evals.models.baselines.model import CONTROLS
+from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.intervals import Estimate
 from evals.scores.summary import TaskSummary
 
 _NEGLIGIBLE = 1e-9
 
 
-def is_above_chance(score: Estimate | None, chance: float | None) -> bool:
-    """Return whether a score's whole interval lies above chance."""
-    return bool(score and score.interval and chance is not None and score.interval[0] > chance + _NEGLIGIBLE)
-
-
-def find_shortcuts(model: Estimate, controls: Mapping[str, Estimate], chance: float) -> tuple[str, ...]:
-    """Return the controls that score as well as a model above chance, or clearly beat chance by half its margin."""
-    if not is_above_chance(model, chance):
+def shortcuts_of(task: TaskSummary) -> tuple[str, ...]:
+    """Return the controls that explain the score. A model that is not above chance has nothing to explain."""
+    if task.balanced_accuracy is None or not task.chance or not is_above_chance(task):
         return ()
-    halfway = (chance + model.value) / 2
+    return find_shortcuts(task.balanced_accuracy, control_scores(task), task.chance)
+
+
+def find_shortcuts(score: float, controls: Mapping[str, Estimate], chance: float) -> tuple[str, ...]:
+    """Return the controls that score as well as the model, or clearly beat chance by half its margin."""
+    halfway = (chance + score) / 2
     return tuple(
         name
         for name, control in controls.items()
-        if control.value >= model.value - _NEGLIGIBLE or (is_above_chance(control, chance) and control.value >= halfway)
+        if control.value >= score - _NEGLIGIBLE or (interval_is_above(control, chance) and control.value >= halfway)
     )
 
 

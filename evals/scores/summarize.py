@@ -5,22 +5,28 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from evals.models.baselines.model import CONTROLS
 from evals.runs.results import Result, RunPlan, Usage
-from evals.scores.answers import Answers, Ints, answers_of, positions, scored_results
-from evals.scores.baseline_answers import BaselineAnswers, RewardTable
-from evals.scores.intervals import Estimate, Jackknife
+from evals.scores.answers import Answers, Ints, answers_of, scored_results
+from evals.scores.baseline_answers import BaselineAnswers
+from evals.scores.chance import permutation_test
+from evals.scores.findings import findings
+from evals.scores.intervals import Estimate, Jackknife, groups_needed
+from evals.scores.ladder import rung_answers, rung_estimate, site_scores
 from evals.scores.metrics import Replicates, measure
+from evals.scores.per_class import class_scores
 from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
-from evals.scores.shortcuts import control_scores, find_shortcuts
+from evals.scores.shortcuts import shortcuts_of
 from evals.scores.summary import COMMON_METRICS, BaselineScores, Part, Summary, TaskSummary
 from evals.scores.warnings import task_warnings
 from evals.tasks.task import TaskInfo
-from evals.validation.folds import RUNGS
+from evals.validation.folds import SITE
 
+_NEEDS_DATA = "the run is of an earlier format, and its data is not at hand"
 MAX_PARTS = 200
 """If there are more groups or facets than this, only the largest are listed."""
 
@@ -29,7 +35,7 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
     tasks = {}
     for info in plan.tasks:
         of_task = [result for result in results if result.task == info.name]
-        task = _with_shortcuts(_summarize_task(info, plan, of_task, baselines))
+        task = _with_conclusions(_summarize_task(info, plan, of_task, baselines))
         tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan, of_task)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
@@ -59,13 +65,20 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
 
 
 @dataclass(frozen=True)
-class _Scorer:
+class Scorer:
     """Scores the model and the baselines on the same rows."""
 
     info: TaskInfo
     model: Answers
-    fitted: Mapping[str, Ints]
-    rewards: RewardTable | None
+    fitted: Mapping[str, Answers]
+    kept: BaselineAnswers
+
+    @classmethod
+    def of_run(cls, info: TaskInfo, plan: RunPlan, scored: Sequence[Result], kept: BaselineAnswers) -> Self:
+        model = answers_of(info, scored, is_cross_validated=plan.is_cross_validated(info))
+        names = [name for name, title in BASELINE_NAMES.items() if title != plan.settings.model]
+        fitted = {name: answers for name in names if (answers := kept.as_answers(name, info, scored, model))}
+        return cls(info, model, fitted, kept)
 
     def scores(self) -> dict[str, Any]:
         jackknife, headline = Jackknife(self.model), self.info.label_kind.headline
@@ -79,10 +92,18 @@ class _Scorer:
             )
             answer = self.info.labels[answers.prediction[0]] if name not in self.fitted else None
             baselines[name] = BaselineScores(**_fields(metrics, jackknife), answer=answer, lead=lead)
-        sizes = {"groups": self.model.groups, "effective_groups": jackknife.effective_groups}
-        return _fields(of_model, jackknife) | sizes | {"baselines": baselines}
+        fields = _fields(of_model, jackknife)
+        groups, effective = self.model.groups, jackknife.effective_groups
+        needed = groups_needed(fields["intervals"][headline], groups, effective)
+        return fields | {
+            "groups": groups,
+            "effective_groups": effective,
+            "groups_needed": needed,
+            "baselines": baselines,
+        }
 
     def parts(self, keys: Sequence[str | None]) -> dict[str, Part]:
+        """Return the scores for each distinct key, given one key for each answer."""
         entries = defaultdict(list)
         for index, key in enumerate(keys):
             if key is not None:
@@ -92,7 +113,7 @@ class _Scorer:
 
     def _part(self, entries: Ints) -> Part:
         model = self.model.select(entries)
-        part = replace(self, model=model, fitted={name: given[entries] for name, given in self.fitted.items()})
+        part = replace(self, model=model, fitted={name: given.select(entries) for name, given in self.fitted.items()})
         return Part(
             **_fields(measure(model, of_part=True), Jackknife(model)),
             rows=model.rows,
@@ -101,13 +122,10 @@ class _Scorer:
         )
 
     def _baselines(self) -> dict[str, Answers]:
-        baselines = {}
-        for name, given in {**self._constant_answers(), **self.fitted}.items():
-            reward = np.array(self.rewards)[self.model.target, given] if self.rewards else None
-            baselines[name] = replace(self.model, prediction=given, reward=reward)
-        return baselines
+        constants = {name: self.kept.giving(given, self.info, self.model) for name, given in self._constants().items()}
+        return {**constants, **self.fitted}
 
-    def _constant_answers(self) -> dict[str, Ints]:
+    def _constants(self) -> dict[str, Ints]:
         """Answer with the commonest label of these very rows, so that no single answer has a higher accuracy."""
         kind, target = self.info.label_kind, self.model.target
         if not kind.has_classes:
@@ -141,21 +159,17 @@ def _summarize_task(
     fields["headline"] = info.label_kind.headline
     if not scored:
         return TaskSummary(**fields)
-    model = answers_of(info, scored)
-    kept = baselines.tasks.get(info.name, {})
-    fitted = {
-        name: positions(info, [kept[name][result.id] for result in scored])
-        for name, title in BASELINE_NAMES.items()
-        if title != plan.settings.model and name in kept and all(result.id in kept[name] for result in scored)
-    }
-    scorer = _Scorer(info, model, fitted, baselines.rewards.get(info.name))
+    scorer = Scorer.of_run(info, plan, scored, baselines)
+    model = scorer.model
     if info.label_kind.has_classes:
         fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": 1 / len(np.unique(model.target))}
+        fields |= _tests(scorer, plan, scored)
     if info.label_kind.has_animals:
         fields["per_group"] = scorer.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,
         **scorer.scores(),
+        is_cross_validated=model.is_cross_validated,
         shares={
             status: np.average([result.status == status for result in scored], weights=model.weight)
             for status in ("invalid", "truncated", "abstained")
@@ -169,26 +183,35 @@ def _summarize_task(
 
 
 def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[str, Any]:
-    jackknife, rungs = Jackknife(model), {}
-    for rung in RUNGS:
-        if all(rung in result.ladder for result in scored):
-            answers = replace(model, prediction=positions(info, [result.ladder[rung] for result in scored]))
-            rungs[rung] = measure(answers, of_part=True)["balanced_accuracy"]
-    intervals = {rung: jackknife.interval(metric) for rung, metric in rungs.items()}
-    return {"ladder": _defined(rungs), "ladder_intervals": intervals} if rungs else {}
+    if not (answers := rung_answers(info, model, scored)):
+        return {}
+    estimates = {rung: rung_estimate(rung, given) for rung, given in answers.items()}
+    return {
+        "ladder": {rung: estimate.value for rung, estimate in estimates.items()},
+        "ladder_intervals": {rung: estimate.interval for rung, estimate in estimates.items()},
+        "per_site": site_scores(answers[SITE], scored) if SITE in answers else None,
+    }
 
 
-def _with_shortcuts(task: TaskSummary) -> TaskSummary:
-    if not ((score := task.estimate("balanced_accuracy")) and task.chance):
-        return task
-    task = task.model_copy(update={"shortcuts": find_shortcuts(score, control_scores(task), task.chance)})
-    return task.model_copy(update={"shortcut_sentence": shortcut_sentence(task)})
+def _tests(scorer: Scorer, plan: RunPlan, scored: Sequence[Result]) -> dict[str, Any]:
+    outcomes: dict[str, Any] = {"permutation": permutation_test(scorer.info, plan, scorer.model, scored)}
+    if scorer.fitted.keys() & CONTROLS.keys():
+        outcomes["beyond_controls"] = scorer.kept.beyond_controls.get(scorer.info.name, _NEEDS_DATA)
+    untested = {name: reason for name, reason in outcomes.items() if isinstance(reason, str)}
+    return {name: outcome for name, outcome in outcomes.items() if name not in untested} | {"untested": untested}
+
+
+def _with_conclusions(task: TaskSummary) -> TaskSummary:
+    task = task.model_copy(update={"shortcuts": shortcuts_of(task)})
+    texts = tuple(finding.text for finding in findings(task))
+    return task.model_copy(update={"shortcut_sentence": shortcut_sentence(task), "findings": texts})
 
 
 def _by_class(info: TaskInfo, answers: Answers) -> dict[str, Any]:
     table = {label: row for label, row in zip(info.labels, answers.confusion().tolist(), strict=True) if any(row)}
     return {
         "per_class_recall": {label: row[info.labels.index(label)] / sum(row) for label, row in table.items()},
+        "per_class": {label: class_scores(answers, info.labels.index(label)) for label in table},
         "confusion": {label: dict(zip(info.labels, row[:-1], strict=True)) for label, row in table.items()},
         "unanswered": {label: row[-1] for label, row in table.items()},
     }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from data_contracts.support.stored import Frozen
-from evals.runs.results import ModelInfo, RunSettings, Usage
+from evals.runs.results import ModelInfo, Permutation, RunSettings, Usage, WhyUntested
 from evals.scores.intervals import Estimate, Interval
 from evals.scores.metrics import METRICS
 from evals.tasks.task import DatasetRef
@@ -41,6 +41,28 @@ class Part(Scores):
     baselines: dict[str, dict[str, float]] = Field(description="By baseline, then by metric")
 
 
+class ClassScores(Frozen):
+    sensitivity: float | None
+    specificity: float | None
+    precision: float | None
+    intervals: dict[str, Interval | None]
+
+    def estimate(self, name: str) -> Estimate | None:
+        value = getattr(self, name)
+        return None if value is None else Estimate(value=value, interval=self.intervals[name])
+
+
+class SiteScore(Frozen):
+    score: float = Field(description="The balanced accuracy at this site, from a fit that never saw it")
+    rows: int
+    classes: int = Field(description="How many classes occur here. With one, the score is its recall")
+
+
+class BeyondControls(Frozen):
+    r: float = Field(description="The correlation of the scores with the labels, once the controls are regressed out")
+    interval: Interval | None
+
+
 class TaskSummary(Scores):
     dataset: DatasetRef
     split: str
@@ -59,9 +81,17 @@ class TaskSummary(Scores):
     shortcut_sentence: str | None = None
     ladder: dict[str, float] | None = Field(default=None, description="Balanced accuracy by what is held out")
     ladder_intervals: dict[str, Interval | None] | None = None
+    per_site: dict[str, SiteScore] | None = None
+    is_cross_validated: bool = False
+    permutation: Permutation | None = None
+    beyond_controls: BeyondControls | None = None
+    untested: dict[str, WhyUntested] = Field(default={}, description="Why either of those two tests is null")
+    groups_needed: int | None = Field(default=None, description="For an interval of ±5 points in the headline")
+    findings: tuple[str, ...] = ()
     shares: dict[str, float] = Field(default={}, description="Of invalid, truncated and abstained replies")
     reward_parts: dict[str, float] = Field(default={}, description="The mean of each part of the reward, unweighted")
     per_class_recall: dict[str, float] = Field(default={}, description="Of the labels that occur")
+    per_class: dict[str, ClassScores] | None = None
     confusion: dict[str, dict[str, float]] = Field(default={}, description="Rows by true label, then by answer")
     unanswered: dict[str, float] = Field(default={}, description="Rows without an answer, by true label")
     baselines: dict[str, BaselineScores] = Field(default={}, description="On the scored rows")
@@ -78,7 +108,7 @@ class TaskSummary(Scores):
 
 
 class Summary(Frozen):
-    format_version: int = 2
+    format_version: int = 3
     complete: bool
     synthetic: bool
     package_version: str

@@ -7,18 +7,19 @@ from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from evals.scores import sentences
 from evals.scores.metrics import METRICS
 from evals.scores.sentences import BASELINE_NAMES, counted, estimate_text
-from evals.scores.summary import Part, Scores, Summary, TaskSummary, breakdown_metrics, shown_metrics
+from evals.scores.summary import Part, Scores, Summary, TaskSummary, breakdown_metrics
 from evals.tasks.task import Task
 
 _MAX_LINES_OF_PARTS = 12
-_METRICS_ACROSS = 3
 
 
 def format_summary(summary: Summary, tasks: Sequence[Task] = ()) -> str:
     given = {task.info.name: sentences.given_phrase(task.given) for task in tasks}
     blocks = [sentences.SYNTHETIC] if summary.synthetic else []
     for name, task in summary.tasks.items():
-        blocks += _task_blocks(name, task, summary.settings.model, given.get(name))
+        blocks += _task_blocks(
+            name, task, summary.settings.model, given.get(name), shows_reward=bool(summary.settings.base_url)
+        )
     if macro := summary.macro:
         of_baselines = [
             f"{BASELINE_NAMES[name]} {value:.1%}" for name, value in summary.macro_accuracy_of_baselines.items()
@@ -28,7 +29,7 @@ def format_summary(summary: Summary, tasks: Sequence[Task] = ()) -> str:
     return printable("\n\n".join(blocks))
 
 
-def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) -> Iterator[str]:
+def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None, shows_reward: bool) -> Iterator[str]:
     scored = "" if task.scored == task.rows else f", {counted(task.scored, 'answer')} scored,"
     yield (
         f"{name}, split {task.split}: {counted(task.rows, 'row')}{scored} "
@@ -38,9 +39,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
         + (". In brackets: 95% intervals over them." if any(task.intervals.values()) else "")
     )
     if task.scored:
-        yield _scores_table(task, model)
-    if task.shortcut_sentence:
-        yield f"Shortcut: {task.shortcut_sentence}"
+        yield _scores_table(task, model, shows_reward)
     if rungs := task.ladder_estimates:
         lines = [
             [sentences.rung_name(rung, task), estimate_text("balanced_accuracy", score)]
@@ -51,10 +50,12 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
         yield _parts_table(task.facet_name or "", task.per_facet, task.headline)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
         yield _parts_table(task.group_unit, task.per_group, task.headline)
+    if task.findings:
+        yield "\n".join(task.findings)
     notes = [
         sentences.lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
         for baseline, scores in task.baselines.items()
-        if baseline in ("constant", "features") and scores.lead.interval
+        if baseline == "features" and scores.lead.interval
     ]
     if given and ("features" in task.baselines or model == BASELINE_NAMES["features"]):
         notes.append(f"{BASELINE_NAMES['features']} is given {given}.")
@@ -64,17 +65,14 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None) ->
         yield "\n".join(notes)
 
 
-def _scores_table(task: TaskSummary, model: str) -> str:
-    """Format the scores with a row for each model, in as many tables as it takes to fit a terminal."""
+def _scores_table(task: TaskSummary, model: str, shows_reward: bool) -> str:
+    """Format the headline metric of the model, the baselines and the controls. The other metrics are in the report."""
     lines: dict[str, Scores] = {model: task}
     for name, scores in task.baselines.items():
         lines[BASELINE_NAMES[name] + (f" ({scores.answer})" if name == "constant" else "")] = scores
-    metrics = shown_metrics(task)
-    tables = []
-    for some in (metrics[start : start + _METRICS_ACROSS] for start in range(0, len(metrics), _METRICS_ACROSS)):
-        rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in some)] for title, scores in lines.items()]
-        tables.append(format_table(["", *(METRICS[metric].name for metric in some)], rows))
-    return "\n\n".join(tables)
+    metrics = [task.headline, "reward"] if shows_reward else [task.headline]
+    rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines.items()]
+    return format_table(["", *(METRICS[metric].name for metric in metrics)], rows)
 
 
 def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:

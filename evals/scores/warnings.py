@@ -12,8 +12,7 @@ from evals.runs.results import Result, RunPlan
 from evals.scores.answers import codes
 from evals.scores.intervals import Interval
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups, listed
-from evals.scores.shortcuts import control_scores, is_above_chance
+from evals.scores.sentences import count_groups, counted, format_effective_groups, listed
 from evals.scores.summary import TaskSummary, shown_metrics
 from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL, Example, TaskInfo
@@ -38,9 +37,7 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     notice = f"{info.name}: {_no_interval(groups, effective, info.group_unit, lacking)}"
     # Whoever validates is keeping the test side unseen.
     if info.label_kind.has_animals and info.split not in (ALL, VALIDATION):
-        notice += (
-            ' "test_split": "all" scores every identified animal, with a model that is fitted here or never saw them.'
-        )
+        notice += " --split all scores every identified animal, with a model that is fitted here or never saw them."
     return notice
 
 
@@ -84,7 +81,7 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan, results: Seq
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
         warnings.append(f"No scored row has the label {' or '.join(absent)}. Balanced accuracy averages the others.")
     warnings += _about_rare_classes(info, task, results)
-    return (*warnings, *_about_the_replies(task, settings.model), *_about_the_controls(task))
+    return (*warnings, *_about_the_replies(task, settings.model))
 
 
 def _about_rare_classes(info: TaskInfo, task: TaskSummary, results: Sequence[Result]) -> Iterator[str]:
@@ -123,10 +120,3 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
     for status, text in advice.items():
         if task.shares.get(status, 0) >= _UNANSWERED_SHARE:
             yield f"{task.shares[status]:.0%} {text}"
-
-
-def _about_the_controls(task: TaskSummary) -> Iterator[str]:
-    """Warn of controls that beat chance while the model does not. Otherwise they are reported as its shortcuts."""
-    above = [name for name, score in control_scores(task).items() if is_above_chance(score, task.chance)]
-    if above and not is_above_chance(task.estimate("balanced_accuracy"), task.chance):
-        yield f"This dataset has a possible shortcut: {controls_clause(above, task)}, clearly above chance."

@@ -3,65 +3,98 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pydantic import TypeAdapter, ValidationError
+import numpy as np
+from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings
 from data_contracts.support.files import write_or_warn
 from data_contracts.support.progress import progress_bar
 from evals.models.model import Model
-from evals.runs.results import ProbeChoice
+from evals.runs.results import Permutation, ProbeChoice, WhyUntested
 from evals.tasks.sampling import storage_order
 from evals.tasks.task import ALL, Example, Task
-from evals.validation.folds import GROUP, can_learn, make_folds
+from evals.validation.folds import GROUP, Fold, can_learn, group_folds, make_folds
+from evals.validation.permutation import Layout, permute_and_refit
 
-Predictions = dict[str, dict[str, str]]
-"""These are labels by rung of the ladder, and then by row id."""
-
-_PREDICTIONS = TypeAdapter(Predictions)
+_CANNOT_REFIT = "your own model would have to be fitted again to each of 999 permutations"
 
 
-def predict_held_out(model: Model, task: Task, examples: Sequence[Example], *, ladder: bool = True) -> Predictions:
-    """Return each row's label from a fit that never saw its group. With `ladder`, add those of the other rungs."""
+class HeldOut(BaseModel):
+    labels: dict[str, dict[str, str]] = {GROUP: {}}
+    """These are by rung of the ladder, and then by row id."""
+    scores: dict[str, list[float]] = {}
+    """Each row that has probabilities has one for each of the task's labels, from the rung `group`."""
+    permutation: Permutation | WhyUntested | None = None
+
+    def add(self, model: Model, task: Task, rung: str, examples: Sequence[Example]) -> None:
+        labels = self.labels.setdefault(rung, {})
+        for example, prediction in zip(examples, model.predict(examples), strict=True):
+            if prediction:
+                labels[example.id] = prediction.label
+                if prediction.scores and rung == GROUP:
+                    self.scores[example.id] = [prediction.scores.get(label, 0.0) for label in task.info.labels]
+
+
+def predict_held_out(model: Model, task: Task, examples: Sequence[Example], *, in_full: bool = True) -> HeldOut:
+    """Predict each row from a fit that never saw its group. `in_full` adds the ladder and the permutation test."""
     if not model.info.is_fitted:
         model.prepare(task, examples)
-        return {GROUP: _labels(model, examples)}
+        held_out = HeldOut()
+        held_out.add(model, task, GROUP, examples)
+        return held_out
+    in_full = in_full and task.info.split == ALL
     if (key := model.cache_key(task)) is None:
-        return _cross_validate(model, task, examples, ladder)
-    ladder = ladder and task.info.split == ALL
-    with_ladder, plain = (settings.home() / "cache" / "baselines" / f"{key}{end}.json" for end in ("-ladder", ""))
-    for path in [with_ladder] if ladder else [with_ladder, plain]:
+        return _cross_validate(model, task, examples, in_full)
+    full, plain = (settings.home() / "cache" / "baselines" / f"{key}{end}.json" for end in ("-full", ""))
+    for path in [full] if in_full else [full, plain]:
         with suppress(OSError, ValidationError):
-            return _PREDICTIONS.validate_json(path.read_bytes())
+            return HeldOut.model_validate_json(path.read_bytes())
     # For every row of the split, so that one fit serves any sample of them.
-    predictions = _cross_validate(model, task, task.uncapped_examples(), ladder)
-    path = with_ladder if ladder else plain
-    write_or_warn(path, _PREDICTIONS.dump_json(predictions), "the baselines will be fitted again by every run")
-    return predictions
+    held_out = _cross_validate(model, task, task.uncapped_examples(), in_full)
+    loss = "the baselines will be fitted again by every run"
+    write_or_warn(full if in_full else plain, held_out.model_dump_json().encode(), loss)
+    return held_out
 
 
-def _cross_validate(model: Model, task: Task, examples: Sequence[Example], ladder: bool) -> Predictions:
+def _cross_validate(model: Model, task: Task, examples: Sequence[Example], in_full: bool) -> HeldOut:
     if not can_learn(task):
         raise OpenFarmError(
             f"{task.info.name} has no training rows here that a model could learn from. Name a chat model with -m."
         )
-    folds = list(make_folds(task, examples, ladder))
-    needed = dict.fromkeys(example for fold in folds for example in (*fold.train, *fold.test))
+    folds = list(make_folds(task, examples, in_full))
+    fold_of = group_folds(task) if in_full else {}
+    needed = dict.fromkeys([*(example for fold in folds for example in (*fold.train, *fold.test)), *fold_of])
     model.prepare(task, sorted(needed, key=storage_order))
-    predictions: Predictions = {GROUP: {}}
+    held_out = fit_and_predict(model, task, folds)
+    model.review(examples)
+    if in_full:
+        rows, features = model.features(list(fold_of)) or ((), None)
+        held_out.permutation = (
+            _CANNOT_REFIT if features is None else permute_and_refit(layout_of(rows, fold_of), features)
+        )
+    return held_out
+
+
+def fit_and_predict(model: Model, task: Task, folds: Sequence[Fold]) -> HeldOut:
+    held_out = HeldOut()
     with progress_bar("Fitting", len(folds), "fold") as bar:
         for fold in folds:
             tuning = model.fit(fold.train, fold.inner_folds)
-            labels = _labels(model, fold.test)
-            predictions.setdefault(fold.rung, {}).update(labels)
-            if tuning and labels:
+            held_out.add(model, task, fold.rung, fold.test)
+            if tuning and any(example.id in held_out.labels[fold.rung] for example in fold.test):
                 choice = ProbeChoice(task=task.info.name, rung=fold.rung, fold=fold.name, **tuning._asdict())
                 model.info = model.info.model_copy(update={"choices": (*model.info.choices, choice)})
             bar.update()
-    model.review(examples)
-    return predictions
+    return held_out
 
 
-def _labels(model: Model, examples: Sequence[Example]) -> dict[str, str]:
-    labels = zip(examples, model.predict(examples), strict=True)
-    return {example.id: label for example, label in labels if label is not None}
+def layout_of(rows: Sequence[Example], fold_of: dict[Example, int]) -> Layout:
+    columns = (
+        [row.group_id for row in rows],
+        [row.target for row in rows],
+        [f"{row.group_id} {row.animal}" for row in rows],
+        [row.site or "" for row in rows],
+        [fold_of[row] for row in rows],
+    )
+    return Layout(*(np.unique(column, return_inverse=True)[1] for column in columns))

@@ -58,15 +58,23 @@ def _trainable(task: Task) -> list[Example]:
     return [example for example in pool if example.fold is not None] or pool
 
 
+def group_folds(task: Task) -> dict[Example, int]:
+    """Return the fold of each row that may be trained on: the release's own, or one dealt here if it has none."""
+    trainable = _trainable(task)
+    stored = {example: example.fold for example in trainable if example.fold is not None}
+    dealt = {} if stored else _assign_folds(trainable, GROUP, _FOLDS_WITHOUT_FOLD_IDS)
+    return stored or {example: dealt[example.id] for example in trainable}
+
+
 def make_folds(task: Task, examples: Sequence[Example], ladder: bool) -> Iterator[Fold]:
     if task.info.split != ALL:
         training = sorted(task.training_examples(capped=False), key=lambda example: example.id)
         yield Fold(GROUP, task.info.split, training, list(examples))
         return
     trainable = _trainable(task)
-    stored = {example.id: example.fold for example in trainable if example.fold is not None}
-    count = len(set(stored.values())) or _FOLDS_WITHOUT_FOLD_IDS
-    yield from _split(GROUP, stored or _assign_folds(trainable, GROUP, count), trainable, examples)
+    fold_of = {example.id: fold for example, fold in group_folds(task).items()}
+    count = len({example.fold for example in trainable} - {None}) or _FOLDS_WITHOUT_FOLD_IDS
+    yield from _split(GROUP, fold_of, trainable, examples)
     if not ladder:
         return
     yield from _split(ROWS, _assign_folds(trainable, ROWS, count), trainable, examples)

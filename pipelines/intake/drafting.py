@@ -224,7 +224,7 @@ def _could_be_labels(cells: Cells, most: int = MAX_CLASSES) -> list[str]:
 
 
 def _groups(columns: Sequence[str]) -> list[str]:
-    """Return the first column that is named like an animal, and those named like what animals share."""
+    """Guess the columns to group by: the first that names an animal, and all that name a farm, litter or the like."""
     animals = [name for name in columns if names_an_animal(name)]
     return animals[:1] + [name for name in columns if names_a_group(name) and name not in animals]
 

@@ -1,53 +1,69 @@
-"""Each function here fits a classifier on the training rows' features, and labels the test rows."""
+"""Each classifier here is fitted on the training rows' features, and predicts the test rows.
+
+The classes are weighted equally in the fit, so the probabilities assume that they are equally common.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from evals.models.baselines.features import FeatureSet
+from evals.models.model import Prediction, most_probable
+
+FeatureSets = Sequence[FeatureSet]
 
 
-def majority(_train: Sequence[FeatureSet], labels: Sequence[str], test: Sequence[FeatureSet]) -> list[str]:
+def majority(_train: FeatureSets, labels: Sequence[str], test: FeatureSets) -> list[Prediction]:
     counts = Counter(labels)
-    return [max(sorted(counts), key=counts.__getitem__)] * len(test)
+    commonest = max(sorted(counts), key=counts.__getitem__)
+    return [Prediction(commonest, {commonest: 1.0})] * len(test)
 
 
-def logistic_regression(train: Sequence[FeatureSet], labels: Sequence[str], test: Sequence[FeatureSet]) -> list[str]:
+def logistic_regression(train: FeatureSets, labels: Sequence[str], test: FeatureSets) -> list[Prediction]:
     from sklearn.linear_model import LogisticRegression
 
-    return _classify(LogisticRegression(class_weight="balanced", max_iter=2000), train, labels, test)
+    regression = LogisticRegression(class_weight="balanced", max_iter=2000)
+    return _classify(regression, feature_table(train, test), labels, test)
 
 
-def random_forest(train: Sequence[FeatureSet], labels: Sequence[str], test: Sequence[FeatureSet]) -> list[str]:
+def random_forest(train: FeatureSets, labels: Sequence[str], test: FeatureSets) -> list[Prediction]:
     """Fit trees, since a shortcut is often one sample rate or one band of lengths, which no line separates."""
     from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(50, min_samples_leaf=3, class_weight="balanced", random_state=0)
-    return _classify(forest, train, labels, test)
+    return _classify(forest, dense(feature_table(train, test)), labels, test)
 
 
-def _classify(
-    classifier: Any, train: Sequence[FeatureSet], labels: Sequence[str], test: Sequence[FeatureSet]
-) -> list[str]:
-    from scipy import sparse
+def feature_table(train: FeatureSets, test: FeatureSets = (), most_words: int | None = None) -> Any:
+    """Return a row for each training and test row, scaled by the training rows. It is sparse if there are words."""
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from threadpoolctl import threadpool_limits
 
     everything = [*train, *test]
     table = _standardised_numbers(everything, len(train))
-    if any(features.words for features in train):
-        words = TfidfVectorizer(analyzer=lambda features: features.words, sublinear_tf=True).fit(train)
-        table = sparse.hstack([sparse.csr_matrix(table), words.transform(everything)], format="csr")
+    if not any(features.words for features in train):
+        return table
+    words = TfidfVectorizer(analyzer=lambda features: features.words, sublinear_tf=True, max_features=most_words)
+    return sparse.hstack([sparse.csr_matrix(table), words.fit(train).transform(everything)], format="csr")
+
+
+def dense(table: Any) -> np.ndarray:
+    return np.asarray(table.toarray() if sparse.issparse(table) else table)
+
+
+def _classify(classifier: Any, table: Any, labels: Sequence[str], test: FeatureSets) -> list[Prediction]:
+    from threadpoolctl import threadpool_limits
+
     if len(set(labels)) < 2 or not table.shape[1]:
-        return majority(train, labels, test)
+        return majority((), labels, test)
     # Numbered, as scikit-learn's class weights fail on labels that look like numbers.
     classes, numbered = np.unique(labels, return_inverse=True)
     # On tables this small, threads only wait for each other.
     with threadpool_limits(1):
-        answers = classifier.fit(table[: len(train)], numbered).predict(table[len(train) :])
-    return [str(classes[answer]) for answer in answers]
+        probabilities = classifier.fit(table[: len(labels)], numbered).predict_proba(table[len(labels) :])
+    return most_probable(classes.tolist(), probabilities)
 
 
 def _standardised_numbers(feature_sets: Sequence[FeatureSet], train: int) -> np.ndarray:

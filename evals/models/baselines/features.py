@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image
@@ -44,6 +45,8 @@ class _MfccStatistics(NamedTuple):
 
 # By content, so that the baseline, the control and a release's other tasks share one transform. An entry is 1 kB.
 _MFCC_STATISTICS: dict[tuple[int, str], _MfccStatistics] = {}
+# Two controls and a test need each row's background, and decoding its sound is the larger cost.
+_BACKGROUNDS: WeakKeyDictionary[Example, np.ndarray] = WeakKeyDictionary()
 
 
 def input_features(task: Task, example: Example) -> FeatureSet:
@@ -83,11 +86,11 @@ def condition_features(task: Task, example: Example) -> FeatureSet:
 
 def background_features(task: Task, example: Example) -> FeatureSet:
     """Return statistics of the quietest frames of the stored sound, whichever form of it a model is given."""
-    stored = example.row.media("audio") if example.row else None
-    sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
-    if sound is None:
-        return FeatureSet()
-    return FeatureSet(_numbered("mfcc", _mfcc_statistics(sound).background))
+    if example not in _BACKGROUNDS:
+        stored = example.row.media("audio") if example.row else None
+        sound = decode_audio(stored) if stored else None if example.row else sound_of(task.inputs(example))
+        _BACKGROUNDS[example] = np.empty(0) if sound is None else _mfcc_statistics(sound).background
+    return FeatureSet(_numbered("mfcc", _BACKGROUNDS[example]))
 
 
 def site_features(_task: Task, example: Example) -> FeatureSet:

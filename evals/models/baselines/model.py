@@ -5,22 +5,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
+import numpy as np
+
 from data_contracts.errors import UsageError, suggest
 from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
 from data_contracts.support.files import sha256
 from evals.models.baselines import classifiers, features
 from evals.models.baselines.features import FeatureSet
-from evals.models.model import Model
+from evals.models.model import Model, Prediction
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
+
+ALL_CONTROLS = "all_controls"
+_MOST_WORDS_IN_A_DENSE_TABLE = 1000
 
 
 @dataclass(frozen=True)
 class Baseline:
     title: str
     extract: Callable[[Task, Example], FeatureSet]
-    classify: Callable[[Sequence[FeatureSet], Sequence[str], Sequence[FeatureSet]], list[str]]
+    classify: Callable[[Sequence[FeatureSet], Sequence[str], Sequence[FeatureSet]], list[Prediction]]
     applies: Callable[[Task], bool] = lambda task: True
     given: str = ""
     """A sentence about a control uses these words for what it is given."""
@@ -30,7 +35,7 @@ BASELINES = {
     "majority": Baseline("baseline/majority", lambda task, example: FeatureSet(), classifiers.majority),
     "features": Baseline("baseline/features", features.input_features, classifiers.logistic_regression),
 }
-CONTROLS = {
+SINGLE_CONTROLS = {
     "conditions": Baseline(
         "recording conditions",
         features.condition_features,
@@ -55,14 +60,36 @@ CONTROLS = {
 }
 
 
+def _all_control_features(task: Task, example: Example) -> FeatureSet:
+    parts = [control.extract(task, example) for control in SINGLE_CONTROLS.values() if control.applies(task)]
+    numbers = {name: value for part in parts for name, value in part.numbers.items()}
+    return FeatureSet(numbers, [word for part in parts for word in part.words])
+
+
+CONTROLS = SINGLE_CONTROLS | {
+    ALL_CONTROLS: Baseline(
+        "all controls",
+        _all_control_features,
+        classifiers.random_forest,
+        applies=lambda task: any(control.applies(task) for control in SINGLE_CONTROLS.values()),
+        given="all the controls together",
+    )
+}
+LINEAR_CONTROLS = "all_controls_linear"
+"""The test of whether a model adds to the controls also needs this fit, as a forest follows a smooth trend poorly."""
+_BY_NAME = (
+    BASELINES | CONTROLS | {LINEAR_CONTROLS: Baseline("", _all_control_features, classifiers.logistic_regression)}
+)
+
+
 class BaselineModel(Model):
     def __init__(self, name: str, env_args: Mapping[str, object]) -> None:
-        self._name, self._baseline, self._env_args = name, (BASELINES | CONTROLS)[name], env_args
+        self._name, self._baseline, self._env_args = name, _BY_NAME[name], env_args
         self.info = ModelInfo(kind="baseline", is_fitted=True)
 
     def cache_key(self, task: Task) -> str:
         # A control reads the release itself, so the arguments that shape a model's input do not matter to it.
-        arguments = None if self._name in CONTROLS and task.info.dataset.release else self._env_args
+        arguments = None if self._name not in BASELINES and task.info.dataset.release else self._env_args
         splits = task.uncapped_examples(), task.training_examples(capped=False)
         rows = [sorted(row.id for row in split) for split in splits]
         code = code_digest("evals.models.baselines", "evals.validation", "evals.tasks", "data_contracts.media")
@@ -77,9 +104,13 @@ class BaselineModel(Model):
     def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> None:
         self._train = examples
 
-    def predict(self, examples: Sequence[Example]) -> list[str]:
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         train, test = ([self._features[example] for example in rows] for rows in (self._train, examples))
         return self._baseline.classify(train, [example.target for example in self._train], test)
+
+    def features(self, examples: Sequence[Example]) -> tuple[Sequence[Example], np.ndarray]:
+        feature_sets = [self._features[example] for example in examples]
+        return examples, classifiers.dense(classifiers.feature_table(feature_sets, (), _MOST_WORDS_IN_A_DENSE_TABLE))
 
 
 def named_baseline(name: str, env_args: Mapping[str, object]) -> BaselineModel:

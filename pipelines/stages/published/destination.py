@@ -15,7 +15,7 @@ def default_repo(namespace: str, name: str) -> str:
 
 
 def choose_repo(name: str, lock_path: Path, namespace: str) -> str:
-    """Return the pinned repository, which holds the sides to keep, or else one in `namespace`, which may be empty."""
+    """Return the repository to publish to: the pinned one, unless it lies outside a given `namespace`."""
     pin = read_pins(lock_path).get(name)
     # Someone else's lock file may pin a repository outside the user's own namespace.
     if pin and pin.repo and (not namespace or pin.repo.startswith(f"{namespace}/")):

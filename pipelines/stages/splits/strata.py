@@ -19,7 +19,7 @@ class Strata:
 
 
 def count_strata(items: Iterable[Item], group_of: Callable[[Item], str], source: Source) -> Strata:
-    """Count the rows. A class here is a tuple of columns together with their values."""
+    """Count each group's rows by class. A class here is a tuple of columns together with their values."""
     task = source.contract.main_task
     main = (task.label_column,)
     shared = source.strata or (main,)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.coverage import simulate
 from benchmarks.designs import DESIGNS
+from benchmarks.drawn_answers import simulate
 from data_contracts.releases.release import open_folder
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
@@ -33,7 +33,8 @@ def test_the_simulation_uses_the_real_owners(real_catmeows):
     for design, splits in [("all owners", ["train_raw", "test_raw"]), ("test owners", ["test_raw"])]:
         rows = Counter((row.group_id, row.values["context"]) for split in splits for row in release.rows(split))
         real = [[rows[owner, label] for label in labels] for owner in {owner for owner, _ in rows}]
-        assert sorted(DESIGNS[f"CatMeows, {design}"].counts[0].tolist()) == sorted(real)
+        simulated = DESIGNS[f"CatMeows, {design}"].rows()
+        assert sorted(simulated.by_group_and_class(simulated.target).tolist()) == sorted(real)
 
 
 def test_on_equal_groups_a_difference_gets_the_paired_t_interval():

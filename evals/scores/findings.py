@@ -1,0 +1,172 @@
+"""Answers a reviewer's four questions about one run on one task, in the words that every output shows.
+
+The first two findings concern the score, the third the controls, and the fourth other sites. A later finding claims
+nothing for a model that the second has not shown to be above chance.
+"""
+
+from typing import Literal, NamedTuple
+
+from evals.models.baselines.model import ALL_CONTROLS
+from evals.scores.chance import interval_is_above, is_above_chance
+from evals.scores.intervals import PRECISE_ENOUGH, Estimate
+from evals.scores.metrics import METRICS
+from evals.scores.sentences import control_phrase, count_groups, counted, group_noun, listed, plural
+from evals.scores.shortcuts import control_scores
+from evals.scores.summary import TaskSummary
+from evals.validation.folds import SITE
+from evals.validation.permutation import SIGNIFICANCE
+
+Tone = Literal["plain", "good", "caution"]
+
+
+class Finding(NamedTuple):
+    question: str
+    verdict: str
+    text: str
+    tone: Tone = "plain"
+    """A finding is `good` exactly if it claims what its question asks."""
+
+
+def findings(task: TaskSummary) -> list[Finding]:
+    if not (score := task.estimate(task.headline)):
+        return []
+    found = [_how_good(task, score)]
+    if task.chance:
+        found += [_chance(task), *([_controls(task)] if control_scores(task) else [])]
+        found += [_other_sites(task)] if task.site_unit else []
+    return found
+
+
+def adds_to_controls(task: TaskSummary) -> bool:
+    beyond = task.beyond_controls
+    return bool(is_above_chance(task) and beyond and beyond.interval and beyond.interval[0] > 0)
+
+
+def holds_at_other_sites(task: TaskSummary) -> bool:
+    return is_above_chance(task) and interval_is_above(task.ladder_estimates.get(SITE), task.chance)
+
+
+def _how_good(task: TaskSummary, score: Estimate) -> Finding:
+    question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
+    groups = count_groups(task.groups, task.group_unit)
+    text = f"The model reaches {verdict} on {groups}"
+    if task.chance and task.headline == "balanced_accuracy":
+        text += f", where guessing reaches {task.chance:.0%}"
+    if not score.interval:
+        return Finding(question, verdict, f"{text}. That is too few to say what it would reach on others.", "caution")
+    (low, high), noun = score.interval, group_noun(task.group_unit)
+    if low == high:
+        return Finding(question, verdict, f"{text}. It gives one answer throughout, so it would do the same on others.")
+    text += f". On other {noun}s like these, expect {_between(score)} (95% interval)"
+    if (high - low) / 2 > PRECISE_ENOUGH and task.groups_needed:
+        text += f"; about {count_groups(task.groups_needed, task.group_unit)} would narrow that to ±5 points"
+    return Finding(question, verdict, f"{text}.")
+
+
+def _chance(task: TaskSummary) -> Finding:
+    question, score, test = "Is it more than chance?", task.estimate("balanced_accuracy"), task.permutation
+    noun, is_interval_above = group_noun(task.group_unit), interval_is_above(score, task.chance)
+    assert score is not None and task.chance is not None
+    if not test:
+        untested = f"There is no permutation test, because {task.untested.get('permutation', 'none was made')}."
+        if is_interval_above:
+            text = "The model is above chance, as the whole interval of its balanced accuracy is."
+            return Finding(question, "Yes", f"{text} {untested}", "good")
+        why = "its interval does not lie above it" if score.interval else "it has no interval"
+        return Finding(
+            question, "Not shown", f"The model is not shown to be above chance, as {why}. {untested}", "caution"
+        )
+
+    p = f"permutation test, p = {test.p_value:.3f}"
+    if not is_above_chance(task):
+        text = f"The model is not shown to be above chance ({p}, where {SIGNIFICANCE} or less is needed)."
+        if is_interval_above:
+            within = f"each {task.site_unit} or {noun}" if task.site_unit else f"each {noun}"
+            text += f" Its interval lies above chance, but the test is stricter, since it keeps {within} whole."
+        return Finding(question, "Not shown", text, "caution")
+    subject = "The model's features tell" if test.refitted else "The model tells"
+    text = f"{subject} the classes apart in new {noun}s ({p}), so it is above chance."
+    if score.value <= task.chance:
+        text += " Yet its answers are right no more often than guesses, so it makes poor use of what it can tell."
+        return Finding(question, "Yes, but its answers do not show it", text, "good")
+    if not is_interval_above:
+        fault = "Its interval still includes chance" if score.interval else "It has no interval"
+        text += f" {fault}, because these {noun}s are too few to say by how much."
+    return Finding(question, "Yes", text, "good")
+
+
+def _controls(task: TaskSummary) -> Finding:
+    question, controls, beyond = "Does it add to the controls?", control_scores(task), task.beyond_controls
+    assert task.balanced_accuracy is not None
+    # The best is named, since one control alone can beat the forest that is given them all.
+    best = max(task.shortcuts or controls, key=lambda name: (controls[name].value, name == ALL_CONTROLS))
+    text = f"A control that is given only {_given(best, task)} reaches {controls[best].value:.0%}"
+    if controls[best].value >= task.balanced_accuracy:
+        text += (
+            ", which is no less than the model" if task.shortcuts or controls[best].value > (task.chance or 0) else ""
+        )
+    elif task.shortcuts:
+        text += ", so much of the model's score can be had by that shortcut"
+
+    if not beyond:
+        test = f"Whether the model adds to the controls is not tested, because {task.untested.get('beyond_controls')}"
+        return Finding(question, "Not tested", f"{text}. {test}.", "caution")
+    if not beyond.interval:
+        test = f"The {group_noun(task.group_unit)}s are too few to say whether the model adds to the controls"
+        return Finding(question, "Not tested", f"{text}. {test}.", "caution")
+    r = f"r = {beyond.r:z.2f}, 95% interval {beyond.interval[0]:z.2f} to {beyond.interval[1]:z.2f}"
+    if adds_to_controls(task):
+        test = f"The model {'still ' * bool(task.shortcuts)}adds something that the controls miss ({r})"
+        verdict = "Yes, though they score much the same without it" if task.shortcuts else "Yes"
+        return Finding(question, verdict, f"{text}. {test}.", "good")
+    test = f"The model is not shown to add to the controls ({r})"
+    if beyond.interval[0] > 0:
+        test = f"The model may add to the controls ({r}), but that counts only once it is shown to be above chance"
+    return Finding(question, "Not shown", f"{text}. {test}.", "caution")
+
+
+def _given(control: str, task: TaskSummary) -> str:
+    """Name what a control is given, as in "the length, loudness and background"."""
+    parts = {
+        "conditions": ["length", "loudness"] if "background" in task.baselines else ["picture's size"],
+        "background": ["background"],
+        "site": [control_phrase("site", task).removeprefix("the ")],
+    }
+    names = [name for name in parts if name in task.baselines] if control == ALL_CONTROLS else [control]
+    return f"the {listed([part for name in names for part in parts[name]], 'and')}"
+
+
+def _other_sites(task: TaskSummary) -> Finding:
+    site = str(task.site_unit)
+    question, score = f"Will it hold at another {site}?", task.ladder_estimates.get(SITE)
+    if not (score and task.per_site and task.chance):
+        if task.ladder:
+            why = "holding one out leaves nothing to train on"
+        else:
+            why = "that takes a model which is fitted here, on the split all"
+        text = f"No {site} was held out, because {why}."
+        if task.within_site is not None:
+            text += f" Within one {site} the model reaches {task.within_site:.0%}."
+        return Finding(question, "Not tested", text, "caution")
+
+    sites, holds = counted(len(task.per_site), site, plural(site)), holds_at_other_sites(task)
+    text = f"With each of the {sites} held out in turn, the model reaches {score.value:.0%}"
+    if not score.interval:
+        text += ", but they are too few to say whether it would hold at another."
+    elif holds:
+        text += f", and at others like them expect {_between(score)}, which is above chance."
+    else:
+        text += f", and at others like them expect {_between(score)}, so it is not shown to hold there."
+    if score.value < task.chance:
+        text += (
+            f" A score below chance comes from pooling: an unseen {site} gets answers that lean towards the classes "
+            "of the others."
+        )
+    elif lone := sum(part.classes == 1 for part in task.per_site.values()):
+        text += f" {lone} of them {'has' if lone == 1 else 'have'} only one class, which the {site} then gives away."
+    return Finding(question, "Yes" if holds else "Not shown", text, "good" if holds else "caution")
+
+
+def _between(score: Estimate) -> str:
+    assert score.interval is not None
+    return f"between {score.interval[0]:.0%} and {score.interval[1]:.0%}"
