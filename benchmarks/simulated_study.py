@@ -104,7 +104,7 @@ class SimulatedStudy(Task):
         return answers(self._examples), answers(twins)
 
     def fit_controls(self, table: Floats) -> Controls:
-        """Fit a forest and a regression on all the controls. The table holds the conditions, and then the background."""
+        """Fit a forest and a regression on all the controls. The table has the conditions, then the background."""
         numbers = [{str(column): value for column, value in enumerate(row)} for row in table.tolist()]
         given = [FeatureSet(row, [e.site] if e.site else []) for row, e in zip(numbers, self._examples, strict=True)]
         scores, of_regression = np.empty((2, self.rows.rows, self.rows.classes))

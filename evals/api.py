@@ -25,7 +25,7 @@ def evaluate(
 
     `environment`, `arguments` and the keywords are those of `python -m evals.run`. `model` is anything that `-m` takes,
     or an object with `predict(inputs)`, with `fit(inputs, labels)` as well, or with `embed(inputs)`. `name` is what
-    reports call such an object. Check the summary's `complete`: failed requests raise only if no row was scored.
+    reports call the run. Check the summary's `complete`: failed requests raise only if no row was scored.
     """
     from data_contracts.errors import OpenFarmError, UsageError
     from evals.report.page import write_run_page
@@ -40,6 +40,7 @@ def evaluate(
         sample=sample,
         num_examples=num_examples,
         model=model if isinstance(model, str) else name or type(model).__name__,
+        name=name if isinstance(model, str) else None,
         model_object=None if isinstance(model, str) else model,
         base_url=base_url,
         api_key_var=api_key_var,

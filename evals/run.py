@@ -80,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a chat model, probe/OWNER/NAME[@REVISION], probe/FOLDER, baseline/features or baseline/majority "
         f"(default: {DEFAULT_MODEL}); with a file of results, its name",
     )
+    add("--name", help="what tables and figures call the run (default: its model)")
     file = parser.add_mutually_exclusive_group().add_argument
     file("--predictions", type=_path, metavar="FILE", help="score this table of id and prediction")
     file("--embeddings", type=_path, metavar="FILE", help="fit the probe on this .npz or Parquet file")

@@ -51,6 +51,7 @@ def workspace(tmp_path, monkeypatch):
     """The working directory, which holds the home (`home`) and the lock file (`openfarm.lock`)."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENFARM_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("OPENFARM_LOCK", str(tmp_path / "openfarm.lock"))
     return tmp_path
 

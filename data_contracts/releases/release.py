@@ -90,7 +90,10 @@ def from_manifest(location: str, commit: str | None, fetch: Callable[[str], Path
     if manifest.source.synthetic:
         warnings.append(f"{manifest.contract.name} is SYNTHETIC sample data. Scores on it say nothing about animals.")
     elif not manifest.source.verified:
-        warnings.append(f"{manifest.contract.name} was built from unverified source files.")
+        warnings.append(
+            f"{manifest.contract.name} was built from unverified source files: no checksum shows that they are the "
+            "ones that its authors published."
+        )
     return Release(
         location=location,
         revision=commit or release_id,

@@ -14,6 +14,7 @@ from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS
 from data_contracts.support.stored import Frozen
 from evals.runner.saved_runs import find_run, flat_settings, read_run, reload_tasks, resolved_plan, run_names
 from evals.runs.results import Result, RunPlan
+from evals.runs.shareable import shareable
 from evals.scores.answers import answers_of, scored_results
 from evals.scores.intervals import Difference, Jackknife, differences
 from evals.scores.metrics import METRICS, check_metric, fallback_note, undefined_metric
@@ -66,6 +67,7 @@ def compare_runs(
     folders = find_run(first_path), find_run(second_path)
     saved = {folder: read_run(folder) for folder in folders}
     plans = _resolved({folder: plan for folder, (plan, _) in saved.items()})
+    plans = {folder: shareable(plan) for folder, plan in plans.items()}
     names = dict(zip(saved, run_names(plans), strict=True))
     first, second = (_NamedRun(names[folder], plans[folder], saved[folder][1]) for folder in folders)
     mismatches, revisions = list(_mismatches(first.plan, second.plan)), _other_revisions(first.plan, second.plan)

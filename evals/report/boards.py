@@ -2,77 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from data_contracts.errors import list_some
 from data_contracts.support.console import say
-from evals.models.baselines.model import CONTROLS
-from evals.report.entries import Entry
+from evals.models.baselines.model import ALL_CONTROLS
+from evals.report.entries import CHOOSING_INPUTS, Entry
+from evals.report.lines import SHAPING_INPUTS, Line, differing_arguments, make_lines
 from evals.runner.saved_runs import Run, resolved_plan, run_names
-from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS, fallback_note, undefined_metric
 from evals.scores.sentences import BASELINE_NAMES
 from evals.scores.summary import Scores, TaskSummary, shown_metrics
-from evals.tasks.task import Task, TaskInfo
+from evals.tasks.release_task import VALIDATION
+from evals.tasks.task import ALL, Task, TaskInfo
 
-# Runs on one board read the same data, by whatever name, and `same_rows` tells whether they drew the same rows of it.
-_CHOICE_OF_ROWS = ("dataset", "task", "seed", "max_examples", "test_split")
-# The arguments that can move a fitted baseline's answers. A control reads the release, whatever a model is given.
-_LEARNT_FROM = ("train_split",)
-_SHAPING_INPUTS = (
-    "modality",
-    "include_tabular_data",
-    "include_region_context",
-    "include_extended_surgery_fields",
-    "target_pad_seconds",
-    "max_audio_seconds",
-    "audio_clip_strategy",
-)
-_CONDITIONS = {
-    "audio": "each sound's length, level and sample rate",
-    "image": "each picture's width and height",
-    None: "a sound's length, level and sample rate, or a picture's size",
+_SPLITS = {
+    ALL: "the training and test sides together",
+    VALIDATION: "the validation set",
+    "test": "the test set",
+    "test_raw": "the test set, in its natural class mix",
 }
 
 
 class Guess(NamedTuple):
     name: str
     value: float
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    scores: Scores
-    entries: list[Entry]
-    """A run's line has that run. A baseline's has the runs on whose rows and inputs it got these scores."""
-    baseline: str | None = None
-
-    @property
-    def role(self) -> str:
-        return "control" if self.baseline in CONTROLS else "baseline" if self.baseline else "run"
-
-    @property
-    def is_incomplete_run(self) -> bool:
-        return not (self.baseline or self.entries[0].is_complete)
-
-    @property
-    def method(self) -> str:
-        """Return a phrase that says how a baseline or a control answers."""
-        task = self.entries[0].scores
-        given = dict.fromkeys(sentences.given_phrase(entry.task.given) for entry in self.entries if entry.task)
-        if answer := task.baselines[str(self.baseline)].answer:
-            return f"always answers {answer}"
-        return {
-            "features": f"a simple classifier of {', or of '.join(given) or 'what the task shows'}",
-            "conditions": f"given only {_CONDITIONS.get(self.entries[0].medium, _CONDITIONS[None])}",
-            "background": "given only the quietest part of each sound",
-            "all_controls": "given all that the other controls are given",
-            "site": f"given only {sentences.control_phrase('site', task)}",
-        }[str(self.baseline)]
 
 
 @dataclass(frozen=True)
@@ -94,41 +51,29 @@ class Board:
 
     @cached_property
     def lines(self) -> list[Line]:
-        runs = [Line(entry.name, entry.scores, [entry]) for entry in self.entries]
-        # The rows that an unfinished run has so far are no test set to give baselines for, if there is a whole one.
-        baselines = _baseline_lines([entry for entry in self.entries if entry.is_complete] or self.entries)
-        lines = [*runs, *(self._named(line, [*runs, *baselines]) for line in baselines)]
-        return sorted(lines, key=lambda line: (line.is_incomplete_run, _rank(line.scores, self.metric)))
+        return sorted(
+            make_lines(self.entries), key=lambda line: (line.is_incomplete_run, _rank(line.scores, self.metric))
+        )
 
-    def _named(self, line: Line, lines: Sequence[Line]) -> Line:
-        rivals = [
-            other.entries[0]
-            for other in lines
-            if other is not line and line.name == (other.name if other.baseline else other.entries[0].model)
-        ]
-        if not rivals:
-            return line
-        first = line.entries[0]
-        causes = _LEARNT_FROM + _SHAPING_INPUTS if line.baseline == "features" else _LEARNT_FROM
-        is_fitted = first.scores.baselines[str(line.baseline)].answer is None
-        arguments = [name for name in _differing_arguments([first, *rivals]) if is_fitted and name in causes]
-        sizes_differ = any(len(rival.row_ids) != len(first.row_ids) for rival in rivals)
-
-        def details(entry: Entry) -> str:
-            rows = sentences.counted(len(entry.row_ids), "row") if sizes_differ else ""
-            return ", ".join(filter(None, (rows, entry.arguments(arguments))))
-
-        if all(details(first) != details(rival) for rival in rivals):
-            return replace(line, name=f"{line.name} ({details(first)})")
-        return replace(line, name=f"{line.name} (beside {list_some((entry.name for entry in line.entries), 2)})")
+    def leads(self, entry: Entry) -> list[tuple[Line, Estimate | None]]:
+        """Return a run's lead over each baseline and control of the leaderboard, on the rows that they share."""
+        leads = []
+        for line in (line for line in self.lines if line.baseline):
+            beside = entry if entry in line.entries else line.entries[0]
+            leads.append((line, entry.lead_over_baseline(str(line.baseline), self.metric, beside)))
+        return leads
 
     def note(self, line: Line) -> str:
         """Return the remark that is shown after a line's name, such as that the run is incomplete."""
         if line.baseline:
             return f"{line.role}: {line.method}"
         entry = line.entries[0]
-        applying = [name for name in self.differing_arguments if not (entry.is_from_file and name in _SHAPING_INPUTS)]
-        notes = [phrase for name in applying if (phrase := entry.arguments([name])) not in line.name]
+        applying = [name for name in self.differing_arguments if not (entry.is_from_file and name in SHAPING_INPUTS)]
+        notes = (
+            [words]
+            if (words := entry.arguments_in_words([n for n in applying if entry.arguments([n]) not in line.name]))
+            else []
+        )
         if not entry.is_complete:
             notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")
         elif not self.same_rows:
@@ -186,8 +131,12 @@ class Board:
     def differing_arguments(self) -> list[str]:
         """Return the arguments in which the runs differ, leaving out those that reached none of the models."""
         shown = [entry for entry in self.entries if not entry.is_from_file]
-        reaching = _differing_arguments(shown) if shown else []
-        return [name for name in _differing_arguments(self.entries) if name not in _SHAPING_INPUTS or name in reaching]
+        reaching = differing_arguments(shown) if shown else []
+        return [name for name in differing_arguments(self.entries) if name not in SHAPING_INPUTS or name in reaching]
+
+    @property
+    def split_in_words(self) -> str:
+        return _SPLITS.get(self.info.split, f"the split “{self.info.split}”")
 
     @property
     def task(self) -> Task | None:
@@ -204,7 +153,7 @@ class Board:
             warnings.append("These runs scored different rows, so their order may mislead.")
         # Weights move the reward and no other metric.
         causes = [name for name in self.differing_arguments if self.metric == "reward" or "_weight" not in name]
-        if differing := ", ".join(causes):
+        if differing := ", ".join(dict.fromkeys("what they were given" if n in CHOOSING_INPUTS else n for n in causes)):
             warnings.append(f"These runs differ in {differing}, so their order is not down to the models alone.")
         about = defaultdict(list)
         for entry in self.entries:
@@ -253,6 +202,20 @@ def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:
     return boards
 
 
+def models_by_board(boards: Sequence[Board]) -> dict[str, list[Estimate | None]]:
+    """Return each model's score on each board, and then that of all controls. A single board needs no such table."""
+    rows: dict[str, list[Estimate | None]] = defaultdict(lambda: [None] * len(boards))
+    for place, board in enumerate(boards):
+        titles = [entry.run.plan.settings.title for entry in board.entries]
+        for entry, title in zip(board.entries, titles, strict=True):
+            if entry.is_complete:
+                rows[title if titles.count(title) == 1 else entry.name][place] = entry.scores.estimate(board.metric)
+    for place, board in enumerate(boards):
+        if board.ranked and (controls := board.widest.scores.baselines.get(ALL_CONTROLS)):
+            rows[f"{BASELINE_NAMES[ALL_CONTROLS]} (control)"][place] = controls.estimate(board.metric)
+    return dict(rows) if len(boards) > 1 else {}
+
+
 def _title(key: tuple[str, str, str], keys: Sequence[tuple[str, str, str]]) -> str:
     task, release, split = key
     title = task
@@ -267,31 +230,3 @@ def _rank(scores: Scores, metric: str) -> float:
     if (estimate := scores.estimate(metric)) is None:
         return float("inf")
     return round(estimate.value, 9) * (1 if METRICS[metric].lower_is_better else -1)
-
-
-def _baseline_lines(entries: Sequence[Entry]) -> list[Line]:
-    lines: dict[object, Line] = {}
-    for entry in entries:
-        for name, scores in entry.scores.baselines.items():
-            key = (BASELINE_NAMES[name], entry.row_ids, _outcome(scores))
-            lines.setdefault(key, Line(BASELINE_NAMES[name], scores, [], name)).entries.append(entry)
-    # Where baseline/features is among the runs, it needs no second line.
-    for entry in entries:
-        lines.pop((entry.model, entry.row_ids, _outcome(entry.scores)), None)
-    return list(lines.values())
-
-
-def _outcome(scores: Scores) -> tuple[float, ...]:
-    """Return a line's main scores, rounded because the number of rollouts moves their last bits."""
-    return tuple(round(value or 0, 9) for value in (scores.accuracy, scores.balanced_accuracy, scores.macro_f1))
-
-
-def _differing_arguments(entries: Sequence[Entry]) -> list[str]:
-    """Return the arguments that make the task or its grading differ between the runs, such as the modality."""
-    first, *others = (entry.env_args for entry in entries)
-    return [
-        name
-        for name, value in first.items()
-        if not name.startswith((*_CHOICE_OF_ROWS, *ROUTING_ARGS))
-        and any(other.get(name, value) != value for other in others)
-    ]

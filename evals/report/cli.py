@@ -13,8 +13,8 @@ _PAGES, _FIGURES = (".html", ".htm"), (".svg", ".pdf")
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m evals.report",
-        description="Say which run is best, whether its lead is real, and whether it beats guessing for the right "
-        "reason: on one offline page, or as a table or figure for a paper.",
+        description="Say which run is best, what was shown of it and what to do next: on one offline page, or as "
+        "tables or a figure for a paper.",
     )
     parser.add_argument(
         "runs", nargs="+", type=Path, metavar="RUN", help="a folder written by evals.run, vf-eval or prime eval run"
@@ -29,19 +29,29 @@ def main(argv: Sequence[str] | None = None) -> int:
         "a figure (default: report.html)",
     )
     parser.add_argument("--metric", metavar="NAME", help="the metric to rank by, such as group_balanced_accuracy")
-    parser.add_argument("--by", metavar="COLUMN", help="break the scores down by a column of the release")
+    parser.add_argument(
+        "--by", action="append", default=[], metavar="COLUMN", help="break the scores down by a column; may be repeated"
+    )
+    parser.add_argument(
+        "--pool",
+        action="extend",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        default=[],
+        metavar="COLUMN[,COLUMN]",
+        help="also score one decision for each set of rows that share these columns and a label",
+    )
     args = parser.parse_args(argv)
-    return run_command(lambda: _report(args.runs, args.output, args.metric, args.by))
+    return run_command(lambda: _report(args.runs, args.output, args.metric, list(dict.fromkeys(args.by)), args.pool))
 
 
-def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | None) -> int:
+def _report(paths: Sequence[Path], output: Path, metric: str | None, by: Sequence[str], pool: Sequence[str]) -> int:
     suffix = output.suffix.lower()
     if suffix not in (*_PAGES, *_FIGURES, ".csv", ".md") or output.is_dir():
         raise UsageError(f"-o needs a file name that ends in .html or .csv, or .md, .svg or .pdf, not {output}.")
-    if by is not None and suffix in _FIGURES:
-        raise UsageError("The figure draws the leaderboard alone. For --by, write a .html, .csv or .md file.")
+    if (by or pool) and suffix in _FIGURES:
+        raise UsageError("The figure draws the leaderboard alone. For --by or --pool, write a .html, .csv or .md file.")
     from evals.report.boards import make_boards
-    from evals.report.breakdown import check_column
+    from evals.report.columns import check_column
     from evals.report.markdown import write_markdown
     from evals.report.page import write_page
     from evals.report.spreadsheet import write_csv
@@ -50,13 +60,14 @@ def _report(paths: Sequence[Path], output: Path, metric: str | None, by: str | N
 
     check_metric(metric)
     boards = make_boards(load_runs(paths), metric)
-    if by is not None:
-        check_column(boards, by)
+    for flag, columns in (("--by", by), ("--pool", pool)):
+        for column in columns:
+            check_column(boards, column, flag)
     if suffix in _FIGURES:
         from evals.report.figure import write_figure
 
         write_figure(output, boards)
     else:
-        {".csv": write_csv, ".md": write_markdown}.get(suffix, write_page)(output, boards, by)
+        {".csv": write_csv, ".md": write_markdown}.get(suffix, write_page)(output, boards, by, pool)
     print(printable(str(output)))
     return 0

@@ -1,5 +1,6 @@
 """An entry is one run's results on one task. It can be compared with other runs and with the baselines."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,11 @@ from evals.runner.saved_runs import Run, resolved_plan
 from evals.runs.results import Result
 from evals.scores.answers import Answers, answers_of, positions, scored_results
 from evals.scores.intervals import Estimate, differences
-from evals.scores.sentences import count_groups, counted, rung_name, setting_phrase
+from evals.scores.sentences import count_groups, counted, given_phrase, rung_name, setting_phrase
 from evals.scores.summary import TaskSummary
 from evals.tasks.task import ALL, Example, Task, TaskInfo
+
+CHOOSING_INPUTS = frozenset(("modality", "include_tabular_data"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,20 @@ class Entry:
         return f"{counted(len(self.row_ids), 'row')} from {count_groups(self.scores.groups, self.info.group_unit)}"
 
     @property
+    def rows_by_site(self) -> dict[str, Counter[str]]:
+        """Count the rows of each true label at each site, largest site first."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for result in {result.id: result for result in self.scored}.values():
+            if result.site:
+                counts[result.site][result.target] += 1
+        return dict(sorted(counts.items(), key=lambda item: (-item[1].total(), item[0])))
+
+    @property
+    def replies_by_answer(self) -> Counter[tuple[str, str | None]]:
+        """Count the scored replies by their true label and their answer."""
+        return Counter((result.target, result.prediction if result.status == "ok" else None) for result in self.scored)
+
+    @property
     def replies_asked(self) -> int:
         return self.scores.rows * self.run.plan.settings.rollouts
 
@@ -93,6 +110,13 @@ class Entry:
 
     def rung_name(self, rung: str) -> str:
         return rung_name(rung, self.scores)
+
+    def arguments_in_words(self, names: Sequence[str]) -> str:
+        """Describe these arguments. Those that choose what a model is given are put in plain words."""
+        if not (self.task and CHOOSING_INPUTS.intersection(names)):
+            return self.arguments(names)
+        others = self.arguments([name for name in names if name not in CHOOSING_INPUTS])
+        return ", ".join(filter(None, (f"given {given_phrase(self.task.given)}", others)))
 
     def arguments(self, names: Sequence[str]) -> str:
         return ", ".join(setting_phrase(name, self.env_args.get(name)) for name in names)

@@ -1,15 +1,18 @@
 """Gathers the data for the page's browser of examples. Every reply is listed, but text and media have a budget."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from evals.report.boards import Board
-from evals.report.breakdown import value_of
+from evals.report.breakdown import NO_VALUE
+from evals.report.columns import find_column, values_of
 from evals.report.entries import Entry
 from evals.report.exhibits import CardPart, exhibit, exhibit_without_media
 from evals.runs.results import Result
+from evals.scores.sentences import unit_words
 from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
 
@@ -36,7 +39,7 @@ class _Pool(dict[str, int]):
         return self[text]
 
 
-def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[object]]:
+def browser_data(boards: Sequence[Board], by: Sequence[str]) -> dict[str, Iterable[object]]:
     words, texts, media = _Pool(), _Pool(), _Pool()
     entries = [(board, entry) for board in boards for entry in board.entries]
     prompts = _gather_exhibits([entry for _, entry in entries], texts, media)
@@ -48,7 +51,12 @@ def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[
             # A grade is no answer, and the verdict already gives it.
             answer = result.prediction if entry.info.label_kind.has_classes else None
             short = (result.id, result.group_id, result.facet, outcome(entry.info, result), result.status)
-            short_too = (result.target, answer, *facts.get(result.id, (None, None, None)))
+            short_too = (
+                result.target,
+                answer,
+                result.site,
+                *facts.get(result.id, (result.animal, None, *[None] * len(by))),
+            )
             long = (result.reasoning, result.completion, result.verdict, result.error)
             replies.append(
                 [
@@ -66,7 +74,7 @@ def browser_data(boards: Sequence[Board], by: str | None) -> dict[str, Iterable[
     return {
         "runs": [
             {"run": entry.name, "task": board.title, "hasData": bool(entry.task), "isChat": entry.kind == "chat"}
-            | {"groupUnit": entry.info.group_unit, "animalUnit": entry.info.animal_unit}
+            | {name: unit_words(unit or name) for name, unit in _units(entry.info).items()}
             for board, entry in entries
         ],
         "words": list(words),
@@ -87,13 +95,30 @@ def outcome(info: TaskInfo, result: Result) -> str:
     return RIGHT if answer == info.label_kind.right_answer(result.target) else WRONG
 
 
-def _facts(entry: Entry, by: str | None) -> dict[str, tuple[str | None, ...]]:
-    """Return each row's animal, source file and value of `by`. They are for the reader, and reach no model."""
-    values = value_of(entry, by) if by else {}
+def _units(info: TaskInfo) -> dict[str, str | None]:
+    return {"animal": info.animal_unit, "group": info.group_unit, "site": info.site_unit}
+
+
+def _facts(entry: Entry, by: Sequence[str]) -> dict[str, tuple[str | None, ...]]:
+    """Return each row's animal, source file and values of `by`. They are for the reader, and reach no model."""
+    tables = [values_of(entry, column) if (column := find_column(entry, asked)) else None for asked in by]
     return {
-        id: (example.animal, str(example.info.get("source_path") or "") or None, values.get(id))
+        id: (
+            example.animal,
+            str(example.info.get("source_path") or "") or None,
+            *(None if values is None else values.get(id, NO_VALUE) for values in tables),
+        )
         for id, example in entry.examples.items()
     }
+
+
+def _in_order_of_interest(entry: Entry) -> list[str]:
+    """Order the rows so that the first ones come from every group, and are wrong answers as often as right ones."""
+    is_right = {result.id: outcome(entry.info, result) == RIGHT for result in entry.results}
+    queues: dict[bool, dict[str, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
+    for id, example in entry.examples.items():
+        queues[is_right[id]][example.group_id].append(id)
+    return list(interleave([list(interleave(list(by_group.values()))) for by_group in queues.values()]))
 
 
 def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> dict[RowKey, list[PooledPart]]:
@@ -104,7 +129,7 @@ def _gather_exhibits(entries: Sequence[Entry], texts: _Pool, media: _Pool) -> di
 
     # Runs that were given the same share their exhibits.
     askings = {entry: _asking(entry) for entry in entries}
-    queues = [[((askings[entry], id), entry) for id in entry.examples] for entry in entries]
+    queues = [[((askings[entry], id), entry) for id in _in_order_of_interest(entry)] for entry in entries]
     waiting = iter(dict(interleave(queues)).items())
     whole: dict[RowKey, list[PooledPart]] = {}
     words_only: dict[RowKey, list[PooledPart]] = {}

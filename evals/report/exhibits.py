@@ -10,6 +10,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio, encode_wav
 from data_contracts.media.images import decode_image
 from data_contracts.media.spectrogram import render_spectrogram
+from data_contracts.support.console import say
 from data_contracts.support.page import clip_url, picture_url
 from evals.report.entries import Entry
 from evals.scores.sentences import listed
@@ -44,7 +45,9 @@ def exhibit(entry: Entry, row_id: str) -> list[CardPart]:
     try:
         return list(_parts(entry, entry.task, entry.examples[row_id]))
     except (OpenFarmError, OSError) as error:
-        return [CardPart("note", f"This row cannot be shown: {error}")]
+        # The error may name a path of this machine, so it stays out of the page.
+        say(f"warning: row {row_id} cannot be shown: {error}")
+        return [CardPart("note", "This row cannot be shown, as its media could not be read.")]
 
 
 def exhibit_without_media(entry: Entry, row_id: str) -> list[CardPart]:

@@ -1,10 +1,10 @@
-"""Draws the leaderboards as a figure for a paper, with intervals, chance and the controls."""
+"""Draws the leaderboards as a figure for a paper, with intervals, chance, the controls and the ladder."""
 
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -12,12 +12,14 @@ from matplotlib.figure import Figure
 
 from data_contracts.support.console import printable, say
 from data_contracts.support.files import atomic_file
-from evals.report.axis import axis_for
-from evals.report.boards import Board, Line
+from evals.report.axis import Axis, axis_for
+from evals.report.boards import Board, Guess, guess
+from evals.report.lines import Line
 from evals.scores import sentences
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL
+from evals.validation.folds import GROUP, SITE
 
 _STYLE = {
     "font.size": 8,
@@ -30,15 +32,30 @@ _STYLE = {
 }
 _BLUE, _GREY, _GRID = "#1565a8", "#626b74", "#e3e5e4"
 _MARKERS = {"run": "o", "baseline": "o", "control": "s"}
-_SPLITS = {
-    ALL: "the training and test sides together",
-    VALIDATION: "the validation set",
-    "test": "the test set",
-    "test_raw": "the test set, in its natural class mix",
-}
 _LABEL_WIDTH, _CAPTION_WIDTH = 38, 112
 # In inches.
 _PLOT_WIDTH, _LABELS_WIDTH, _TEXT_LINE, _ROW_GAP, _AROUND_A_PLOT = 3.0, 2.3, 0.14, 0.12, 1.2
+
+
+class _Row(NamedTuple):
+    label: str
+    estimate: Estimate | None
+    marker: str = "o"
+    is_grey: bool = False
+    is_hollow: bool = False
+
+
+class _Panel(NamedTuple):
+    title: str
+    metric: str
+    axis: Axis
+    guess: Guess | None
+    rows: list[_Row]
+    caption: str
+
+    @property
+    def heights(self) -> list[float]:
+        return [_ROW_GAP + _TEXT_LINE * len(row.label.splitlines()) for row in self.rows]
 
 
 def write_figure(path: Path, boards: Sequence[Board]) -> None:
@@ -52,53 +69,75 @@ def write_figure(path: Path, boards: Sequence[Board]) -> None:
 
 
 def draw(boards: Sequence[Board]) -> Figure:
-    """Draw one panel for each board, placed by hand so that its size does not depend on the length of the names."""
-    heights = [sum(_heights(board)) for board in boards]
-    steps = [
-        height + _AROUND_A_PLOT + _TEXT_LINE * len(_caption(board).splitlines())
-        for board, height in zip(boards, heights, strict=True)
-    ]
+    """Draw the panels, placed by hand so that their size does not depend on the length of the names."""
+    panels = [panel for board in boards for panel in (_leaderboard(board), _ladder(board)) if panel]
+    heights = [sum(panel.heights) for panel in panels]
+    steps = [sum(panel.heights) + _AROUND_A_PLOT + _TEXT_LINE * len(panel.caption.splitlines()) for panel in panels]
     figure = Figure(figsize=(_PLOT_WIDTH, total := sum(steps)))
-    for index, (board, height) in enumerate(zip(boards, heights, strict=True)):
-        _panel(figure.add_axes((0, 1 - (sum(steps[:index]) + height) / total, 1, height / total)), board)
+    for index, (panel, height) in enumerate(zip(panels, heights, strict=True)):
+        _draw_panel(figure.add_axes((0, 1 - (sum(steps[:index]) + height) / total, 1, height / total)), panel)
     return figure
 
 
-def _panel(axes: Axes, board: Board) -> None:
-    metric, heights = board.metric, _heights(board)
-    places = [sum(heights[:index]) + height / 2 for index, height in enumerate(heights)]
-    for line, place in zip(board.lines, places, strict=True):
-        colour, estimate = _GREY if line.baseline else _BLUE, line.scores.estimate(metric)
-        if estimate:
-            if estimate.interval:
-                axes.plot(estimate.interval, [place, place], color=colour, linewidth=1.2, clip_on=False)
-            fill = "white" if line.baseline or line.is_incomplete_run else colour
-            axes.plot(estimate.value, place, _MARKERS[line.role], color=colour, mfc=fill, ms=5, clip_on=False)
-        text = sentences.estimate_text(metric, estimate)
-        axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), va="center")
-    if guess := board.guess:
-        axes.axvline(guess.value, color=_GREY, linestyle="--", linewidth=0.8, zorder=1)
-        text = f"{guess.name} {sentences.with_unit(metric, guess.value)}"
-        axes.annotate(text, (guess.value, 0), (0, 3), textcoords="offset points", ha="center", color=_GREY)
+def _leaderboard(board: Board) -> _Panel:
+    rows = []
+    for line in board.lines:
+        is_grey, estimate = bool(line.baseline), line.scores.estimate(board.metric)
+        rows.append(
+            _Row(_label(board, line), estimate, _MARKERS[line.role], is_grey, is_grey or line.is_incomplete_run)
+        )
+    axis = axis_for(board.metric, (line.scores for line in board.lines))
+    return _Panel(_title(board), board.metric, axis, board.guess, rows, _caption(board))
 
-    axis = axis_for(metric, (line.scores for line in board.lines))
+
+def _ladder(board: Board) -> _Panel | None:
+    if not (fitted := [entry for entry in board.entries if entry.ladder and entry.is_complete]):
+        return None
+    rows = [
+        _Row(_wrapped(f"{entry.name}: {entry.rung_name(rung)}", _LABEL_WIDTH), estimate, is_hollow=rung != GROUP)
+        for entry in fitted
+        for rung, estimate in entry.ladder.items()
+    ]
+    caption = "Each model was fitted again with more and more held out of training. A filled dot is its score above."
+    if any(SITE in entry.ladder for entry in fitted):
+        caption += f" With each {board.info.site_unit} held out, the bar is a 95% interval over those."
+    metric, title = "balanced_accuracy", f"{_title(board)}, by what is held out"
+    return _Panel(title, metric, Axis(), guess(fitted[0].scores, metric), rows, _wrapped(caption, _CAPTION_WIDTH))
+
+
+def _title(board: Board) -> str:
+    return "SYNTHETIC: " * board.info.dataset.synthetic + board.title
+
+
+def _draw_panel(axes: Axes, panel: _Panel) -> None:
+    metric, axis, heights = panel.metric, panel.axis, panel.heights
+    places = [sum(heights[:index]) + height / 2 for index, height in enumerate(heights)]
+    for row, place in zip(panel.rows, places, strict=True):
+        colour = _GREY if row.is_grey else _BLUE
+        if row.estimate:
+            if row.estimate.interval:
+                axes.plot(row.estimate.interval, [place, place], color=colour, linewidth=1.2, clip_on=False)
+            fill = "white" if row.is_hollow else colour
+            axes.plot(row.estimate.value, place, row.marker, color=colour, mfc=fill, ms=5, clip_on=False)
+        text = sentences.estimate_text(metric, row.estimate)
+        axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), va="center")
+    if guessed := panel.guess:
+        axes.axvline(guessed.value, color=_GREY, linestyle="--", linewidth=0.8, zorder=1)
+        text = f"{guessed.name} {sentences.with_unit(metric, guessed.value)}"
+        axes.annotate(text, (guessed.value, 0), (0, 3), textcoords="offset points", ha="center", color=_GREY)
+
     axes.set(xlim=(axis.low, axis.high), ylim=(sum(heights), 0))
     axes.set_xlabel(sentences.capitalized(METRICS[metric].name) + " (%)" * axis.is_share)
     axes.set_xticks(list(axis.ticks), list(axis.ticks.values()))
-    axes.set_yticks(places, [_label(board, line) for line in board.lines])
+    axes.set_yticks(places, [row.label for row in panel.rows])
     axes.tick_params(axis="y", length=0, pad=8)
     axes.grid(axis="x", color=_GRID, linewidth=0.6)
     axes.set_axisbelow(True)
     axes.spines[["top", "right", "left"]].set_visible(False)
     left = -72 * _LABELS_WIDTH
-    title = _wrapped("SYNTHETIC: " * board.info.dataset.synthetic + board.title, 72)
     placing: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    axes.annotate(title, (0, 1), (left, 18), fontsize=9, fontweight="bold", va="bottom", **placing)
-    axes.annotate(_caption(board), (0, 0), (left, -34), fontsize=7, color=_GREY, va="top", **placing)
-
-
-def _heights(board: Board) -> list[float]:
-    return [_ROW_GAP + _TEXT_LINE * len(_label(board, line).splitlines()) for line in board.lines]
+    axes.annotate(_wrapped(panel.title, 72), (0, 1), (left, 18), fontsize=9, fontweight="bold", va="bottom", **placing)
+    axes.annotate(panel.caption, (0, 0), (left, -34), fontsize=7, color=_GREY, va="top", **placing)
 
 
 def _label(board: Board, line: Line) -> str:
@@ -113,7 +152,7 @@ def _caption(board: Board) -> str:
 def _caption_sentences(board: Board) -> Iterator[str]:
     if board.info.dataset.synthetic:
         yield sentences.SYNTHETIC
-    split = _SPLITS.get(board.info.split, f"the split “{board.info.split}”")
+    split = board.split_in_words
     yield (
         f"{board.entries[0].extent}, of {split}." if board.same_rows else f"The runs scored different rows of {split}."
     )
@@ -125,7 +164,10 @@ def _caption_sentences(board: Board) -> Iterator[str]:
     yield f"Bars are 95% intervals over {noun}s." if has_bars else f"The {noun}s are too few for intervals."
     yield from (f"{line.name} is {line.method}." for line in board.lines if line.baseline == "features")
     if controls := {line.baseline: line.method for line in board.lines if line.role == "control"}:
-        described = (f"“{sentences.BASELINE_NAMES[str(name)]}” is {method}" for name, method in controls.items())
+        described = (
+            f"“{sentences.baseline_name(str(name), board.entries[0].scores)}” is {method}"
+            for name, method in controls.items()
+        )
         yield f"Of the controls, {'; '.join(described)}."
 
 

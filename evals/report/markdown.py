@@ -1,4 +1,4 @@
-"""Writes each task's results table and a methods paragraph in Markdown, for a paper."""
+"""Writes each task's findings, the tables that they rest on, and a methods paragraph in Markdown, for a paper."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,55 +6,72 @@ from pathlib import Path
 
 from data_contracts.support.console import printable
 from data_contracts.support.files import write_atomically
-from evals.report.boards import Board
-from evals.report.breakdown import breakdown
+from evals.report.boards import Board, models_by_board
+from evals.report.breakdown import breakdowns
+from evals.report.conclusions import conclusions
+from evals.report.entries import Entry
 from evals.report.methods import citation, methods
+from evals.report.pooling import POOLED_METRICS, pooled
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun
-from evals.validation.folds import RUNGS
+from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun, metric_name
+from evals.validation.folds import RUNGS, SITE
 
 # Whatever CommonMark, GitHub or Pandoc would act on. An underscore inside a word is safe, and stays readable.
 _MARKUP = re.compile(r"[\\`*\[\]{}<>|#&~$@^]|(?<![^\W_])_|_(?![^\W_])")
+_BY_CLASS = ("sensitivity", "specificity", "precision")
 
 
-def write_markdown(path: Path, boards: Sequence[Board], by: str | None = None) -> None:
-    blocks = [block for board in boards for block in _blocks(board, by)]
+def write_markdown(path: Path, boards: Sequence[Board], by: Sequence[str] = (), pool: Sequence[str] = ()) -> None:
+    blocks = [*_overview(boards), *(block for board in boards for block in _blocks(board, by, pool))]
     write_atomically(path, "\n\n".join(blocks) + "\n")
 
 
-def _blocks(board: Board, by: str | None) -> Iterator[str]:
+def _overview(boards: Sequence[Board]) -> Iterator[str]:
+    if rows := models_by_board(boards):
+        yield "## Models by dataset"
+        titles = [f"{b.title}{' (SYNTHETIC)' * b.info.dataset.synthetic}: {METRICS[b.metric].name}" for b in boards]
+        cells = [[name, *map(estimate_text, (b.metric for b in boards), scores)] for name, scores in rows.items()]
+        yield _table(["Model", *titles], cells)
+
+
+def _blocks(board: Board, by: Sequence[str], pool: Sequence[str]) -> Iterator[str]:
     yield f"## {_text(board.title)}"
     if board.info.dataset.synthetic:
         yield f"**{SYNTHETIC}**"
-    # Where there are no part marks, the reward repeats the accuracy.
-    metrics = [
-        metric
-        for metric in board.shown_metrics
-        if metric == board.metric or metric != "reward" or board.info.label_kind.has_part_marks
-    ]
-    yield _table(
-        ["Model", *map(_heading, metrics)],
-        (
-            [
-                f"{line.name} ({note})" if (note := board.note(line)) else line.name,
-                *(estimate_text(metric, line.scores.estimate(metric)) for metric in metrics),
-            ]
-            for line in board.lines
-        ),
-    )
-    definitions = (f"{_heading(metric)} is {definition(metric, board.entries[0].scores)}." for metric in metrics)
-    brackets = f"In brackets: 95% intervals over {group_noun(board.info.group_unit)}s."
-    yield _text(" ".join([brackets, *definitions] if board.has_intervals(metrics) else definitions))
-    for entry in board.entries:
-        if entry.scores.shortcut_sentence:
-            yield _text(f"Shortcut, for {entry.name}, in balanced accuracy: {entry.scores.shortcut_sentence}")
+    yield from (_text(f"{heading}: {answer} {reason}") for heading, answer, reason in conclusions(board))
+    yield from _leaderboard(board)
     yield from (_text(f"Warning: {warning}") for warning in board.warnings)
-    yield from _ladder(board)
-    yield from _breakdowns(board, by)
+    for section in (_ladder, _tests, _leads):
+        yield from section(board)
+    yield from _pooled(board, pool)
+    for entry in (entry for entry in board.entries if entry.scored):
+        yield f"### {_text(entry.name)}"
+        yield from map(_text, entry.scores.findings)
+        yield from _by_class(entry)
+        yield from _by_site(entry)
+        yield from _breakdowns(board, entry, by)
     yield "### Methods"
     yield _text(methods(board))
     if cited := citation(board):
         yield _text(f"Data: {cited}")
+
+
+def _leaderboard(board: Board) -> Iterator[str]:
+    # Where there are no part marks, the reward repeats the accuracy.
+    task, has_part_marks = board.entries[0].scores, board.info.label_kind.has_part_marks
+    metrics = [
+        metric for metric in board.shown_metrics if metric != "reward" or has_part_marks or metric == board.metric
+    ]
+    headings = {metric: capitalized(metric_name(metric, task)) for metric in metrics}
+    rows = []
+    for line in board.lines:
+        name = f"{line.name} ({note})" if (note := board.note(line)) else line.name
+        rows.append([name, *(estimate_text(metric, line.scores.estimate(metric)) for metric in metrics)])
+    yield _table(["Model", *headings.values()], rows)
+    definitions = [f"{heading} is {definition(metric, task)}." for metric, heading in headings.items()]
+    brackets = f"In brackets: 95% intervals over {group_noun(board.info.group_unit)}s."
+    yield _text(" ".join([brackets, *definitions] if board.has_intervals(metrics) else definitions))
 
 
 def _ladder(board: Board) -> Iterator[str]:
@@ -63,36 +80,90 @@ def _ladder(board: Board) -> Iterator[str]:
         yield "### Balanced accuracy, by what is held out"
         yield _table(
             ["Model", *(capitalized(fitted[0].rung_name(rung)) for rung in rungs)],
-            ([e.name, *(estimate_text("balanced_accuracy", e.ladder.get(rung)) for rung in rungs)] for e in fitted),
+            ([entry.name, *(_share(entry.ladder.get(rung)) for rung in rungs)] for entry in fitted),
+        )
+        if SITE in rungs:
+            yield _text(f"The last column's intervals leave out one {board.info.site_unit} at a time.")
+
+
+def _tests(board: Board) -> Iterator[str]:
+    rows = []
+    for entry in (entry for entry in board.entries if entry.scores.chance):
+        test, beyond, needed = entry.scores.permutation, entry.scores.beyond_controls, entry.scores.groups_needed
+        statistic = f"{test.statistic:.1%} {METRICS[test.metric].name}" if test else "-"
+        r = estimate_text("pearson", beyond.estimate if beyond else None)
+        rows.append(
+            [entry.name, f"{test.p_value:.3f}" if test else "-", statistic, r, f"{needed:,}" if needed else "-"]
+        )
+    if rows:
+        yield "### Tests"
+        groups = f"{capitalized(group_noun(board.info.group_unit))}s for ±5 points"
+        yield _table(["Model", "Permutation p", "Its statistic", "r beyond the controls", groups], rows)
+
+
+def _leads(board: Board) -> Iterator[str]:
+    if leads := [(entry, board.leads(entry)) for entry in board.entries if entry.scored and board.baselines]:
+        yield f"### Leads over the baselines and controls, in {METRICS[board.metric].name}"
+        yield _table(
+            ["Model", *(line.name for line, _ in leads[0][1])],
+            (
+                [entry.name, *(estimate_text(board.metric, lead, signed=True) for _, lead in row)]
+                for entry, row in leads
+            ),
         )
 
 
-def _breakdowns(board: Board, by: str | None) -> Iterator[str]:
-    for entry in board.entries:
-        if by_value := breakdown(board, entry, by):
-            largest = (
-                f", the {len(by_value.parts)} largest of {by_value.values:,}"
-                if by_value.values > len(by_value.parts)
-                else ""
-            )
-            yield f"### {_text(f'{entry.name}, by {by_value.column}{largest}')}"
-            yield _table(
-                [
-                    by_value.column,
-                    "Rows",
-                    f"{group_noun(board.info.group_unit)}s".title(),
-                    *map(_heading, by_value.metrics),
-                ],
-                (
-                    [
-                        value,
-                        str(part.rows),
-                        str(part.groups),
-                        *(estimate_text(m, part.estimate(m)) for m in by_value.metrics),
-                    ]
-                    for value, part in by_value.parts.items()
-                ),
-            )
+def _pooled(board: Board, pool: Sequence[str]) -> Iterator[str]:
+    if found := pooled(board, pool):
+        yield f"### Pooled by {_text(', '.join(found.columns))}"
+        yield _table(
+            ["Model", "Sets", *map(_heading, POOLED_METRICS)],
+            (
+                [row.line.name, f"{row.sets:,}", *(_share(row.estimates.get(m)) for m in POOLED_METRICS)]
+                for row in found.lines
+            ),
+        )
+        yield _text(found.caption)
+
+
+def _by_class(entry: Entry) -> Iterator[str]:
+    task, rows = entry.scores, []
+    has_unanswered = any(task.unanswered.values())
+    for label, scores in (task.per_class or {}).items():
+        counts = [*task.confusion[label].values(), *[task.unanswered[label]] * has_unanswered]
+        rows.append(
+            [label, *(_share(scores.estimate(name)) for name in _BY_CLASS), *(f"{round(n, 1):g}" for n in counts)]
+        )
+    if rows:
+        answers = [*(f"Answered {label}" for label in entry.info.labels), *["No answer"] * has_unanswered]
+        yield _table(["True label", "Sensitivity (recall)", "Specificity", "Precision", *answers], rows)
+
+
+def _by_site(entry: Entry) -> Iterator[str]:
+    per_site, labels, rows = entry.scores.per_site or {}, list(entry.scores.confusion), []
+    for site, counts in entry.rows_by_site.items() if per_site else ():
+        score = f"{per_site[site].score:.1%}" + " (one class, so its recall)" * (per_site[site].classes == 1)
+        rows.append([site, *(f"{counts[label]:,}" for label in labels), score])
+    if rows:
+        header = [capitalized(str(entry.info.site_unit)), *(f"Rows of {label}" for label in labels)]
+        yield _table([*header, "Balanced accuracy when held out"], rows)
+
+
+def _breakdowns(board: Board, entry: Entry, by: Sequence[str]) -> Iterator[str]:
+    for _, column, parts, values, metrics in breakdowns(board, entry, by):
+        largest = f", the {len(parts)} largest of {values:,}" * (values > len(parts))
+        yield f"### {_text(f'{entry.name}, by {column}{largest}')}"
+        yield _table(
+            [column, "Rows", f"{group_noun(board.info.group_unit)}s".title(), *map(_heading, metrics)],
+            (
+                [value, str(part.rows), str(part.groups), *(estimate_text(m, part.estimate(m)) for m in metrics)]
+                for value, part in parts.items()
+            ),
+        )
+
+
+def _share(estimate: Estimate | None) -> str:
+    return estimate_text("accuracy", estimate)
 
 
 def _heading(metric: str) -> str:

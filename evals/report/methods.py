@@ -11,6 +11,8 @@ from evals.scores.metrics import METRICS
 from evals.scores.sentences import counted, listed
 from evals.tasks.release_task import VALIDATION, ReleaseTask
 from evals.tasks.task import ALL
+from evals.validation.folds import SITE
+from evals.validation.permutation import SIGNIFICANCE
 
 _FEATURES = {
     "sound": "the mean and standard deviation over time of 20 MFCCs of the sound",
@@ -31,7 +33,7 @@ def methods(board: Board) -> str:
     software = dict.fromkeys(_software(entry) for entry in board.entries)
     if len(software) > 1:
         software = dict.fromkeys(f"For {entry.name}: {_software(entry)}" for entry in board.entries)
-    return " ".join([*_data(board), *_fitting(board), *models, *_scoring(board), *software])
+    return " ".join([*_data(board), *_fitting(board), *models, *_scoring(board), *_tests(board), *software])
 
 
 def citation(board: Board) -> str:
@@ -96,11 +98,12 @@ def _model(entry: Entry) -> str:
         what = _features([entry]) if entry.model == "baseline/features" else "the commonest label of its training rows"
     else:
         what = {
-            "probe": "a linear probe on a frozen encoder",
+            "probe": f"a linear probe on the frozen encoder {entry.model.removeprefix('probe/').partition('@')[0]}",
             "python": f"a Python object that was {'' if model.is_fitted else 'not '}fitted here",
         }.get(entry.kind, f"a {entry.kind} model")
         facts += [f"revision {revision}"] if revision else []
-        facts += [f"modality {modality}"] if (modality := entry.env_args.get("modality")) else []
+        facts += [entry.arguments_in_words(["modality"])] if entry.env_args.get("modality") else []
+        facts = [entry.model, *facts] if entry.kind == "chat" and entry.run.plan.settings.name else facts
     if entry.kind == "chat":
         facts += [f"temperature {settings.temperature:g}"] if settings.temperature is not None else []
         facts += [f"at most {settings.max_tokens:,} tokens"] if settings.max_tokens else []
@@ -139,10 +142,42 @@ def _scoring(board: Board) -> Iterator[str]:
             f"Intervals are 95% intervals over {noun}s, from a jackknife that leaves out one {noun} at a time, on the "
             f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
         )
+        if (board.info.split == ALL and board.has_fitted_lines) or any(
+            e.scores.is_cross_validated for e in board.entries
+        ):
+            yield "For cross-validated models, and differences from them, the standard error was multiplied by √2."
+    if any(SITE in entry.ladder for entry in board.entries):
+        site = str(task.site_unit)
+        yield f"Fitted models were also scored with each {site} held out, and that interval is over those."
     if task.scored and not board.has_intervals([board.metric]):
         yield f"The {noun}s are too few for an interval of {METRICS[board.metric].name}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):
         yield f"Controls answered the same rows as the models: {'; '.join(f'one was {method}' for method in controls)}."
+
+
+def _tests(board: Board) -> Iterator[str]:
+    noun = sentences.group_noun(board.info.group_unit)
+    if tests := [test for entry in board.entries if (test := entry.scores.permutation)]:
+        statistics = dict.fromkeys(METRICS[test.metric].name for test in tests)
+        yield (
+            f"A model counted as above chance at p ≤ {SIGNIFICANCE} in a one-sided permutation test, after Mundry and "
+            f"Sommer (2007), with {tests[0].permutations} permutations. Labels moved in blocks of one {noun}'s rows of "
+            f"one label: within a {noun} that had several labels, and otherwise among {noun}s of one site and fold. "
+            f"The statistic was the {listed(list(statistics), 'or the')}."
+        )
+        if any(test.refitted for test in tests):
+            yield (
+                "For cross-validated models, a shrunken linear discriminant on the model's features was fitted again "
+                "to each permutation, so the test concerns those features."
+            )
+    if any(entry.scores.chance and not entry.scores.permutation for entry in board.entries):
+        yield "A model without a permutation test counted as above chance if its whole interval was."
+    if any(entry.scores.beyond_controls for entry in board.entries):
+        yield (
+            "To test whether a model added to the controls, its scores and the labels were each regressed on the "
+            "controls' inputs and held-out probabilities and on the fold, with classes weighted equally. We give the "
+            f"correlation r of the residuals, with a jackknife interval over {noun}s."
+        )
 
 
 def _software(entry: Entry) -> str:

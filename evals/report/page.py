@@ -9,14 +9,17 @@ from pathlib import Path
 from data_contracts.support.files import atomic_file
 from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
 from evals.report.axis import axis_for
-from evals.report.boards import Board, guess, make_boards
-from evals.report.breakdown import breakdown
+from evals.report.boards import Board, guess, make_boards, models_by_board
+from evals.report.breakdown import breakdowns
+from evals.report.conclusions import conclusions
 from evals.report.entries import Entry
 from evals.report.examples import OUTCOMES, browser_data, outcome
-from evals.report.findings import findings
+from evals.report.pooling import pooled
+from evals.report.roc import roc_curves
 from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
+from evals.scores.findings import findings
 from evals.scores.metrics import METRICS
 from evals.scores.summary import breakdown_metrics
 
@@ -25,7 +28,7 @@ def write_run_page(run: Run) -> None:
     write_page(run.folder / REPORT_FILE, make_boards([run]))
 
 
-def write_page(path: Path, boards: Sequence[Board], by: str | None = None) -> None:
+def write_page(path: Path, boards: Sequence[Board], by: Sequence[str] = (), pool: Sequence[str] = ()) -> None:
     runs = {entry.run.folder: (entry.name, entry.run) for board in boards for entry in board.entries}.values()
     script = asset("evals.report", "browser.js")
     chunks = _TEMPLATES.get_template("page.html").generate(
@@ -33,6 +36,7 @@ def write_page(path: Path, boards: Sequence[Board], by: str | None = None) -> No
         runs=sorted(runs, key=lambda named: not named[1].summary.complete),
         boards=boards,
         by=by,
+        pool=pool,
         style=base_style() + asset("evals.report", "page.css"),
         script=script,
         policy=content_policy(script),
@@ -80,7 +84,11 @@ _TEMPLATES.filters["pieces"] = _pieces
 _TEMPLATES.globals |= {
     "METRICS": METRICS,
     "axis_for": axis_for,
-    "breakdown": breakdown,
+    "breakdowns": breakdowns,
+    "conclusions": conclusions,
+    "models_by_board": models_by_board,
+    "pooled": pooled,
+    "roc_curves": roc_curves,
     "breakdown_metrics": breakdown_metrics,
     "findings": findings,
     "flat_settings": flat_settings,

@@ -16,6 +16,7 @@ class RunOptions:
     rollouts: int | None = None
 
     model: str | None = None
+    name: str | None = None
     model_object: object = None
     predictions: Path | None = None
     embeddings: Path | None = None

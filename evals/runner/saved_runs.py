@@ -12,6 +12,8 @@ from data_contracts.support.stored import from_json, to_json
 from evals.environments import load_tasks
 from evals.runs.folder import PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan
+from evals.runs.rollouts import with_origin
+from evals.runs.shareable import shareable
 from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines
 from evals.scores.sentences import setting_phrase
 from evals.scores.summarize import summarize
@@ -27,6 +29,7 @@ _MOST_SETTINGS_IN_A_NAME = 3
 class Run:
     folder: Path
     plan: RunPlan
+    """This holds no full path, as reports show it."""
     results: Sequence[Result]
     summary: Summary
     tasks: Sequence[Task] = ()
@@ -73,10 +76,13 @@ def load_runs(paths: Sequence[Path]) -> list[Run]:
         key = repr((plan.settings.environment, plan.settings.env_args, plan.tasks))
         if key not in loaded:
             loaded[key] = _tasks_at_hand(folder, plan)
+        if plan.format_version < 3:
+            rows = {(task.info.name, example.id): example for task in loaded[key] for example in task.examples()}
+            results = [with_origin(r, row) if (row := rows.get(r.key[:2])) else r for r in results]
         # A killed run has no baselines yet, and a killed resume has them for only some of its rows.
         if (tasks := loaded[key]) and not baselines.cover(results):
             baselines = fit_baselines(plan, results, tasks)
-        runs.append(Run(folder, plan, results, summarize(plan, results, baselines), tasks, baselines))
+        runs.append(_scored_run(folder, plan, results, tasks, baselines))
     return runs
 
 
@@ -85,9 +91,16 @@ def finish_run(folder: Path, tasks: Sequence[Task]) -> Run:
     plan, results = read_plan(folder), read_results(folder)
     baselines = fit_baselines(plan, results, tasks)
     write_atomically(folder / BASELINES_FILE, to_json(baselines))
-    summary = summarize(plan, results, baselines)
-    write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=1) + "\n")
-    return Run(folder, plan, results, summary, tasks, baselines)
+    run = _scored_run(folder, plan, results, tasks, baselines)
+    write_atomically(folder / SUMMARY_FILE, run.summary.model_dump_json(indent=1) + "\n")
+    return run
+
+
+def _scored_run(
+    folder: Path, plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task], baselines: BaselineAnswers
+) -> Run:
+    shown = shareable(plan)
+    return Run(folder, shown, results, summarize(shown, results, baselines), tasks, baselines)
 
 
 def reload_tasks(plan: RunPlan) -> list[Task]:
@@ -120,19 +133,20 @@ def flat_settings(plan: RunPlan) -> dict[str, Any]:
 
 
 def run_names(plans: Mapping[Path, RunPlan]) -> list[str]:
-    """Name each run by its model. Runs of one model also get the settings that differ, or else their folders."""
+    """Name each run by its title. Runs of one title also get the settings that differ, or else their folders."""
     names = {}
     for folder, plan in plans.items():
         alike = {
             other: theirs
             for other, theirs in plans.items()
-            if theirs.settings.model == plan.settings.model and theirs.rows.keys() & plan.rows.keys()
+            if theirs.settings.title == plan.settings.title and theirs.rows.keys() & plan.rows.keys()
         }
         details = _telling_settings(alike, plan.rows.keys())
-        names[folder] = (plan.settings.model, *details[folder])
+        names[folder] = (plan.settings.title, *details[folder])
         if list(details.values()).count(details[folder]) > 1:
-            place = folder.name if [other.name for other in alike].count(folder.name) == 1 else str(folder)
-            names[folder] += (f"folder {place}" if place == plan.settings.model else place,)
+            is_telling = [other.name for other in alike].count(folder.name) == 1
+            place = folder.name if is_telling else f"{folder.name}, run {list(alike).index(folder) + 1}"
+            names[folder] += (f"folder {place}" if place == plan.settings.title else place,)
     return [f"{model} ({', '.join(details)})" if details else model for model, *details in names.values()]
 
 
@@ -140,7 +154,7 @@ def _telling_settings(plans: Mapping[Path, RunPlan], tasks: Collection[str]) -> 
     """Return, for each run, the first few settings that help to tell the runs apart."""
     settings = {}
     for folder, plan in plans.items():
-        flat = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items()}
+        flat = {name.removeprefix("env_args."): value for name, value in flat_settings(plan).items() if name != "name"}
         release = next(info.dataset.identity[:8] for info in plan.tasks if info.name in tasks)
         settings[folder] = {"release": release, "modality": None, "test_split": None} | flat
     details: dict[Path, tuple[str, ...]] = dict.fromkeys(plans, ())

@@ -19,6 +19,7 @@ from evals.runs import folder as run_folder
 from evals.runs.folder import REPORT_FILE, SUMMARY_FILE
 from evals.runs.results import Result, RunPlan
 from evals.runs.rollouts import Selection
+from evals.runs.shareable import shareable
 from evals.scores.sentences import counted
 from evals.scores.warnings import interval_notice
 
@@ -99,7 +100,7 @@ def _require_resumable(folder: Path) -> None:
 
 def _fresh_folder(plan: RunPlan) -> Path:
     subject = plan.tasks[0].name if len(plan.tasks) == 1 else plan.settings.environment
-    model = re.sub(r"[^A-Za-z0-9.]+", "-", plan.settings.model)[-48:]
+    model = re.sub(r"[^A-Za-z0-9.]+", "-", shareable(plan).settings.title)[-48:]
     return state.home() / "runs" / f"{datetime.now():%Y%m%d-%H%M%S}-{subject}-{model}-{secrets.token_hex(2)}"
 
 

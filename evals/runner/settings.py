@@ -35,7 +35,7 @@ _AS_WE_SEND = {"n": 1, "stream": False}
 def new_settings(options: RunOptions) -> RunSettings:
     environment, env_args = _environment(str(options.environment), options.env_args or {}, options.sample)
     file = options.predictions or options.embeddings
-    model = options.model or (file.stem if file else DEFAULT_MODEL)
+    model = _with_full_path(options.model) or (file.stem if file else DEFAULT_MODEL)
     is_chat = not file and options.model_object is None and is_chat_name(model)
     if is_chat and options.model:
         _refuse_path_as_chat_model(options)
@@ -48,6 +48,7 @@ def new_settings(options: RunOptions) -> RunSettings:
         environment=environment,
         env_args=completed,
         model=name_at(base_url, model) if base_url and not options.model else model,
+        name=_checked_name(options.name),
         base_url=base_url,
         num_examples=None if options.num_examples == -1 else options.num_examples,
         rollouts=options.rollouts or 1,
@@ -96,7 +97,7 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
         environment, env_args = _environment(options.environment, env_args, earlier.sample)
     _refuse_changes({"the environment": earlier.environment}, {"the environment": environment})
     given = {
-        "model": options.model,
+        "model": options.model if options.model == earlier.model else _with_full_path(options.model),
         **_sampling_settings(options),
         "constrain": options.constrain or None,
         "sample": options.sample or None,
@@ -116,6 +117,7 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
     return earlier.model_copy(
         update={
             "env_args": env_args,
+            "name": _checked_name(options.name) or earlier.name,
             "base_url": earlier.base_url and checked_url(options.base_url or earlier.base_url),
             "num_examples": {None: earlier.num_examples, -1: None}.get(options.num_examples, options.num_examples),
             "predictions": _absolute(options.predictions) or earlier.predictions,
@@ -127,6 +129,19 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
 def warn_of_idle_judge(env_args: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     if env_args.get("judge_mode", "external") != "external" and given.keys() & {"judge_model", "judge_base_url"}:
         say('warning: the judge that you named is not asked unless you add "judge_mode": "external".')
+
+
+def _with_full_path(model: str | None) -> str | None:
+    """Give a local encoder its full path, so that the run can be resumed from any folder."""
+    folder = os.path.expanduser((model or "").removeprefix("probe/"))  # noqa: PTH111 (it leaves ~owner/model alone)
+    is_local = model and model.startswith("probe/") and os.path.isdir(folder)  # noqa: PTH112 (a name may be too long)
+    return f"probe/{os.path.abspath(folder)}" if is_local else model  # noqa: PTH100 (a link keeps its own name)
+
+
+def _checked_name(name: str | None) -> str | None:
+    if name is not None and not name.strip():
+        raise UsageError("--name is empty. Give the run a name, or leave the flag out.")
+    return name and " ".join(name.split())
 
 
 def _absolute(path: Path | None) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
+from platformdirs import user_state_path
 from pydantic import BaseModel, ValidationError
 
 from data_contracts.errors import OpenFarmError, describe_invalid
@@ -14,6 +15,7 @@ from data_contracts.support import settings
 from data_contracts.support.files import atomic_file, sha256, write_atomically, write_or_warn
 from data_contracts.support.stored import from_json
 from evals.runs.results import Result, RunPlan
+from evals.runs.shareable import shareable
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
@@ -32,11 +34,25 @@ def read_plan(folder: Path) -> RunPlan:
             if any(any(folder.glob(f"{below}/{name}")) for name in (PLAN_FILE, RESULTS_FILE)):
                 raise OpenFarmError(f"{folder} is not a run, but holds runs. Name those, as in {folder / below}.")
         raise OpenFarmError(f"{folder} is not a run: it has no {PLAN_FILE}. Name the folder that a run printed.")
-    return from_json(RunPlan, path.read_bytes(), path, "Restore it, or start a new run.")
+    shared = path.read_bytes()
+    whole = next((kept.read_bytes() for kept in _plans_with_paths(shared) if kept.is_file()), shared)
+    return from_json(RunPlan, whole, path, "Restore it, or start a new run.")
 
 
 def write_plan(folder: Path, plan: RunPlan) -> None:
-    write_atomically(folder / PLAN_FILE, plan.model_dump_json(indent=1) + "\n")
+    """Write the plan without this machine's paths. Those are kept outside the run, where `read_plan` finds them."""
+    shared, whole = (version.model_dump_json(indent=1).encode() + b"\n" for version in (shareable(plan), plan))
+    for kept in _plans_with_paths(shared) if shared != whole else ():
+        write_or_warn(kept, whole, "the run may not find its files again")
+    write_atomically(folder / PLAN_FILE, shared)
+
+
+def _plans_with_paths(shared: bytes) -> list[Path]:
+    """Name two places, since the home folder moves with the working directory, and a container keeps only that."""
+    return [
+        place / "plans" / f"{sha256(shared)[:32]}.json"
+        for place in (settings.home(), user_state_path("openfarm-bench"))
+    ]
 
 
 def mark_releases_used(folder: Path, plan: RunPlan) -> None:

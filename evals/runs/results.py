@@ -1,5 +1,6 @@
 """Defines a run's settings, and the result that it records for each row and rollout."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import Field
@@ -61,6 +62,7 @@ class RunSettings(Frozen):
     environment: str
     env_args: dict[str, Any]
     model: str
+    name: str | None = None
     base_url: str | None = None
     num_examples: int | None = None
     rollouts: int = 1
@@ -72,6 +74,14 @@ class RunSettings(Frozen):
     constrain: bool = False
     sampling_args: dict[str, Any] | None = None
     """These come from `-S`, without `max_tokens` and `temperature`."""
+
+    @property
+    def title(self) -> str:
+        """Return what tables and figures call the run. By default that is its model, and a local encoder's folder."""
+        if self.name or not self.model.startswith("probe/"):
+            return self.name or self.model
+        encoder = self.model.removeprefix("probe/")
+        return re.sub(r"@[0-9a-f]{40}$", "", self.model) if "/" in encoder else encoder
 
     @property
     def sampling(self) -> dict[str, Any]:

@@ -24,7 +24,8 @@ class Finding(NamedTuple):
     verdict: str
     text: str
     tone: Tone = "plain"
-    """A finding is `good` exactly if it claims what its question asks."""
+    claim: str | None = None
+    """This clause says what a yes means. It is shown exactly if the tone is `good`."""
 
 
 def findings(task: TaskSummary) -> list[Finding]:
@@ -32,8 +33,12 @@ def findings(task: TaskSummary) -> list[Finding]:
         return []
     found = [_how_good(task, score)]
     if task.chance:
-        found += [_chance(task), *([_controls(task)] if control_scores(task) else [])]
-        found += [_other_sites(task)] if task.site_unit else []
+        found.append(_chance(task)._replace(claim="it does better than guessing"))
+        if controls := control_scores(task):
+            given = _given(ALL_CONTROLS if len(controls) > 1 else next(iter(controls)), task)
+            found.append(_controls(task)._replace(claim=f"it uses more than {given}"))
+        if task.site_unit:
+            found.append(_other_sites(task)._replace(claim=f"it would work for another {task.site_unit}"))
     return found
 
 
@@ -49,7 +54,9 @@ def holds_at_other_sites(task: TaskSummary) -> bool:
 def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
     groups = count_groups(task.groups, task.group_unit)
-    text = f"The model reaches {verdict} on {groups}"
+    text = f"The model reaches {verdict} on {groups}" + " so far" * (task.scored < task.rows)
+    if task.per_site:
+        text += f" from {plural(str(task.site_unit))} that it was trained at"
     if task.chance and task.headline == "balanced_accuracy":
         text += f", where guessing reaches {task.chance:.0%}"
     if not score.interval:
@@ -117,7 +124,7 @@ def _controls(task: TaskSummary) -> Finding:
     r = f"r = {beyond.r:z.2f}, 95% interval {beyond.interval[0]:z.2f} to {beyond.interval[1]:z.2f}"
     if adds_to_controls(task):
         test = f"The model {'still ' * bool(task.shortcuts)}adds something that the controls miss ({r})"
-        verdict = "Yes, though they score much the same without it" if task.shortcuts else "Yes"
+        verdict = "Yes, though they come close" if task.shortcuts else "Yes"
         return Finding(question, verdict, f"{text}. {test}.", "good")
     test = f"The model is not shown to add to the controls ({r})"
     if beyond.interval[0] > 0:
@@ -140,11 +147,7 @@ def _other_sites(task: TaskSummary) -> Finding:
     site = str(task.site_unit)
     question, score = f"Will it hold at another {site}?", task.ladder_estimates.get(SITE)
     if not (score and task.per_site and task.chance):
-        if task.ladder:
-            why = "holding one out leaves nothing to train on"
-        else:
-            why = "that takes a model which is fitted here, on the split all"
-        text = f"No {site} was held out, because {why}."
+        text = f"No {site} was held out, because {task.untested.get('per_site')}."
         if task.within_site is not None:
             text += f" Within one {site} the model reaches {task.within_site:.0%}."
         return Finding(question, "Not tested", text, "caution")
@@ -162,8 +165,13 @@ def _other_sites(task: TaskSummary) -> Finding:
             f" A score below chance comes from pooling: an unseen {site} gets answers that lean towards the classes "
             "of the others."
         )
-    elif lone := sum(part.classes == 1 for part in task.per_site.values()):
-        text += f" {lone} of them {'has' if lone == 1 else 'have'} only one class, which the {site} then gives away."
+    else:
+        scores, lone = (
+            [part.score for part in task.per_site.values()],
+            sum(p.classes == 1 for p in task.per_site.values()),
+        )
+        text += f" One by one they score from {min(scores):.0%} to {max(scores):.0%}"
+        text += f", and {lone} of them {'has' if lone == 1 else 'have'} only one class." if lone else "."
     return Finding(question, "Yes" if holds else "Not shown", text, "good" if holds else "caution")
 
 

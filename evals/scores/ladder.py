@@ -1,25 +1,45 @@
 """Scores each rung of the ladder, and each site when it is held out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from evals.runs.results import Result
+from evals.runs.results import Result, WhyUntested
 from evals.scores.answers import Answers, codes, positions
 from evals.scores.intervals import Estimate, Jackknife
 from evals.scores.metrics import measure
 from evals.scores.summary import SiteScore
 from evals.tasks.task import TaskInfo
-from evals.validation.folds import RUNGS, SITE
+from evals.validation.folds import ANIMAL, RUNGS, SITE
 
 
 def rung_answers(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[str, Answers]:
     return {
         rung: replace(model, prediction=positions(info, [result.ladder[rung] for result in scored]), scores=None)
         for rung in RUNGS
-        if all(rung in result.ladder for result in scored)
+        if all(rung in result.ladder for result in scored) and not _holds_out_classes(rung, scored)
     }
+
+
+def _holds_out_classes(rung: str, scored: Sequence[Result]) -> bool:
+    """Return whether most rows' classes leave training with their animal or site, as when the label is the animal."""
+    if rung not in (ANIMAL, SITE) or (rung == ANIMAL and not any(result.animal for result in scored)):
+        return False
+    units = [result.site if rung == SITE else result.animal or result.group_id for result in scored]
+    units_of_class = Counter(label for label, _ in set(zip((result.target for result in scored), units, strict=True)))
+    return sum(units_of_class[result.target] == 1 for result in scored) > len(scored) / 2
+
+
+def why_no_site_rung(info: TaskInfo, scored: Sequence[Result]) -> WhyUntested:
+    if len({result.site for result in scored}) < 2:
+        return "the rows come from only one"
+    if _holds_out_classes(SITE, scored):
+        return "most classes occur at only one, and so could not be learnt without it"
+    if all(result.ladder for result in scored):
+        return "holding one out leaves nothing to train on"
+    return "that takes a model which is fitted here, with --split all"
 
 
 def rung_estimate(rung: str, answers: Answers) -> Estimate:

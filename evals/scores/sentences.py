@@ -26,6 +26,14 @@ def definition(metric: str, task: TaskSummary) -> str:
     return f"{text}; lower is better" if METRICS[metric].lower_is_better else text
 
 
+def metric_name(metric: str, task: TaskSummary) -> str:
+    return f"within one {task.site_unit}" if metric == "within_site" and task.site_unit else METRICS[metric].name
+
+
+def baseline_name(name: str, task: TaskSummary) -> str:
+    return f"{task.site_unit} alone" if name == "site" and task.site_unit else BASELINE_NAMES[name]
+
+
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -126,7 +134,7 @@ def shortcut_sentence(task: TaskSummary) -> str | None:
 def rung_name(rung: str, task: TaskSummary) -> str:
     """Name what a rung of the ladder holds out, as in "each owner"."""
     units = {"animal": task.animal_unit, "group": task.group_unit, "site": task.site_unit}
-    return "random rows" if rung == "rows" else f"each {units[rung] or rung}"
+    return "random rows" if rung == "rows" else f"each {unit_words(units[rung] or rung)}"
 
 
 def listed(names: Sequence[str], conjunction: str) -> str:
@@ -155,9 +163,15 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def unit_words(unit: str) -> str:
+    """Turn the names of columns into words, such as `pig_id_unique or pig_group_unique` into "pig or pig group"."""
+    return re.sub(r"(?i)(?<=\w) (id|unique)\b", "", unit.replace("_", " "))
+
+
 def group_noun(unit: str) -> str:
     """Return the unit, such as `owner`, if it is one word whose plural takes an s. Otherwise return `group`."""
-    return unit if re.fullmatch(r"[a-z]+(?<![sxyzh])(?<!sheep)", unit) else "group"
+    words = unit_words(unit)
+    return words if re.fullmatch(r"[a-z]+(?<![sxyzh])(?<!sheep)", words) else "group"
 
 
 def count_groups(count: int, unit: str) -> str:

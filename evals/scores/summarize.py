@@ -16,7 +16,7 @@ from evals.scores.baseline_answers import BaselineAnswers
 from evals.scores.chance import permutation_test
 from evals.scores.findings import findings
 from evals.scores.intervals import Estimate, Jackknife, groups_needed
-from evals.scores.ladder import rung_answers, rung_estimate, site_scores
+from evals.scores.ladder import rung_answers, rung_estimate, site_scores, why_no_site_rung
 from evals.scores.metrics import Replicates, measure
 from evals.scores.per_class import class_scores
 from evals.scores.sentences import BASELINE_NAMES, shortcut_sentence
@@ -76,7 +76,7 @@ class Scorer:
     @classmethod
     def of_run(cls, info: TaskInfo, plan: RunPlan, scored: Sequence[Result], kept: BaselineAnswers) -> Self:
         model = answers_of(info, scored, is_cross_validated=plan.is_cross_validated(info))
-        names = [name for name, title in BASELINE_NAMES.items() if title != plan.settings.model]
+        names = [name for name, title in BASELINE_NAMES.items() if name != "features" or title != plan.settings.model]
         fitted = {name: answers for name in names if (answers := kept.as_answers(name, info, scored, model))}
         return cls(info, model, fitted, kept)
 
@@ -198,6 +198,8 @@ def _tests(scorer: Scorer, plan: RunPlan, scored: Sequence[Result]) -> dict[str,
     if scorer.fitted.keys() & CONTROLS.keys():
         outcomes["beyond_controls"] = scorer.kept.beyond_controls.get(scorer.info.name, _NEEDS_DATA)
     untested = {name: reason for name, reason in outcomes.items() if isinstance(reason, str)}
+    if scorer.info.site_unit and SITE not in rung_answers(scorer.info, scorer.model, scored):
+        untested["per_site"] = why_no_site_rung(scorer.info, scored)
     return {name: outcome for name, outcome in outcomes.items() if name not in untested} | {"untested": untested}
 
 

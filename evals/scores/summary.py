@@ -62,6 +62,10 @@ class BeyondControls(Frozen):
     r: float = Field(description="The correlation of the scores with the labels, once the controls are regressed out")
     interval: Interval | None
 
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(value=self.r, interval=self.interval)
+
 
 class TaskSummary(Scores):
     dataset: DatasetRef
@@ -85,7 +89,7 @@ class TaskSummary(Scores):
     is_cross_validated: bool = False
     permutation: Permutation | None = None
     beyond_controls: BeyondControls | None = None
-    untested: dict[str, WhyUntested] = Field(default={}, description="Why either of those two tests is null")
+    untested: dict[str, WhyUntested] = Field(default={}, description="Why any of those three is null")
     groups_needed: int | None = Field(default=None, description="For an interval of ±5 points in the headline")
     findings: tuple[str, ...] = ()
     shares: dict[str, float] = Field(default={}, description="Of invalid, truncated and abstained replies")

@@ -18,7 +18,7 @@ def format_summary(summary: Summary, tasks: Sequence[Task] = ()) -> str:
     blocks = [sentences.SYNTHETIC] if summary.synthetic else []
     for name, task in summary.tasks.items():
         blocks += _task_blocks(
-            name, task, summary.settings.model, given.get(name), shows_reward=bool(summary.settings.base_url)
+            name, task, summary.settings.title, given.get(name), shows_reward=bool(summary.settings.base_url)
         )
     if macro := summary.macro:
         of_baselines = [
@@ -47,9 +47,9 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None, sh
         ]
         yield format_table(["held out", "balanced accuracy"], lines)
     if len(task.per_facet) > 1:
-        yield _parts_table(task.facet_name or "", task.per_facet, task.headline)
+        yield _parts_table(task.facet_name or "", task.per_facet, task)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
-        yield _parts_table(task.group_unit, task.per_group, task.headline)
+        yield _parts_table(task.group_unit, task.per_group, task)
     if task.findings:
         yield "\n".join(task.findings)
     notes = [
@@ -67,15 +67,16 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None, sh
 
 def _scores_table(task: TaskSummary, model: str, shows_reward: bool) -> str:
     """Format the headline metric of the model, the baselines and the controls. The other metrics are in the report."""
-    lines: dict[str, Scores] = {model: task}
+    lines: list[tuple[str, Scores]] = [(model, task)]
     for name, scores in task.baselines.items():
-        lines[BASELINE_NAMES[name] + (f" ({scores.answer})" if name == "constant" else "")] = scores
+        lines.append((sentences.baseline_name(name, task) + f" ({scores.answer})" * (name == "constant"), scores))
     metrics = [task.headline, "reward"] if shows_reward else [task.headline]
-    rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines.items()]
+    rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines]
     return format_table(["", *(METRICS[metric].name for metric in metrics)], rows)
 
 
-def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
+def _parts_table(unit: str, parts: Mapping[str, Part], task: TaskSummary) -> str:
+    headline = task.headline
     shown = dict(list(parts.items())[:_MAX_LINES_OF_PARTS])
     extras = breakdown_metrics(headline, shown)[1:]
     baselines = list(next(iter(shown.values())).baselines)
@@ -84,6 +85,6 @@ def _parts_table(unit: str, parts: Mapping[str, Part], headline: str) -> str:
         of_baselines = [sentences.with_unit(headline, part.baselines[baseline][headline]) for baseline in baselines]
         cells = [estimate_text(metric, part.estimate(metric)) for metric in (headline, *extras)]
         rows.append([name, part.rows, cells[0], *of_baselines, *cells[1:]])
-    header = [unit, "rows", METRICS[headline].name, *map(BASELINE_NAMES.__getitem__, baselines)]
+    header = [unit, "rows", METRICS[headline].name, *(sentences.baseline_name(name, task) for name in baselines)]
     more = "\nThe rest are in the report." if len(parts) > len(shown) else ""
     return format_table([*header, *(METRICS[metric].name for metric in extras)], rows) + more

@@ -35,6 +35,7 @@ _MEANINGS = {
     "conditions": "knows only a clip's length, level and sample rate, or a picture's size.",
     "background": "hears only the quietest parts of a clip.",
     "site": "knows only where a row was recorded.",
+    "all_controls": "knows all that the other controls know.",
 }
 
 
@@ -102,6 +103,7 @@ def of_scores(release: Release, scored: Scored) -> Metadata:
         entries: Metadata = {
             "task": _sentences(name) if len(scored.tasks) > 1 else None,
             "score": _sentences(f"{_score(task)} balanced accuracy{chance}"),
+            "findings": _sentences(*task["findings"]),
             "shortcut": task["shortcut_sentence"] and _sentences(task["shortcut_sentence"]),
             **_warnings(task["warnings"]),
             "table": _scores_table(

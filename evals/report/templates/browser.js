@@ -4,26 +4,32 @@
 const PAGE_SIZE = 10;
 // A list longer than this is of no use to choose from, and slow to build.
 const MAX_CHOICES = 300;
-const FILTERS = ["run", "task", "outcome", "status", "target", "prediction", "group", "by", "facet"];
 const MEDIA = ["sound", "spectrogram", "picture"];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("filters");
+const FILTERS = [...form.querySelectorAll("select")].map((select) => select.name);
 const replies = data.replies.map(([prompt, entry, rollout, reward, ...rest]) => {
   const words = rest.slice(0, -4).map((index) => data.words[index]);
-  const [id, group, facet, outcome, status, target, prediction, animal, source, by] = words;
+  const [id, group, facet, outcome, status, target, prediction, site, animal, source, ...by] = words;
   const [reasoning, completion, verdict, error] = rest.slice(-4);
   const about = data.runs[entry];
   return {
     about, run: about.run, task: about.task, parts: data.prompts[prompt],
     id, group, facet, outcome, status: status.replace("_", " "), target, prediction: prediction ?? "(none)",
-    animal, source, by, rollout, reward, reasoning, completion, verdict, error,
+    site, animal, source, rollout, reward, reasoning, completion, verdict, error,
+    scored: outcome === "not scored" ? "no" : "yes",
+    ...Object.fromEntries(by.map((value, position) => [`by${position}`, value])),
   };
 });
+const isEachAnimalAGroup = replies.every((reply) => reply.animal === reply.group);
 const hasRollouts = replies.some((reply) => reply.rollout > 0);
 let matches = replies;
 let first = 0;
-let lowerCaseTexts;
+const namesOf = (reply) => [reply.animal, reply.group, reply.site, reply.target].map((name) => name?.toLowerCase());
+const names = new Set(replies.flatMap(namesOf));
+const captions = [...new Set(data.runs.flatMap((run) => [run.animal, run.group, run.site, "source"]))]
+  .map((caption) => caption.toLowerCase()).sort((one, other) => other.length - one.length);
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -59,8 +65,9 @@ function card(reply) {
   const question = !media.length && words.at(-1)?.[2] === "user" && prompt.splice(-2)[1];
   const { about } = reply;
   const facts = [
-    reply.animal && labelled(about.animalUnit ?? "animal", reply.animal),
-    ![reply.id, reply.animal].includes(reply.group) && labelled(about.groupUnit, reply.group),
+    reply.animal && labelled(about.animal, reply.animal),
+    ![reply.id, reply.animal].includes(reply.group) && labelled(about.group, reply.group),
+    reply.site && labelled(about.site, reply.site),
     reply.source && labelled("source", reply.source),
   ];
   const isChosenFrom = (name) => !form.elements[name].parentElement.hidden;
@@ -99,29 +106,47 @@ function showPage(start) {
   const [from, to, total] = [first + 1, first + shown.length, matches.length].map((n) => n.toLocaleString("en"));
   document.getElementById("replies").replaceChildren(...shown.map(card));
   document.getElementById("count").textContent = shown.length ? `${from} to ${to} of ${total}` : "No reply matches.";
-  document.getElementById("previous").disabled = first === 0;
-  document.getElementById("next").disabled = first + PAGE_SIZE >= matches.length;
+  for (const button of document.querySelectorAll(".previous")) button.disabled = first === 0;
+  for (const button of document.querySelectorAll(".next")) button.disabled = first + PAGE_SIZE >= matches.length;
+  // The state outlives a reload and Back.
+  history.replaceState({ filters: Object.fromEntries(new FormData(form)), first }, "");
 }
 
-function searchFor(query) {
+function searchFor(text) {
+  const query = text.trim().toLowerCase().replace(/\s+/g, " ");
   if (!query) return () => true;
-  lowerCaseTexts ??= data.texts.map((text) => text.toLowerCase());
-  const found = lowerCaseTexts.map((text) => text.includes(query));
+  // A card prints "cat CAN01", so such a caption may stand before a name.
+  const words = names.has(query)
+    ? query
+    : captions.reduce((rest, caption) => rest.replace(` ${caption} `, " "), ` ${query}`).trim();
+  const tests = (names.has(words) ? [words] : words.split(" ")).map(searchForWord);
+  return (reply) => tests.every((test) => test(reply));
+}
+
+// The whole name of an animal, group, site or label finds just those rows, and not the files that happen to hold it.
+function searchForWord(word) {
+  if (names.has(word)) return (reply) => namesOf(reply).includes(word);
+  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])${word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")}`, "iu");
+  const found = data.texts.map((text) => pattern.test(text));
   return (reply) =>
     found[reply.reasoning] || found[reply.completion] || found[reply.verdict] || found[reply.error] ||
     reply.parts?.some(([kind, index]) => ["prompt", "input"].includes(kind) && found[index]) ||
-    [reply.id, reply.group, reply.target, reply.animal, reply.source].some((word) => word?.toLowerCase().includes(query));
+    [reply.id, reply.source, ...namesOf(reply)].some((text) => text && pattern.test(text));
 }
 
-function applyFilters() {
+function applyFilters(start = 0) {
   const chosen = FILTERS.map((name) => [name, form.elements[name].value]).filter(([, value]) => value);
-  const isFound = searchFor(form.elements.search.value.trim().toLowerCase());
+  const isFound = searchFor(form.elements.search.value);
   matches = replies.filter((reply) => chosen.every(([name, value]) => reply[name] === value) && isFound(reply));
-  showPage(0);
+  const withMedia = matches.filter((reply) => reply.parts?.some(([kind]) => MEDIA.includes(kind))).length;
+  document.getElementById("with-media").textContent = data.media.length && withMedia < matches.length
+    ? `· To keep the page small, only ${withMedia.toLocaleString("en")} of these have their sound or picture. They come first.`
+    : "";
+  showPage(start < matches.length ? start : 0);
 }
 
-function choose(filters) {
-  form.elements.search.value = "";
+function choose(filters, start = 0) {
+  form.elements.search.value = filters.search ?? "";
   for (const name of FILTERS) {
     const select = form.elements[name];
     const value = filters[name] ?? "";
@@ -131,24 +156,29 @@ function choose(filters) {
     }
     select.value = value;
   }
-  applyFilters();
+  applyFilters(start);
 }
 
 for (const name of FILTERS) {
   const values = [...new Set(replies.map((reply) => reply[name]))].filter(Boolean);
   const choices = values.length > MAX_CHOICES ? [] : values.sort(new Intl.Collator("en", { numeric: true }).compare);
   form.elements[name].append(new Option("all", ""), ...choices.map((value) => new Option(value, value)));
-  form.elements[name].parentElement.hidden = choices.length < 2;
+  form.elements[name].parentElement.hidden = choices.length < 2 || (name === "animal" && isEachAnimalAGroup);
 }
-form.addEventListener("input", applyFilters);
+form.addEventListener("input", () => applyFilters());
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("reset", () => choose({}));
-document.getElementById("previous").addEventListener("click", () => showPage(first - PAGE_SIZE));
-document.getElementById("next").addEventListener("click", () => showPage(first + PAGE_SIZE));
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-filter]");
   if (link) choose(JSON.parse(link.dataset.filter));
+  const button = event.target.closest(".pager button");
+  if (button) showPage(first + (button.matches(".next") ? PAGE_SIZE : -PAGE_SIZE));
+  if (button?.closest(".below")) form.scrollIntoView();
 });
-// After Back, the browser puts the filters back as they were, but tells no listener of theirs.
-addEventListener("pageshow", (event) => event.persisted || setTimeout(applyFilters));
-showPage(0);
+// Following a link within the page starts a new entry in the history, which has no state yet.
+addEventListener("hashchange", () => showPage(first));
+// One clip plays at a time.
+document.addEventListener("play", (event) => {
+  for (const audio of document.querySelectorAll("audio")) if (audio !== event.target) audio.pause();
+}, true);
+choose(history.state?.filters ?? {}, history.state?.first);

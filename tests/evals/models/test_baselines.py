@@ -24,7 +24,7 @@ def accuracy(labels, examples):
 def predict(model, task, examples):
     # Arguments of its own, so that no other task's answers are taken from the cache.
     baseline = named_baseline(model.removeprefix("baseline/"), {"task": repr(task.inputs(examples[0]))})
-    labels = predict_held_out(baseline, task, examples)["group"]
+    labels = predict_held_out(baseline, task, examples).labels["group"]
     return [labels[example.id] for example in examples]
 
 
@@ -119,7 +119,7 @@ def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_n
         raise MediaError("it cannot be decoded")
 
     first = baselines_of(Tones())
-    assert list(first) == ["features", "conditions", "background"]
+    assert list(first) == ["features", "conditions", "background", "all_controls"]
     assert baselines_of(Tones(given=unreadable), model="model-b") == first
     assert baselines_of(Tones(given=unreadable), env_args={"modality": "vision"}) is None
     assert "could not be fitted: it cannot be decoded" in capsys.readouterr().err
@@ -127,4 +127,4 @@ def test_a_second_model_on_the_same_rows_reuses_the_fit_and_other_arguments_do_n
 
 def test_a_field_of_tiny_numbers_is_learnt_from():
     rows = [FeatureSet({"field watts": 2.5e-10 * (1 + number % 2)}) for number in range(8)]
-    assert logistic_regression(rows, ["calm", "upset"] * 4, rows[:2]) == ["calm", "upset"]
+    assert [label for label, _ in logistic_regression(rows, ["calm", "upset"] * 4, rows[:2])] == ["calm", "upset"]

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import evals
 from data_contracts import OpenFarmError, open_release
-from evals.models.probe import ridge_answers
+from evals.models.probe import ridge_scores
 from evals.run import main
 
 ALL = {"test_split": "all"}
@@ -39,7 +39,9 @@ def test_the_probe_is_scikit_learns_class_weighted_ridge(width):
     random = np.random.default_rng(0)
     labels = random.choice(3, 40, p=[0.6, 0.3, 0.1])
     train, test = random.normal(size=(40, width)) * np.arange(1, width + 1), random.normal(size=(200, width))
-    for alpha, answers in zip((0.1, 0.001), ridge_answers(train, labels, test, (0.1, 0.001)), strict=True):
+    for alpha, answers in zip(
+        (0.1, 0.001), ridge_scores(train, labels, test, (0.1, 0.001), 3).argmax(axis=2), strict=True
+    ):
         reference = RidgeClassifier(alpha * width * 40, class_weight="balanced").fit(train / train.std(axis=0), labels)
         assert answers.tolist() == reference.predict(test / train.std(axis=0)).tolist()
 

@@ -32,6 +32,7 @@ def test_the_page_filters_and_plays_a_clip_offline(workspace, page):
 
     page.click("button[type=reset]")
     assert page.inner_text("#count") == "1 to 10 of 30"
+    page.click("summary:has-text('in detail')")
     page.click(".confusion .miss a")
     assert page.inner_text("#count") == "1 to 10 of 10"
     page.click(".parts a")
@@ -52,6 +53,7 @@ def test_markup_from_anywhere_shows_as_text(workspace, page):
     assert page.inner_text("article .reply pre") == page.inner_text("article .judge pre") == MARKUP
     assert page.inner_text("h1") == page.title() == f"{MARKUP} on {MARKUP}"
     assert (page.locator("script").count(), page.locator("img:not([src^='data:'])").count()) == (2, 0)
+    page.click("summary:has-text('in detail')")
     page.click(".confusion .miss a")
     assert page.inner_text("#count") == "1 to 10 of 10"
 
@@ -64,10 +66,9 @@ def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand)
     assert main(["weak", "strong/results.jsonl", "weak"]) == 0
     page.goto((workspace / "report.html").as_uri())
     names = page.locator(".leaderboard .name").all_inner_texts()
-    assert names[:3] == ["baseline/features", "background", "strong"]
-    assert sorted(names[3:]) == ["best constant", "recording conditions", "weak"]
-    assert "is clearly ahead of the best constant answer" in page.inner_text(".findings")
-    assert "is clearly behind baseline/features" in page.inner_text(".findings")
+    assert names[:4] == ["baseline/features", "background", "all controls", "strong"]
+    assert sorted(names[4:]) == ["best constant", "recording conditions", "weak"]
+    assert "clearly ahead of weak. The baseline “baseline/features” does better" in page.inner_text(".conclusions")
     page.select_option("[name=run]", "weak")
     assert page.inner_text("#count") == "1 to 10 of 96"
     assert len(embedded(workspace / "report.html")["prompts"]) == 96
@@ -149,15 +150,15 @@ def _meows(folder):
     return [chat, "features", "mine", "--by", "cat"]
 
 
-def test_the_top_answers_three_questions_and_never_with_an_incomplete_run(screen, pages):
+def test_the_first_screen_concludes_and_never_with_an_incomplete_run(screen, pages):
     screen.goto(pages["ranked"])
     best = "a-lab/its_very_large_model_for_sound"
-    verdicts = [best, "No, it could be chance", "Yes, as far as the controls can tell"]
-    assert screen.locator(".verdict").all_inner_texts() == verdicts
-    text = screen.inner_text(".findings")
-    assert "points ahead of second in balanced accuracy (95% interval -" in text
-    assert "Chance is 33.3%" in text and "Balanced accuracy is the share of right answers in each class" in text
-    assert "stopped" not in text and "evals.compare" not in screen.inner_text("main")
+    headings = ["Best model", "Shown", "Not shown", "Number to report", "Next step"]
+    assert screen.locator(".conclusions dt").all_inner_texts() == headings
+    box, text = screen.locator(".conclusions").bounding_box(), screen.inner_text(".conclusions")
+    assert box["y"] + box["height"] < 800 and f"No clear winner. {best} is" in text and "stopped" not in text
+    assert screen.locator("section > .findings .verdict").all_inner_texts()[1:] == ["Yes", "Not tested"]
+    assert "Balanced accuracy is the share of right answers in each class" in screen.inner_text(".scores")
     names = [best, "second", "recording conditions", "best constant", "stopped"]
     shown = screen.locator(".leaderboard .name").all_inner_texts()
     assert (shown[:2], sorted(shown[2:4]), shown[4:]) == (names[:2], sorted(names[2:4]), names[4:])
@@ -176,14 +177,14 @@ def test_the_top_answers_three_questions_and_never_with_an_incomplete_run(screen
 
 def test_a_shortcut_the_ladder_and_the_score_within_a_site_stand_by_the_score(screen, pages):
     screen.goto(pages["lab"])
-    verdict = screen.locator(".verdict").last
-    assert verdict.inner_text() == "No, the score mostly tells the lab"
-    assert verdict.bounding_box()["y"] < 800
-    assert "The lab's name alone scores 75%, so this model's 75% may not come" in screen.inner_text(".findings")
+    text = screen.inner_text(".findings")
+    assert "given only the lab's name reaches 75%, which is no less than the model" in text
+    assert "A score below chance comes from pooling" in text
+    assert screen.locator(".sites tbody th").all_inner_texts() == ["lab-0", "lab-1", "lab-2"]
     own = screen.inner_text(".leaderboard .run").split()
     assert {"shortcut", "75.0%", "33.3%"} <= set(own)
     assert "control: given only the lab's name" in screen.inner_text(".leaderboard")
-    assert "Within site is balanced accuracy inside one lab" in screen.inner_text(".scores")
+    assert "Within one lab is balanced accuracy inside one lab" in screen.inner_text(".scores")
     rungs = [text.split("\n")[0] for text in screen.locator(".ladder tbody th").all_inner_texts()]
     scores = [text.split()[0] for text in screen.locator(".ladder .strong").all_inner_texts()]
     assert dict(zip(rungs, scores, strict=True)) == {"random rows": "100.0%", "each cat": "75.0%", "each lab": "12.5%"}
@@ -207,6 +208,58 @@ def test_the_wrong_filter_agrees_with_the_count_also_after_back(screen, pages):
     screen.go_back()
     screen.wait_for_selector(f"#count:text-is('{before}')", timeout=10_000)
     assert (screen.input_value("[name=outcome]"), screen.input_value("[name=search]")) == ("wrong", "cat-0")
+    screen.reload()
+    assert (screen.inner_text("#count"), screen.input_value("[name=outcome]")) == (before, "wrong")
+
+
+def test_every_count_opens_a_list_of_that_size_and_names_find_just_their_rows(workspace, page):
+    results = [
+        result.model_copy(
+            update={"site": ("IASP", "IASPB")[row % 5 == 0], "animal": f"CAN{row // 6:02}", "rollout": rollout}
+        )
+        for rollout in (0, 1)
+        for row, result in enumerate(mostly_right(EXAMPLES, 0.5, seed=rollout))
+    ]
+    results[0] = results[0].model_copy(update={"completion": "It is from IASPB, and female_intact."})
+    results[1] = results[1].model_copy(update={"status": "invalid", "prediction": None})
+    results[2] = results[2].model_copy(update={"status": "error", "prediction": None})
+    run = kept(workspace / "run", results, info=task_info(site_unit="recording team", animal_unit="pet"), rollouts=2)
+    assert main([str(run)]) == 0
+    page.goto((workspace / "report.html").as_uri())
+
+    def listed():
+        return int(page.inner_text("#count").split()[-1]) if page.locator("article").count() else 0
+
+    page.select_option("[name=animal]", "CAN01")
+    assert listed() == 12
+    page.click("summary:has-text('in detail')")
+    links = page.locator(".confusion a, .shares a").all()
+    for link in links:
+        page.select_option("[name=site]", "IASPB")
+        link.click()
+        assert listed() == int(link.inner_text())
+    page.click("button[type=reset]")
+    searches = {"iaspb": 40, "recording team IASPB": 40, "pet CAN01": 12, "CAN01 low": 4, "female": 1, "male_intact": 0}
+    for query, count in searches.items():
+        page.fill("[name=search]", query)
+        assert listed() == count, query
+    page.fill("[name=search]", "")
+    page.click(".below .next")
+    page.reload()
+    assert page.inner_text("#count") == "11 to 20 of 192" and len(links) > 10
+
+
+def test_one_clip_plays_at_a_time_and_the_page_says_how_many_rows_have_one(workspace, page, monkeypatch):
+    monkeypatch.setattr("evals.report.examples.MAX_ROWS_WITH_MEDIA", 16)
+    results = mostly_right(EXAMPLES, 0.6)
+    report = finished(workspace / "run", results, Tones(EXAMPLES, training=[])) / "report.html"
+    page.goto(report.as_uri())
+    assert "only 16 of these have their sound" in page.inner_text("#with-media")
+    page.select_option("[name=outcome]", "wrong")
+    assert "only 8 of these" in page.inner_text("#with-media")
+    for clip in page.locator("audio").all()[:2]:
+        clip.evaluate("async (clip) => { clip.muted = clip.loop = true; await clip.play(); }")
+    assert page.locator("audio").evaluate_all("(all) => all.slice(0, 2).map((clip) => clip.paused)") == [True, False]
 
 
 def test_each_row_and_each_release_has_a_name_of_its_own(screen, pages):
@@ -264,6 +317,9 @@ def test_scores_are_broken_down_by_a_column_and_no_label_breaks_inside_a_word(sc
         range.selectNodeContents(node);
         return /^\\w+$/.test(node.textContent) && range.getClientRects().length > 1;
     }).map((node) => node.textContent)"""
+    screen.locator("summary:has-text('in detail')").first.click()
     labels = screen.locator("details[open] .confusion tbody th")
     assert labels.count() == 3 and labels.evaluate_all(broken_words) == []
-    assert screen.locator("details[open] .columns .scroll").evaluate("(box) => box.scrollWidth <= box.clientWidth")
+    assert screen.locator("details[open] .scroll:has(.confusion)").evaluate(
+        "(box) => box.scrollWidth <= box.clientWidth"
+    )

@@ -24,7 +24,11 @@ def lab(workspace):
     """A run's summary as it is stored, and in it the scores of each line by name."""
     (run,) = load_runs([told_by_the_lab(workspace / "run")])
     task = json.loads(run.summary.model_dump_json())["tasks"]["pitch"]
-    return task, {"model-a": task, "site": task["baselines"]["site"], "best constant": task["baselines"]["constant"]}
+    return task, {
+        "model-a": task,
+        "lab alone": task["baselines"]["site"],
+        "best constant": task["baselines"]["constant"],
+    }
 
 
 def printed(value, interval):
@@ -44,6 +48,7 @@ def texts_of(svg):
 def test_the_csv_has_the_summarys_numbers_exactly(workspace, lab):
     task, lines = lab
     rows = {row["model"]: row for row in table_of(workspace / "run")}
+    rows["lab alone"] = rows.pop("site")
     assert rows.keys() == lines.keys()
     for name, scores in lines.items():
         for metric in METRICS:
@@ -52,27 +57,47 @@ def test_the_csv_has_the_summarys_numbers_exactly(workspace, lab):
     row = rows["model-a"]
     assert (float(row["chance"]), row["shortcuts"]) == (task["chance"], "site")
     assert {rung: float(row[f"ladder_{rung}"]) for rung in ("rows", "group", "site")} == task["ladder"]
+    assert (row["findings"], float(row["permutation_p_value"])) == (
+        " ".join(task["findings"]),
+        task["permutation"]["p_value"],
+    )
+    assert float(row["lead_over_site"]) == task["baselines"]["site"]["lead"]["value"]
+    assert float(row["sensitivity[low]_high"]) == task["per_class"]["low"]["intervals"]["sensitivity"][1]
+    assert float(row["confusion[low][high]"]) == task["confusion"]["low"]["high"]
+    assert float(row["site_score[lab-1]"]) == task["per_site"]["lab-1"]["score"]
 
 
 def test_the_markdown_has_the_summarys_numbers_and_guesses_nothing(workspace, lab):
     task, lines = lab
     assert main(["run", "-o", "paper.md"]) == 0
     page = rendered(workspace / "paper.md")
-    results, ladder = ([[cell.text for cell in row] for row in body] for body in page.iter("tbody"))
+    results, ladder, tests, leads, classes, sites = (
+        [[cell.text for cell in row] for row in body] for body in page.iter("tbody")
+    )
     assert {name.partition(" (")[0]: cells for name, *cells in results} == {
         name: [printed(scores[metric], scores["intervals"][metric]) for metric in METRICS]
         for name, scores in lines.items()
     }
     assert ladder[0][1:] == [printed(value, task["ladder_intervals"][rung]) for rung, value in task["ladder"].items()]
+    assert tests[0][1] == f"{task['permutation']['p_value']:.3f}" and leads[0][1].startswith("+0.0")
+    low = task["per_class"]["low"]
+    shares = [printed(low[name], interval) for name, interval in low["intervals"].items()]
+    assert classes[0] == ["low", *shares, *(f"{rows:g}" for rows in task["confusion"]["low"].values())]
+    assert {row[0]: row[-1] for row in sites} == {
+        name: f"{site['score']:.1%}" for name, site in task["per_site"].items()
+    }
     text = "".join(page.itertext())
-    assert all(words in text for words in (task["shortcut_sentence"], "144 rows from 12 cats", "Chance is 33.3%"))
+    assert all(
+        words in text for words in (*task["findings"], "999 permutations", "144 rows from 12 cats", "Chance is 33.3%")
+    )
     assert f"release {'a' * 64}" in text
     assert not any(words in text for words in ("folds", "What is held out", "Data:", "revision"))
 
 
 def test_the_figure_draws_and_prints_the_summarys_numbers(workspace, lab):
     task, lines = lab
-    (axes,) = draw(make_boards(load_runs([workspace / "run"]), "group_balanced_accuracy")).axes
+    axes, ladder = draw(make_boards(load_runs([workspace / "run"]), "group_balanced_accuracy")).axes
+    assert [mark.get_xdata()[0] for mark in ladder.lines if mark.get_marker() == "o"] == list(task["ladder"].values())
     names = {label.get_position()[1]: label.get_text().partition(" (")[0] for label in axes.get_yticklabels()}
     *marks, chance = axes.lines
     drawn = {}
@@ -84,7 +109,7 @@ def test_the_figure_draws_and_prints_the_summarys_numbers(workspace, lab):
 
     assert main(["run", "-o", "figure.svg"]) == main(["run", "-o", "figure.PDF"]) == 0
     values = {printed(own["balanced_accuracy"], own["intervals"]["balanced_accuracy"]) for own in lines.values()}
-    assert values | {"chance 33.3%", "site (control)"} <= set(texts_of(workspace / "figure.svg"))
+    assert values | {"chance 33.3%", "lab alone (control)"} <= set(texts_of(workspace / "figure.svg"))
     pdf = (workspace / "figure.PDF").read_bytes()
     assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
 
@@ -141,3 +166,11 @@ def test_the_methods_of_a_real_run_give_its_release_folds_and_citation(workspace
     assert "of the training and test sides together" in caption and "picture" not in caption
     assert re.search(r"scikit-learn \d", methods)
     assert "Ludovico" in cited and cited.count("10.5281/zenodo.4008297") == 1
+
+
+def test_runs_on_several_datasets_give_a_table_of_models_by_datasets(workspace):
+    for name, model, release, share in (("a", "one", "a", 1), ("b", "one", "b", 0), ("c", "two", "b", 1)):
+        kept(workspace / name, mostly_right(make_examples(5), share), info=task_info(release=release * 64), model=model)
+    assert main(["a", "b", "c", "-o", "paper.md"]) == 0
+    rows = [[cell.text.split()[0] for cell in row] for row in rendered(workspace / "paper.md").find(".//tbody")]
+    assert [row[:2] for row in rows] == [["one", "100.0%"], ["two", "-"]] and rows[1][2] == "100.0%" != rows[0][2]

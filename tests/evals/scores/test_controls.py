@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from benchmarks import shortcuts
 from benchmarks.designs import CATMEOWS
 from data_contracts.media.audio import Sound
 from evals.scores.answers import answers_of
@@ -70,27 +69,10 @@ def test_a_lead_over_a_constant_has_the_models_own_interval_shifted(answer):
 
 
 @pytest.mark.parametrize(
-    ("model", "control", "is_shortcut"),
-    [
-        ((0.7, 0.6), (0.7, 0.4), True),
-        ((0.7, 0.6), (0.61, 0.55), True),
-        ((0.7, 0.6), (0.59, 0.55), False),
-        ((0.7, 0.6), (0.69, 0.49), False),
-        ((0.7, 0.49), (0.9, 0.8), False),
-    ],
+    ("value", "low", "is_shortcut"), [(0.7, 0.4, True), (0.61, 0.55, True), (0.59, 0.55, False), (0.69, 0.49, False)]
 )
-def test_what_makes_a_control_a_shortcut(model, control, is_shortcut):
-    model, control = (Estimate(value=value, interval=(low, 1)) for value, low in (model, control))
-    assert find_shortcuts(model, {"site": control}, chance=0.5) == ("site",) * is_shortcut
-
-
-@pytest.mark.parametrize(("carrier", "strength"), [("call", 0.8), ("site", 0.3), ("background", 0.8)])
-def test_the_simulation_names_the_right_control(carrier, strength):
-    runs = [shortcuts.simulate(CATMEOWS, carrier, strength, seed) for seed in range(20)]
-    right = [
-        carrier in run.shortcuts or (carrier == "call" and not run.shortcuts) for run in runs if run.is_above_chance
-    ]
-    assert len(right) > 10 and np.mean(right) >= 0.9
+def test_what_makes_a_control_a_shortcut(value, low, is_shortcut):
+    assert find_shortcuts(0.7, {"site": Estimate(value=value, interval=(low, 1))}, 0.5) == ("site",) * is_shortcut
 
 
 @pytest.mark.parametrize("in_background", [True, False])

@@ -95,4 +95,4 @@ def test_the_notice_before_a_run_agrees_with_the_interval_after_it(examples, wor
 
 def test_whoever_validates_is_not_sent_to_the_test_side():
     notices = [interval_notice(task_info(split=split), make_examples(2)) for split in ("test", "validation")]
-    assert ['"all"' in notice for notice in notices] == [True, False]
+    assert ["--split all" in notice for notice in notices] == [True, False]

@@ -1,0 +1,155 @@
+"""Draws a leaderboard's conclusions: the best run, what was shown of it, the number to report, and the next step."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evals.report.boards import Board
+from evals.report.entries import Entry
+from evals.scores import sentences
+from evals.scores.chance import interval_is_above, is_above_chance
+from evals.scores.findings import findings, holds_at_other_sites
+from evals.scores.intervals import PRECISE_ENOUGH, Estimate
+from evals.scores.metrics import METRICS
+from evals.scores.sentences import count_groups, counted, group_noun, listed, plural, standing
+from evals.scores.summary import TaskSummary
+from evals.validation.folds import ROWS, SITE
+
+_MOST_NAMES = 4
+
+
+class Conclusion(NamedTuple):
+    heading: str
+    answer: str
+    reason: str = ""
+
+
+def conclusions(board: Board) -> list[Conclusion]:
+    if not board.ranked:
+        return [_nothing_ranked(board)]
+    best = board.ranked[0]
+    found = [_best(board) if len(board.entries) > 1 else None, *_claims(best), _to_report(board), _next_step(best)]
+    return [conclusion for conclusion in found if conclusion]
+
+
+def _nothing_ranked(board: Board) -> Conclusion:
+    if any(entry.is_complete for entry in board.entries):
+        why = f"The replies of the complete runs leave {METRICS[board.metric].name} undefined."
+        return Conclusion("Best model", "None can be ranked.", why)
+    answer = "No run is complete." if len(board.entries) > 1 else "The run is incomplete."
+    why = "A run is ranked once all its rows are scored, as those that are missing may be the hard ones."
+    return Conclusion("Best model", answer, why)
+
+
+def _best(board: Board) -> Conclusion:
+    (best, *others), metric = board.ranked, board.metric
+    standings = {
+        other.name: standing(metric, lead) if (lead := best.lead_over(other, metric)) else "untested"
+        for other in others
+    }
+    groups = f"{group_noun(board.info.group_unit)}s"
+    phrases = {
+        "behind": "On the rows that both scored, it is clearly behind {}.",
+        "unclear": f"These {groups} cannot tell it from {{}}.",
+        "untested": f"The {groups} are too few to test it against {{}}.",
+        "ahead": "It is clearly ahead of {}.",
+    }
+    reasons = [
+        phrase.format(_some(names))
+        for key, phrase in phrases.items()
+        if (names := [name for name, found in standings.items() if found == key])
+    ]
+    if not board.same_rows:
+        reasons.append(f"The runs scored different rows, and this one {len(best.row_ids):,}.")
+    top = next(line for line in board.lines if line.entries[0].row_ids == best.row_ids)
+    if top.baseline and (better := top.scores.estimate(metric)):
+        reasons.append(f"The {top.role} “{top.name}” does better, with {sentences.with_unit(metric, better.value)}.")
+    is_clear = set(standings.values()) <= {"ahead"}
+    answer = (
+        f"{best.name}." if is_clear else f"No clear winner. {best.name} is listed first, and what follows is about it."
+    )
+    return Conclusion("Best model", answer, " ".join(reasons) or "No other run can be ranked.")
+
+
+def _claims(entry: Entry) -> Iterator[Conclusion]:
+    found = [finding for finding in findings(entry.scores) if finding.claim]
+    if shown := [str(finding.claim) for finding in found if finding.tone == "good"]:
+        yield Conclusion("Shown", " ".join(f"{sentences.capitalized(claim)}." for claim in shown))
+    if unproven := [f"that {finding.claim}" for finding in found if finding.tone != "good"]:
+        yield Conclusion(
+            "Not shown", sentences.capitalized(f"{listed(unproven, 'or')}."), "That is unproven, not disproven."
+        )
+
+
+def _site_gives_label_away(task: TaskSummary) -> bool:
+    control = task.baselines.get("site")
+    return bool(
+        control and ("site" in task.shortcuts or interval_is_above(control.estimate(task.headline), task.chance))
+    )
+
+
+def _to_report(board: Board) -> Conclusion:
+    best, metric = board.ranked[0], board.metric
+    task, heading, groups = best.scores, "Number to report", f"{group_noun(board.info.group_unit)}s"
+    if _site_gives_label_away(task) and (score := best.ladder.get(SITE) or task.estimate("within_site")):
+        where = f"for a new {task.site_unit}" if SITE in best.ladder else f"within one {task.site_unit}"
+        why = (
+            f"Give the {task.balanced_accuracy:.0%} for new {groups} only beside it, as "
+            f"{sentences.controls_clause(['site'], task)}."
+        )
+        return Conclusion(heading, f"{_in_full('balanced_accuracy', score)}, {where}.", why)
+    score = task.estimate(metric)
+    assert score is not None
+    reasons = [f"Guessing gets {task.chance:.0%}."] if task.chance and metric == "balanced_accuracy" else []
+    if (leaky := best.ladder.get(ROWS)) and leaky.value > (task.balanced_accuracy or 0):
+        reasons.append(
+            f"Do not report the {leaky.value:.0%} on random rows, which lets the same animals into training."
+        )
+    return Conclusion(
+        heading, f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}.", " ".join(reasons)
+    )
+
+
+def _in_full(metric: str, score: Estimate) -> str:
+    show = "{:.0%}".format if METRICS[metric].is_share else "{:z.2f}".format
+    has_width = score.interval and score.interval[0] < score.interval[1]
+    interval = f" (95% interval {' to '.join(map(show, score.interval))})" if score.interval and has_width else ""
+    return f"{show(score.value)} {METRICS[metric].name}{interval}"
+
+
+def _next_step(entry: Entry) -> Conclusion | None:
+    """Return the most useful next step for this data, or None if the numbers suggest none."""
+    task, heading = entry.scores, "Next step"
+    if not (entry.info.label_kind.has_animals and len(task.per_class_recall) > 1):
+        return None
+    site, groups, interval = task.site_unit or "", f"{group_noun(task.group_unit)}s", task.intervals[task.headline]
+    if _site_gives_label_away(task):
+        classes, sites = len(task.per_class_recall), entry.rows_by_site
+        lacking = sum(len(counts) < classes for counts in sites.values())
+        verb = "lacks" if lacking == 1 else "lack"
+        why = f"Of the {counted(len(sites), site, plural(site))}, {lacking} {verb} a class."
+        answer = f"Have every {site} record {'both' if classes == 2 else 'all the'} classes, in like shares."
+        return Conclusion(
+            heading, answer, why if lacking else f"The mix of classes now tells the {plural(site)} apart."
+        )
+    if interval is None or (interval[1] - interval[0]) / 2 > PRECISE_ENOUGH:
+        if task.split in ("test", "test_raw") and entry.run.plan.model_info.is_fitted:
+            return Conclusion(
+                heading, f"Score all the {groups}, with --split all.", f"The test set has only {task.groups}."
+            )
+        if not task.groups_needed:
+            return Conclusion(heading, f"Record more {groups}.", f"{task.groups} are too few for an interval.")
+        answer = f"Record more {groups}: about {task.groups_needed:,} in all, where there are now {task.groups:,}."
+        return Conclusion(heading, answer, "That would give the score to within 5 points.")
+    if is_above_chance(task) and not holds_at_other_sites(task):
+        return Conclusion(
+            heading,
+            f"Test it at another {site or 'site, such as another farm or lab'}.",
+            "The score is precise enough here.",
+        )
+    return None
+
+
+def _some(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES + 1:
+        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES} more"]
+    return listed(names, "and")
