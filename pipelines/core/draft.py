@@ -25,7 +25,7 @@ Reason = Literal[
 REASONS: dict[str, str] = {
     "unlabelled": "The source gives no label",
     "not_a_crop": "A picture whose name gives no horse or score",
-    "not_supplied": "A row that belongs on neither side, whose file is not there",
+    "not_supplied": "Its file is not there. Its animal is unknown, so it would be neither trained nor tested on",
     "copy": "Same content as a row that was kept",
     "label_conflict": "Same content as another item with a different label",
     "near_copy": "A training row that is nearly the same as a test row",

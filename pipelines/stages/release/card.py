@@ -110,12 +110,15 @@ def _body(divided: Divided) -> Iterator[str]:
 
     yield "## Source, credit and licence"
     credit = contract.credit
+    changes = "selected, split and re-encoded the items, and added measurements,"
+    if contract.medium == "table":
+        changes = "selected and split the rows,"
     yield _bullets(
         *([f"Collected and labelled by {escape(credit.authors.removesuffix('.'))}."] if credit.authors else []),
         *([f"Cite: {escape(credit.citation)}"] if credit.citation else []),
         *([f"Source: {escape(credit.url)}"] if credit.url else []),
         f"Licence: {escape(credit.license)}. {escape(credit.license_note or '')}".rstrip(),
-        "Changes: openfarm-bench selected, split and re-encoded the items, and added measurements, by this recipe: "
+        f"Changes: openfarm-bench {changes} by this recipe: "
         + escape(", ".join(f"{key} {value}" for key, value in sorted(divided.recipe.items())))
         + ".",
     )

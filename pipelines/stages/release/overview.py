@@ -16,7 +16,7 @@ _MOST_ROWS = 200
 
 
 def splits_table(divided: Divided) -> str:
-    return _classes_table("Split", divided.splits, divided.contract.main_task)
+    return _classes_table("Split", divided.splits, divided.contract.main_task, without_groups=UNIDENTIFIED)
 
 
 def folds_table(divided: Divided) -> str:
@@ -48,11 +48,13 @@ def _by_value(divided: Divided, column: str, splits: Iterable[str]) -> dict[Valu
     return dict(sorted(items.items()))
 
 
-def _classes_table(title: str, parts: Mapping[Part, Sequence[Item]], task: TaskSpec) -> str:
+def _classes_table(
+    title: str, parts: Mapping[Part, Sequence[Item]], task: TaskSpec, without_groups: str | None = None
+) -> str:
     rows = []
     for name, items in parts.items():
         labels = Counter(task.label_of(item.values) for item in items)
-        groups = len({item.values["group_id"] for item in items})
+        groups = "unknown" if name == without_groups else len({item.values["group_id"] for item in items})
         rows.append([str(name), len(items), groups, *(labels[label] for label in task.labels)])
     return table([title, "Rows", "Groups", *task.labels], rows)
 

@@ -19,6 +19,13 @@ def test_the_data_files_are_patterns_that_take_in_their_own_split_alone(workspac
         assert list(found) == list(map(release.fetch, release.splits[entry["split"]]))
 
 
+def test_unidentified_rows_are_no_group_and_a_table_has_no_media(workspace):
+    text = card(Herd(workspace, "table").add(*"ABCD", "unknown").build())
+    assert "| unidentified | 2 | unknown | 1 | 1 |" in text
+    assert "selected and split the rows, by this recipe" in text
+    assert not any(words in text for words in ("source file", "re-encoded", "spectrogram"))
+
+
 def test_catmeows_takes_the_stricter_licence_and_says_why(real_catmeows):
     text = (real_catmeows / "README.md").read_text(encoding="utf-8")
     assert DatasetCard(text).data.license == "cc-by-nc-4.0"
