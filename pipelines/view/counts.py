@@ -1,12 +1,12 @@
-"""Counts a release's rows by class for each split, fold, group and site. Rows that the page leaves out count too."""
+"""Counts a release's rows by class for each split, fold, site, group and animal, listed on the page or not."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from data_contracts.contract import TaskSpec
 from data_contracts.releases.release import Release
-from pipelines.view.rows import PlacedRow, as_text, identified_groups, split_names
+from pipelines.view.rows import PlacedRow, identified_groups, names_of, split_names
 
 MAX_LINES = 200
 MAX_CLASSES = 24
@@ -27,7 +27,7 @@ class CountLine:
 @dataclass(frozen=True)
 class CountTable:
     by: str
-    """Says what each line stands for: a `split`, `fold`, `group` or `site`."""
+    """Says what each line stands for: a `split`, `fold`, `site`, `group` or `animal`."""
     lines: list[CountLine]
     left_out: int
     """Counts the smaller lines that there is no room for."""
@@ -42,15 +42,11 @@ class TaskCounts:
     tables: list[CountTable]
 
 
-def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
-    """Count the main label by split, fold, site and group, and each further label by split and site."""
+def count_rows(release: Release, rows: Sequence[PlacedRow], kinds: Collection[str]) -> list[TaskCounts]:
+    """Count the main label by each of `kinds`, and each further label by split and site."""
     contract, order = release.contract, split_names(release)
-    names: dict[str, Callable[[PlacedRow], Iterable[str]]] = {
-        "split": lambda placed: placed.splits,
-        "fold": lambda placed: [as_text(placed.row.values.get("fold_id"))],
-        "site": lambda placed: [as_text(placed.row.values.get(contract.site or ""))],
-        "group": lambda placed: [as_text(placed.row.group_id)],
-    }
+    names = [names_of(placed, contract) for placed in rows]
+    main = [by for by in ("split", "fold", "site", "group", "animal") if by in kinds]
     ranks: dict[str, Callable[[CountLine], tuple[int, str]]] = {
         "split": lambda line: (order.index(line.name), ""),
         "fold": lambda line: (len(line.name), line.name),
@@ -59,8 +55,8 @@ def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
     for task in contract.tasks:
         labels = [task.label_of(placed.row.values) for placed in rows]
         tables = []
-        for by in names if task is contract.main_task else ("split", "site"):
-            lines = _lines(rows, labels, names[by])
+        for by in main if task is contract.main_task else ("split", "site"):
+            lines = _lines(rows, labels, (of_row.get(by, []) for of_row in names))
             lines.sort(key=ranks.get(by, lambda line: (-line.rows, line.name)))
             if lines:
                 tables.append(CountTable(by, lines[:MAX_LINES], len(lines[MAX_LINES:])))
@@ -71,12 +67,10 @@ def count_rows(release: Release, rows: Sequence[PlacedRow]) -> list[TaskCounts]:
     return counts
 
 
-def _lines(
-    rows: Sequence[PlacedRow], labels: Sequence[str | None], names_of: Callable[[PlacedRow], Iterable[str]]
-) -> list[CountLine]:
+def _lines(rows: Sequence[PlacedRow], labels: Sequence[str | None], names: Iterable[list[str]]) -> list[CountLine]:
     lines: dict[str, CountLine] = {}
-    for placed, label in zip(rows, labels, strict=True):
-        for name in filter(None, names_of(placed)):
+    for placed, label, of_row in zip(rows, labels, names, strict=True):
+        for name in of_row:
             line = lines.setdefault(name, CountLine(name))
             line.labels[label] += 1
             line.groups.update(identified_groups([placed]))

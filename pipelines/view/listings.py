@@ -12,7 +12,7 @@ from data_contracts.releases.release import Release
 from data_contracts.support.page import script_json
 from pipelines.core.cache import Cache
 from pipelines.view.media import NO_ROOM, MediaPool
-from pipelines.view.rows import PlacedRow, as_text, in_sample_order, take_turns
+from pipelines.view.rows import PlacedRow, as_text, in_sample_order, names_of, take_turns
 
 JsonObject = dict[str, Any]
 ListedItem = PlacedRow | Drop | str
@@ -36,6 +36,10 @@ class PageList:
     """Counts the entries that are listed without their media, for lack of room."""
 
     @property
+    def is_cut(self) -> bool:
+        return len(self.entries) < self.total
+
+    @property
     def is_sample(self) -> bool:
         return len(self.entries) - self.without_room < self.total
 
@@ -49,26 +53,40 @@ class PageLists:
     """Names the columns that each row's `values` are from."""
     media: list[dict[str, str]]
 
+    @property
+    def rows_with_media(self) -> int:
+        """Return how many rows have their clip or picture on the page."""
+        positions = (entry["items"][0].get("media") for entry in self.rows.entries)
+        return sum(isinstance(position, int) and "note" not in self.media[position] for position in positions)
+
 
 def make_listings(release: Release, rows: Sequence[PlacedRow], cache: Cache, budget: int) -> PageLists:
     """Return the three lists and their media, which together take at most `budget` bytes as JSON."""
     contract, manifest = release.contract, release.manifest
     drops = take_turns(manifest.dropped if manifest else (), lambda drop: drop.reason)
     pairs = _pairs(manifest.near_copies if manifest else NearCopies(), rows, drops)
+    dropped = _with_kept_rows(drops, rows)
     rows = in_sample_order(rows, contract)
     columns = [column.name for column in contract.columns if rows and column.name in rows[0].row.values]
 
     def row_entry(placed: PlacedRow) -> JsonObject:
         return {"items": [_describe(placed, contract)], "values": [as_text(placed.row.values.get(c)) for c in columns]}
 
+    def drop_entry(listed: Sequence[ListedItem]) -> JsonObject:
+        first, *kept = items = [_describe(one, contract) for one in listed]
+        # Copies with different labels are dropped as a conflict, so a copy had the kept row's main label.
+        if kept and first["reason"] == "copy":
+            first["labels"] = kept[0]["labels"][:1]
+        return {"items": items}
+
     texts: dict[str, Iterable[JsonObject]] = {
         "pairs": ({"items": [_describe(one, contract) for one in both], "similarity": value} for both, value in pairs),
-        "dropped": ({"items": [_describe(drop, contract)]} for drop in drops),
+        "dropped": map(drop_entry, dropped),
         "rows": map(row_entry, rows),
     }
     members: dict[str, Sequence[Sequence[ListedItem]]] = {
         "pairs": [both for both, _ in pairs],
-        "dropped": [[drop] for drop in drops],
+        "dropped": dropped,
         "rows": [[placed] for placed in rows],
     }
     fitted = {name: _first_that_fit(entries, budget * _TEXT_SHARES[name]) for name, entries in texts.items()}
@@ -80,7 +98,9 @@ def make_listings(release: Release, rows: Sequence[PlacedRow], cache: Cache, bud
         if contract.medium != "table":
             for entry, listed in zip(entries, members[name], strict=False):
                 for item, member in zip(entry["items"], listed, strict=True):
-                    item["media"] = _media(member, pool, cache)
+                    # An exact copy has the kept row's content, so it plays without the cache.
+                    is_copy = name == "dropped" and item.get("reason") == "copy"
+                    item["media"] = _media(listed[-1] if is_copy else member, pool, cache)
         without_room = sum(any(item.get("media") == NO_ROOM for item in entry["items"]) for entry in entries)
         listings[name] = PageList(len(members[name]), entries, without_room)
     return PageLists(**listings, columns=columns, media=pool.entries)
@@ -117,15 +137,31 @@ def _describe(member: ListedItem, contract: Contract) -> JsonObject:
     if isinstance(member, Drop):
         return {"path": as_text(member.source_path), "reason": as_text(member.reason), "detail": as_text(member.detail)}
     values = member.row.values
+    seconds = values.get("duration_sec")
     return {
         "path": as_text(values.get("source_path")),
-        "split": member.splits,
         "side": member.side,
-        "group": as_text(member.row.group_id),
-        "fold": as_text(values.get("fold_id")),
-        "site": as_text(values.get(contract.site or "")),
+        **names_of(member, contract),
+        **({"seconds": f"{seconds:.2f}"} if isinstance(seconds, float) else {}),
         "labels": [as_text(task.label_of(values)) for task in contract.tasks],
     }
+
+
+def _with_kept_rows(drops: Sequence[Drop], rows: Sequence[PlacedRow]) -> list[list[ListedItem]]:
+    """Return each dropped item, followed by the row that it is a copy or near copy of if the release holds that."""
+    by_content = {placed.row.values.get("content_sha256"): placed for placed in rows}
+    by_path: dict[object, list[PlacedRow]] = defaultdict(list)
+    for placed in rows:
+        by_path[placed.row.values.get("source_path")].append(placed)
+
+    def kept(drop: Drop) -> list[PlacedRow]:
+        if drop.reason == "copy" and drop.content_sha256:
+            return [by_content[drop.content_sha256]] if drop.content_sha256 in by_content else []
+        # Near copies, and the copies of format 1, name the other row only in their detail.
+        named = by_path.get(drop.detail.partition("same as ")[2], [])
+        return named if drop.reason in ("copy", "near_copy") and len(named) == 1 else []
+
+    return [[drop, *kept(drop)] for drop in drops]
 
 
 def _pairs(

@@ -25,6 +25,13 @@ class PlacedRow:
         return side_of(self.splits[0])
 
 
+def names_of(placed: PlacedRow, contract: Contract) -> dict[str, list[str]]:
+    """Return the names under which a row is counted. The page filters by the same names, so the two agree."""
+    columns = {"fold": "fold_id", "site": contract.site, "group": "group_id", "animal": contract.animal_column}
+    texts = {by: as_text(placed.row.values.get(column or "")) for by, column in columns.items()}
+    return {"split": placed.splits} | {by: [text] for by, text in texts.items() if text}
+
+
 def identified_groups(rows: Iterable[PlacedRow]) -> set[str]:
     return {placed.row.group_id for placed in rows if placed.side != UNIDENTIFIED}
 

@@ -26,11 +26,18 @@ function mediaElements({ media, path }) {
   ];
 }
 
-function itemElement(item) {
+function factsOf(item) {
+  if (!item.split) return [];
+  const kinds = ["animal", "group", "site", "fold"].filter((kind) => item[kind] && data.nouns[kind]);
+  // A user's group, such as farm=North, already says what it is.
+  const named = (kind, [name]) => (kind === "group" && name.includes("=") ? name : `${data.nouns[kind]} ${name}`);
+  return [...kinds.map((kind) => named(kind, item[kind])), `in ${item.split.join(" and ")}`];
+}
+
+function itemElement(item, isKept) {
   const chip = element("span", { className: item.reason ? "chip dropped" : "chip" },
-    item.reason ? `dropped: ${item.reason}` : item.side);
+    item.reason ? `dropped: ${item.reason}` : isKept ? `kept: ${item.side}` : item.side);
   chip.dataset.side = item.side ?? "";
-  const facts = ["group", "site", "fold"].filter((name) => item[name]).map((name) => `${name} ${item[name]}`);
   // A bare score does not say what it is of.
   const named = (label, task) => (/^[-\d.]+$/.test(label) ? `${data.labelColumns[task]} ${label}` : label);
   const labels = (item.labels ?? []).map(named).filter(Boolean).join(" · ");
@@ -39,7 +46,7 @@ function itemElement(item) {
     (item.reason || item.side) && element("p", {}, chip, " ", element("b", {}, ...breakable(labels))),
     element("code", {}, ...breakable(item.path)),
     item.detail && element("p", {}, item.detail),
-    item.split && element("small", {}, [...facts, `in ${item.split.join(" and ")}`].join(" · ")));
+    item.split && element("small", {}, [...factsOf(item), ...(item.seconds ? [`${item.seconds}\u00a0s`] : [])].join(" · ")));
 }
 
 function valueList(values, isWanted) {
@@ -55,16 +62,17 @@ function rowCard({ items: [item], values }) {
     element("details", {}, element("summary", {}, "All columns"), valueList(values, () => true)));
 }
 
-function dropCard({ items: [item] }) {
-  return element("article", {}, itemElement(item));
+function dropCard({ items: [item, kept] }) {
+  if (!kept) return element("article", {}, itemElement(item));
+  return element("article", { className: "both" }, itemElement(item), itemElement(kept, true));
 }
 
 function pairCard({ items, similarity }) {
   return element("article", {},
     element("p", { className: "similarity" }, ...(similarity === null
       ? ["This release does not record the similarity."]
-      : ["Similarity ", element("b", {}, similarity.toFixed(2))])),
-    element("div", { className: "both" }, ...items.map(itemElement)));
+      : ["Similarity ", element("b", {}, similarity.toFixed(2)), data.medium === "audio" && " where they overlap"])),
+    element("div", { className: "both" }, ...items.map((item) => itemElement(item))));
 }
 
 // The values that an entry has for a filter. A row can be in two splits.
@@ -73,8 +81,14 @@ function valuesOf({ items: [item] }, name) {
 }
 
 function searchText(entry) {
-  const own = entry.items.flatMap((item) => [item.path, item.detail, item.group, ...(item.labels ?? [])]);
-  return (entry.text ??= [...own, ...(entry.values ?? [])].join("\n").toLowerCase());
+  const shown = (item) => [item.path, item.reason, item.detail, ...factsOf(item), ...(item.labels ?? [])];
+  return (entry.text ??= [...entry.items.flatMap(shown), ...(entry.values ?? [])].join("\n"));
+}
+
+// Matches from the start of a word. An underscore divides words, as it does in file names.
+function wordPattern(word) {
+  const start = /^[\p{L}\p{N}]/u.test(word) ? "(?<![\\p{L}\\p{M}\\p{N}])" : "";
+  return new RegExp(start + word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
 }
 
 // Fills a section, and returns the function that sets its filters.
@@ -84,7 +98,7 @@ function makeList(name, card) {
   if (!form) return null;
   const selects = [...form.querySelectorAll("select")];
   const [previous, next] = section.querySelectorAll(".pager button");
-  const isSample = section.querySelector(".sample") !== null;
+  const isCut = section.querySelector(".cut") !== null;
   let matches = data[name];
   let first = 0;
 
@@ -94,17 +108,17 @@ function makeList(name, card) {
     const [from, to, total] = [first + 1, first + shown.length, matches.length].map((n) => n.toLocaleString("en"));
     section.querySelector(".entries").replaceChildren(...shown.map(card));
     section.querySelector("[role=status]").textContent =
-      (shown.length ? `${from} to ${to} of ${total}` : "No match") + (isSample ? " on this page" : "");
+      (shown.length ? `${from} to ${to} of ${total}` : "No match") + (isCut ? " on this page" : "");
     previous.disabled = first === 0;
     next.disabled = first + PAGE_SIZE >= matches.length;
   }
 
   function applyFilters() {
     const chosen = selects.filter((select) => select.value).map((select) => [select.name, select.value]);
-    const query = form.elements.search.value.trim().toLowerCase();
+    const words = form.elements.search.value.split(/\s+/).filter(Boolean).map(wordPattern);
     matches = data[name].filter((entry) =>
       chosen.every(([filter, value]) => valuesOf(entry, filter).includes(value)) &&
-      (!query || searchText(entry).includes(query)));
+      words.every((word) => word.test(searchText(entry))));
     showPage(0);
   }
 
@@ -132,23 +146,18 @@ function makeList(name, card) {
   form.addEventListener("reset", () => choose({}));
   previous.addEventListener("click", () => showPage(first - PAGE_SIZE));
   next.addEventListener("click", () => showPage(first + PAGE_SIZE));
-  form.hidden = form.nextElementSibling.hidden = name !== "rows" && data[name].length < 3;
+  form.hidden = form.nextElementSibling.hidden = name !== "rows" && data[name].length < 2;
   showPage(0);
   return choose;
 }
 
-const chooseRows = makeList("rows", rowCard);
 data.dropped.sort((one, other) => inOrder(one.items[0].reason, other.items[0].reason));
-makeList("dropped", dropCard);
+const choosers = { "#rows": makeList("rows", rowCard), "#dropped": makeList("dropped", dropCard) };
 makeList("pairs", pairCard);
 
-document.getElementById("counts").addEventListener("click", (event) => {
-  const link = event.target.closest("a");
-  if (!link) return;
-  const filters = { [link.closest("table").dataset.by]: link.closest("tr").querySelector("th a").textContent };
-  const { task, label } = link.dataset;
-  if (task) filters[`label${task}`] = data.labels[task][label];
-  chooseRows(filters);
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-filters]");
+  if (link) choosers[link.hash](JSON.parse(link.dataset.filters));
 });
 // One clip at a time, so that two can be compared.
 document.addEventListener("play", (event) => {
