@@ -65,8 +65,7 @@ def test_the_readme(after_make_run, model, hub, workspace):
     append(
         workspace / "splits.csv", f"{header},split", *(f"{row},{'test' if 'Süd 0' in row else 'train'}" for row in rows)
     )
-    (arguments,) = re.findall(r"^ARGS='(.*)'", text_of("README.md"), re.MULTILINE)
-    follow("README.md", **model, **{"$ARGS": arguments})
+    follow("README.md", **model)
     assert read_pins(workspace / "openfarm.lock")["calls"].commit == hub.repos["my-lab/openfarm-calls"].head
     (scores,) = json.loads((workspace / "runs/baseline/summary.json").read_bytes())["tasks"].values()
     assert f"| Baseline: MFCC statistics | {cell(scores, 'rows')} | {cell(scores, 'group')} |" in text_of("README.md")
@@ -107,7 +106,7 @@ def test_the_page_on_training(after_make_run, workspace):
         call([Path(sysconfig.get_path("scripts"), "vf-eval"), *flags, *quick], chat, workspace)
     assert import_module(PROGRAMS["evals.report"]).main([*map(str, workspace.glob(runs)), "-o", page]) == 0
     report = (workspace / page).read_text("utf-8")
-    assert "33.3% balanced accuracy on 69 rows" in report and "0.652" in report
+    assert "33% balanced accuracy" in report and "69 rows" in report and "0.652" in report
 
 
 def test_the_page_on_publishing(after_make_run, hub, workspace):

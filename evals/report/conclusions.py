@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from data_contracts.support.nouns import plural
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
@@ -10,7 +11,7 @@ from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.findings import findings, holds_at_other_sites
 from evals.scores.intervals import PRECISE_ENOUGH, Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import count_groups, counted, group_noun, listed, plural, standing
+from evals.scores.sentences import count_groups, counted, groups_in_words, listed, standing
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import ROWS, SITE
 
@@ -27,14 +28,19 @@ def conclusions(board: Board) -> list[Conclusion]:
     if not board.ranked:
         return [_nothing_ranked(board)]
     best = board.ranked[0]
-    found = [_best(board) if len(board.entries) > 1 else None, *_claims(best), _to_report(board), _next_step(best)]
+    found = [
+        _best(board) if len(board.entries) > 1 else None,
+        *_claims(best.scores),
+        _to_report(board),
+        _next_step(best),
+    ]
     return [conclusion for conclusion in found if conclusion]
 
 
 def _nothing_ranked(board: Board) -> Conclusion:
     if any(entry.is_complete for entry in board.entries):
         why = f"The replies of the complete runs leave {METRICS[board.metric].name} undefined."
-        return Conclusion("Best model", "None can be ranked.", why)
+        return Conclusion("Best model", "No run can be ranked.", why)
     answer = "No run is complete." if len(board.entries) > 1 else "The run is incomplete."
     why = "A run is ranked once all its rows are scored, as those that are missing may be the hard ones."
     return Conclusion("Best model", answer, why)
@@ -46,11 +52,10 @@ def _best(board: Board) -> Conclusion:
         other.name: standing(metric, lead) if (lead := best.lead_over(other, metric)) else "untested"
         for other in others
     }
-    groups = f"{group_noun(board.info.group_unit)}s"
     phrases = {
         "behind": "On the rows that both scored, it is clearly behind {}.",
-        "unclear": f"These {groups} cannot tell it from {{}}.",
-        "untested": f"The {groups} are too few to test it against {{}}.",
+        "unclear": "Its lead over {} could be chance.",
+        "untested": "There are too few animals to test its lead over {}.",
         "ahead": "It is clearly ahead of {}.",
     }
     reasons = [
@@ -70,14 +75,26 @@ def _best(board: Board) -> Conclusion:
     return Conclusion("Best model", answer, " ".join(reasons) or "No other run can be ranked.")
 
 
-def _claims(entry: Entry) -> Iterator[Conclusion]:
-    found = [finding for finding in findings(entry.scores) if finding.claim]
-    if shown := [str(finding.claim) for finding in found if finding.tone == "good"]:
-        yield Conclusion("Shown", " ".join(f"{sentences.capitalized(claim)}." for claim in shown))
-    if unproven := [f"that {finding.claim}" for finding in found if finding.tone != "good"]:
-        yield Conclusion(
-            "Not shown", sentences.capitalized(f"{listed(unproven, 'or')}."), "That is unproven, not disproven."
+def _claims(task: TaskSummary) -> Iterator[Conclusion]:
+    found = [finding for finding in findings(task) if finding.claim]
+    if shown := [f"{sentences.capitalized(str(finding.claim))}." for finding in found if finding.tone == "good"]:
+        best_control = max((task.baselines[name].balanced_accuracy or 0 for name in task.shortcuts), default=None)
+        caveat = (
+            f"But a control that knows only how the data was recorded reaches {best_control:.0%}."
+            if best_control
+            else ""
         )
+        yield Conclusion("Shown", " ".join(shown), caveat)
+    unproven = [f"That {finding.claim}." for finding in found if finding.tone != "good"]
+    if found and not _is_precise(task):
+        unproven.append("Exactly how well it does.")
+    if unproven:
+        yield Conclusion("Not shown", " ".join(unproven), "This data leaves that open.")
+
+
+def _is_precise(task: TaskSummary) -> bool:
+    interval = task.intervals[task.headline]
+    return interval is not None and (interval[1] - interval[0]) / 2 <= PRECISE_ENOUGH
 
 
 def _site_gives_label_away(task: TaskSummary) -> bool:
@@ -89,7 +106,7 @@ def _site_gives_label_away(task: TaskSummary) -> bool:
 
 def _to_report(board: Board) -> Conclusion:
     best, metric = board.ranked[0], board.metric
-    task, heading, groups = best.scores, "Number to report", f"{group_noun(board.info.group_unit)}s"
+    task, heading, groups = best.scores, "Number to report", groups_in_words(board.info.group_unit)
     if _site_gives_label_away(task) and (score := best.ladder.get(SITE) or task.estimate("within_site")):
         where = f"for a new {task.site_unit}" if SITE in best.ladder else f"within one {task.site_unit}"
         why = (
@@ -121,7 +138,7 @@ def _next_step(entry: Entry) -> Conclusion | None:
     task, heading = entry.scores, "Next step"
     if not (entry.info.label_kind.has_animals and len(task.per_class_recall) > 1):
         return None
-    site, groups, interval = task.site_unit or "", f"{group_noun(task.group_unit)}s", task.intervals[task.headline]
+    site, groups = task.site_unit or "", groups_in_words(task.group_unit)
     if _site_gives_label_away(task):
         classes, sites = len(task.per_class_recall), entry.rows_by_site
         lacking = sum(len(counts) < classes for counts in sites.values())
@@ -131,7 +148,7 @@ def _next_step(entry: Entry) -> Conclusion | None:
         return Conclusion(
             heading, answer, why if lacking else f"The mix of classes now tells the {plural(site)} apart."
         )
-    if interval is None or (interval[1] - interval[0]) / 2 > PRECISE_ENOUGH:
+    if not _is_precise(task):
         if task.split in ("test", "test_raw") and entry.run.plan.model_info.is_fitted:
             return Conclusion(
                 heading, f"Score all the {groups}, with --split all.", f"The test set has only {task.groups}."

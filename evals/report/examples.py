@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from data_contracts.support.nouns import as_noun
 from evals.report.boards import Board
 from evals.report.breakdown import NO_VALUE
 from evals.report.columns import find_column, values_of
 from evals.report.entries import Entry
 from evals.report.exhibits import CardPart, exhibit, exhibit_without_media
 from evals.runs.results import Result
-from evals.scores.sentences import unit_words
 from evals.tasks.sampling import interleave, storage_order
 from evals.tasks.task import TaskInfo
 
@@ -74,7 +74,7 @@ def browser_data(boards: Sequence[Board], by: Sequence[str]) -> dict[str, Iterab
     return {
         "runs": [
             {"run": entry.name, "task": board.title, "hasData": bool(entry.task), "isChat": entry.kind == "chat"}
-            | {name: unit_words(unit or name) for name, unit in _units(entry.info).items()}
+            | {name: as_noun(unit or name) for name, unit in _units(entry.info).items()}
             for board, entry in entries
         ],
         "words": list(words),

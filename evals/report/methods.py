@@ -162,7 +162,7 @@ def _tests(board: Board) -> Iterator[str]:
         yield (
             f"A model counted as above chance at p ≤ {SIGNIFICANCE} in a one-sided permutation test, after Mundry and "
             f"Sommer (2007), with {tests[0].permutations} permutations. Labels moved in blocks of one {noun}'s rows of "
-            f"one label: within a {noun} that had several labels, and otherwise among {noun}s of one site and fold. "
+            f"one label: within any {noun} that had several labels, and otherwise among {noun}s of one site and fold. "
             f"The statistic was the {listed(list(statistics), 'or the')}."
         )
         if any(test.refitted for test in tests):

@@ -41,7 +41,7 @@ def pooled(board: Board, asked: Sequence[str]) -> Pooled | None:
     if len(columns) < len(asked):
         return None
     caption = (
-        f"Each set of rows that share a {group_noun(board.info.group_unit)}, a true label and {listed(columns, 'and')} "
+        f"Each set of rows with the same {listed([*columns, group_noun(board.info.group_unit), 'true label'], 'and')} "
         "gets one answer: the label with the highest mean probability, or with the most votes where a model gives only "
         "labels. This assumes that the rows of a set are known to belong together, before their label is."
     )

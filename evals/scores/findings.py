@@ -6,11 +6,12 @@ nothing for a model that the second has not shown to be above chance.
 
 from typing import Literal, NamedTuple
 
+from data_contracts.support.nouns import plural
 from evals.models.baselines.model import ALL_CONTROLS
 from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.intervals import PRECISE_ENOUGH, Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import control_phrase, count_groups, counted, group_noun, listed, plural
+from evals.scores.sentences import control_phrase, count_groups, counted, groups_in_words, listed
 from evals.scores.shortcuts import control_scores
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import SITE
@@ -53,18 +54,19 @@ def holds_at_other_sites(task: TaskSummary) -> bool:
 
 def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
-    groups = count_groups(task.groups, task.group_unit)
-    text = f"The model reaches {verdict} on {groups}" + " so far" * (task.scored < task.rows)
+    text = f"The model reaches {verdict} on {count_groups(task.groups, task.group_unit)}" + " so far" * (
+        task.scored < task.rows
+    )
     if task.per_site:
         text += f" from {plural(str(task.site_unit))} that it was trained at"
     if task.chance and task.headline == "balanced_accuracy":
         text += f", where guessing reaches {task.chance:.0%}"
     if not score.interval:
         return Finding(question, verdict, f"{text}. That is too few to say what it would reach on others.", "caution")
-    (low, high), noun = score.interval, group_noun(task.group_unit)
+    (low, high), groups = score.interval, groups_in_words(task.group_unit)
     if low == high:
         return Finding(question, verdict, f"{text}. It gives one answer throughout, so it would do the same on others.")
-    text += f". On other {noun}s like these, expect {_between(score)} (95% interval)"
+    text += f". On other {groups} like these, expect {_between(score)} (95% interval)"
     if (high - low) / 2 > PRECISE_ENOUGH and task.groups_needed:
         text += f"; about {count_groups(task.groups_needed, task.group_unit)} would narrow that to ±5 points"
     return Finding(question, verdict, f"{text}.")
@@ -72,7 +74,7 @@ def _how_good(task: TaskSummary, score: Estimate) -> Finding:
 
 def _chance(task: TaskSummary) -> Finding:
     question, score, test = "Is it more than chance?", task.estimate("balanced_accuracy"), task.permutation
-    noun, is_interval_above = group_noun(task.group_unit), interval_is_above(score, task.chance)
+    groups, is_interval_above = groups_in_words(task.group_unit), interval_is_above(score, task.chance)
     assert score is not None and task.chance is not None
     if not test:
         untested = f"There is no permutation test, because {task.untested.get('permutation', 'none was made')}."
@@ -88,17 +90,17 @@ def _chance(task: TaskSummary) -> Finding:
     if not is_above_chance(task):
         text = f"The model is not shown to be above chance ({p}, where {SIGNIFICANCE} or less is needed)."
         if is_interval_above:
-            within = f"each {task.site_unit} or {noun}" if task.site_unit else f"each {noun}"
-            text += f" Its interval lies above chance, but the test is stricter, since it keeps {within} whole."
+            others = plural(task.site_unit) if task.site_unit else groups
+            text += f" Its interval lies above chance, but that may come from differences between {others}."
         return Finding(question, "Not shown", text, "caution")
     subject = "The model's features tell" if test.refitted else "The model tells"
-    text = f"{subject} the classes apart in new {noun}s ({p}), so it is above chance."
+    text = f"{subject} the classes apart in new {groups} ({p}), so it is above chance."
     if score.value <= task.chance:
         text += " Yet its answers are right no more often than guesses, so it makes poor use of what it can tell."
         return Finding(question, "Yes, but its answers do not show it", text, "good")
     if not is_interval_above:
         fault = "Its interval still includes chance" if score.interval else "It has no interval"
-        text += f" {fault}, because these {noun}s are too few to say by how much."
+        text += f" {fault}, because these {groups} are too few to say by how much."
     return Finding(question, "Yes", text, "good")
 
 
@@ -119,7 +121,7 @@ def _controls(task: TaskSummary) -> Finding:
         test = f"Whether the model adds to the controls is not tested, because {task.untested.get('beyond_controls')}"
         return Finding(question, "Not tested", f"{text}. {test}.", "caution")
     if not beyond.interval:
-        test = f"The {group_noun(task.group_unit)}s are too few to say whether the model adds to the controls"
+        test = f"The {groups_in_words(task.group_unit)} are too few to say whether the model adds to the controls"
         return Finding(question, "Not tested", f"{text}. {test}.", "caution")
     r = f"r = {beyond.r:z.2f}, 95% interval {beyond.interval[0]:z.2f} to {beyond.interval[1]:z.2f}"
     if adds_to_controls(task):

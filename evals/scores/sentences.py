@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from data_contracts.support.nouns import as_noun, plural
 from evals.models.baselines.model import ALL_CONTROLS, BASELINES, CONTROLS
 from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
@@ -134,7 +135,7 @@ def shortcut_sentence(task: TaskSummary) -> str | None:
 def rung_name(rung: str, task: TaskSummary) -> str:
     """Name what a rung of the ladder holds out, as in "each owner"."""
     units = {"animal": task.animal_unit, "group": task.group_unit, "site": task.site_unit}
-    return "random rows" if rung == "rows" else f"each {unit_words(units[rung] or rung)}"
+    return "random rows" if rung == "rows" else f"each {as_noun(units[rung] or rung)}"
 
 
 def listed(names: Sequence[str], conjunction: str) -> str:
@@ -163,22 +164,15 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def unit_words(unit: str) -> str:
-    """Turn the names of columns into words, such as `pig_id_unique or pig_group_unique` into "pig or pig group"."""
-    return re.sub(r"(?i)(?<=\w) (id|unique)\b", "", unit.replace("_", " "))
-
-
 def group_noun(unit: str) -> str:
     """Return the unit, such as `owner`, if it is one word whose plural takes an s. Otherwise return `group`."""
-    words = unit_words(unit)
+    words = as_noun(unit)
     return words if re.fullmatch(r"[a-z]+(?<![sxyzh])(?<!sheep)", words) else "group"
 
 
+def groups_in_words(unit: str) -> str:
+    return plural(as_noun(unit))
+
+
 def count_groups(count: int, unit: str) -> str:
-    return counted(count, group_noun(unit))
-
-
-def plural(noun: str) -> str:
-    if noun.endswith(("species", "sheep")):
-        return noun
-    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "z", "ch", "sh")) else "s")
+    return counted(count, as_noun(unit), groups_in_words(unit))

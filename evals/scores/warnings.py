@@ -10,9 +10,11 @@ from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effect
 from evals.models.model import UNKNOWN_TRAINING
 from evals.runs.results import Result, RunPlan
 from evals.scores.answers import codes
+from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.intervals import Interval
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import count_groups, counted, format_effective_groups, listed
+from evals.scores.sentences import controls_clause, count_groups, counted, format_effective_groups, listed
+from evals.scores.shortcuts import control_scores
 from evals.scores.summary import TaskSummary, shown_metrics
 from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL, Example, TaskInfo
@@ -81,7 +83,7 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan, results: Seq
     if task.confusion and (absent := [label for label in info.labels if label not in task.confusion]):
         warnings.append(f"No scored row has the label {' or '.join(absent)}. Balanced accuracy averages the others.")
     warnings += _about_rare_classes(info, task, results)
-    return (*warnings, *_about_the_replies(task, settings.model))
+    return (*warnings, *_about_the_replies(task, settings.model), *_about_the_controls(task))
 
 
 def _about_rare_classes(info: TaskInfo, task: TaskSummary, results: Sequence[Result]) -> Iterator[str]:
@@ -120,3 +122,10 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
     for status, text in advice.items():
         if task.shares.get(status, 0) >= _UNANSWERED_SHARE:
             yield f"{task.shares[status]:.0%} {text}"
+
+
+def _about_the_controls(task: TaskSummary) -> Iterator[str]:
+    """Warn of controls that beat chance while the model does not. Otherwise they are reported as its shortcuts."""
+    above = [name for name, score in control_scores(task).items() if interval_is_above(score, task.chance)]
+    if above and not is_above_chance(task):
+        yield f"This dataset has a possible shortcut: {controls_clause(above, task)}, clearly above chance."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -12,6 +11,7 @@ from pydantic import Field, model_validator
 
 from data_contracts.contract import UNIDENTIFIED, Value, raw_split_of, side_of
 from data_contracts.errors import OpenFarmError, UsageError, suggest
+from data_contracts.support.nouns import as_noun
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.input import Input
 from evals.tasks.sampling import draw
@@ -95,8 +95,8 @@ class ReleaseTask(Task):
             split=args.test_split,
             group_unit=self.contract.group_unit,
             facet_name=self.contract.balance_within,
-            site_unit=_as_noun(self.contract.site),
-            animal_unit=_as_noun(self.contract.animal_column),
+            site_unit=self.contract.site and as_noun(self.contract.site),
+            animal_unit=self.contract.animal_column and as_noun(self.contract.animal_column),
         )
         self.shown_columns = self.contract.shown_columns(self.spec)
         self.reward_weights = {"accuracy_reward": 1.0, "format_reward": args.format_reward_weight}
@@ -204,11 +204,6 @@ class ReleaseTask(Task):
             fold = number if isinstance(number := row.values.get("fold_id"), int) else None
             examples.append(Example(row.id, row.group_id, label, row.values, facet, None, row, fold, animal, site))
         return examples
-
-
-def _as_noun(column: str | None) -> str | None:
-    """Turn a column's name into a noun for a sentence, such as `cat_id` into "cat"."""
-    return column and re.sub(r" id$", "", column.lower().replace("_", " "))
 
 
 def _is_blank(value: Value) -> bool:

@@ -1,1 +1,1 @@
-"""Makes the folds and the ladder, and fits a model on each fold."""
+"""Makes the folds and the ladder, fits a model on each fold, and permutes the labels."""

@@ -98,7 +98,7 @@ def dataset_assets(loaded: Source, toml: Path | None = None, *, is_fresh: bool =
                 files = download_source(
                     source, home.downloads, repositories.zenodo_url, repositories.mendeley_url, allow, home.cache
                 )
-            log(context, f"{len(files.members):,} source file(s); {files.check}")
+            log(context, f"{len(files.members):,} source file(s); {files.check}" if files.members else files.check)
             warn(context, files.warnings)
             checked = versions.CheckedSource(files, versions.of_source(source, files))
             path = save_output(output_path(context, home), checked)

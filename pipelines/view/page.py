@@ -5,6 +5,7 @@ from pathlib import Path
 from data_contracts.contract import UNIDENTIFIED
 from data_contracts.releases.release import Release
 from data_contracts.support.files import write_atomically
+from data_contracts.support.nouns import plural
 from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
 from pipelines.core.cache import Cache
 from pipelines.core.draft import REASONS, count_reasons
@@ -12,7 +13,7 @@ from pipelines.leakage.near_copies.audio import MIN_SECONDS
 from pipelines.view.counts import count_rows
 from pipelines.view.listings import PageLists, make_listings
 from pipelines.view.rows import as_text, identified_groups, read_placed_rows
-from pipelines.view.words import nouns_of, plural
+from pipelines.view.words import nouns_of
 
 MAX_PAGE_BYTES = 50_000_000
 # For the names of the columns, and the sentences on what was sampled.

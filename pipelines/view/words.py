@@ -1,9 +1,9 @@
 """Finds the dataset's own words for its groups, animals and sites, such as "owner", "cat" and "recording team"."""
 
-import re
 from collections.abc import Sequence
 
 from data_contracts.contract import UNIDENTIFIED, Contract
+from data_contracts.support.nouns import as_noun
 from pipelines.view.rows import PlacedRow, as_text, identified_groups
 
 
@@ -27,19 +27,5 @@ def nouns_of(contract: Contract, rows: Sequence[PlacedRow]) -> dict[str, str]:
     return nouns
 
 
-def plural(noun: str, count: int = 2) -> str:
-    """Return the noun as it follows `count`, such as "pigs, litters or pairs" or "days of an arm"."""
-    if count == 1:
-        return noun
-    head, of, rest = noun.partition(" of ")
-    return re.sub(r"\w+(?=,| or |$)", lambda word: _plural_word(word[0]), head) + of + rest
-
-
-def _plural_word(word: str) -> str:
-    if word in ("species", "sheep", "cattle", "fish"):
-        return word
-    return re.sub(r"(?<=[^aeiou])y$", "ie", word) + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")
-
-
 def _as_noun(name: str) -> str:
-    return re.sub(r" id(?= or |$)", "", as_text(name).lower().replace("_", " "))
+    return as_noun(as_text(name))

@@ -104,7 +104,9 @@ def test_the_conditions_model_finds_a_shortcut_and_is_blind_to_content():
 def test_labels_may_look_like_numbers():
     scores = ("0", "1", "2")
     examples, training = make_examples(2, labels=scores), make_examples(6, prefix="train", labels=scores)
-    task = Tones(examples, training, lambda e: heard(tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))))
+    task = Tones(
+        examples, training, lambda e: heard(tone(replace(e, target="low"), 0.1 * 2 ** int(e.target))), labels=scores
+    )
     assert accuracy(baselines_of(task)["conditions"].values(), examples) == 1
 
 

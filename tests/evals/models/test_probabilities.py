@@ -110,7 +110,9 @@ def test_columns_that_are_no_probabilities_are_named(meows, run, table, change, 
 def test_columns_under_the_wrong_labels_get_a_warning(meows, run, table):
     table.columns = [*table.columns[:2], *np.roll(table.columns[2:], 1)]
     table.to_csv("mine.csv", index=False)
-    assert "not the most probable label in 100% of the rows" in run(meows, "--predictions", "mine.csv", **ALL).out
+    assert (
+        "Check that each p_ column is named for the right label" in run(meows, "--predictions", "mine.csv", **ALL).out
+    )
 
 
 def test_a_controls_own_answers_add_nothing_to_the_controls(real_catmeows, run):

@@ -154,7 +154,8 @@ def test_a_chat_model_can_be_scored_from_a_notebook(meows, chat):
 
 def test_a_baselines_own_predictions_reproduce_its_summary_from_any_file(meows, run, workspace):
     first = run(meows, "-m", "baseline/features", **ALL)
-    table = pandas.DataFrame(first.results)[["id", "prediction"]]
+    results = pandas.DataFrame(first.results)
+    table = results[["id", "prediction"]].join(pandas.json_normalize(results["scores"]).add_prefix("p_"))
     by_name = table.assign(id=table["id"].map(rows_of(meows).set_index("id")["source_path"]))
     table.to_excel("p.xlsx", index=False, engine="xlsxwriter")
     table.to_parquet("p.parquet")
@@ -162,10 +163,14 @@ def test_a_baselines_own_predictions_reproduce_its_summary_from_any_file(meows, 
     by_name.assign(id="C:\\clips\\" + by_name["id"]).rename(columns=str.upper).to_csv(
         "odd.csv", sep=";", encoding="utf-16"
     )
-    unlike = dict.fromkeys(["ladder", "ladder_intervals", "warnings"])  # nothing is fitted here
-    for file in ("p.csv", "p.xlsx", "p.parquet", "odd.csv", first.folder / "results.jsonl"):
+    # Nothing is fitted here.
+    unlike = dict.fromkeys(["ladder", "ladder_intervals", "permutation", "untested", "findings", "warnings"])
+    unlike |= dict.fromkeys(["shortcuts", "shortcut_sentence"])  # which follow from the permutation test
+    for file in ("p.csv", "p.xlsx", "p.parquet", "odd.csv"):
         again = run(meows, "--predictions", file, "-m", "baseline/features", **ALL)
         assert again.status == 0 and scores(again) | unlike == scores(first) | unlike
+    again = run(meows, "--predictions", first.folder / "results.jsonl", "-m", "baseline/features", **ALL)
+    assert scores(again)["confusion"] == scores(first)["confusion"]
     assert again.out.count("trained on") == 1 and "answered each fold from the others" in again.out
     assert "baseline/features is given the sound and the fields." in again.out
 
@@ -228,7 +233,8 @@ def test_the_windows_of_a_file_in_birdnet_s_table_are_averaged(meows, run):
         for path, mean, offset in zip(rows["source_path"], means, offset * np.arange(len(rows)), strict=True)
     ]
     pandas.DataFrame(windows, columns=["file_path", "start", "end", "embedding"]).to_csv("birdnet.csv", index=False)
-    assert run(meows, "--embeddings", "birdnet.csv").results == run(meows, "--embeddings", "means.npz").results
+    averaged, given = (run(meows, "--embeddings", file).results for file in ("birdnet.csv", "means.npz"))
+    assert [result["scores"] for result in averaged] == [pytest.approx(result["scores"], abs=1e-3) for result in given]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -45,7 +45,7 @@ def at_sites(held_out, sites=6):
                 "ladder": {"group": result.prediction, "site": other.prediction},
             }
         )
-        for row, (result, other) in enumerate(zip(STRONG, held_out, strict=True))
+        for row, (result, other) in enumerate(zip(mostly_right(EXAMPLES, 0.97), held_out, strict=True))
     ]
 
 
@@ -111,7 +111,7 @@ def test_a_model_is_called_best_only_if_it_is_clearly_ahead(workspace):
     assert concluded(*runs)["Best model"] == "strong. It is clearly ahead of weak."
     matched = kept(workspace / "matched", STRONG, model="matched")
     best = concluded(*runs, matched)["Best model"]
-    assert best.startswith("No clear winner. strong is") and "cannot tell it from matched" in best
+    assert best.startswith("No clear winner. strong is") and "lead over matched could be chance" in best
 
 
 def test_each_baseline_has_one_name_and_one_column_of_leads(workspace):

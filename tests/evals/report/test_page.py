@@ -69,6 +69,7 @@ def test_many_runs_are_ranked_among_the_baselines(workspace, page, data_at_hand)
     assert names[:4] == ["baseline/features", "background", "all controls", "strong"]
     assert sorted(names[4:]) == ["best constant", "recording conditions", "weak"]
     assert "clearly ahead of weak. The baseline “baseline/features” does better" in page.inner_text(".conclusions")
+    assert page.inner_text(".leaderboard .run >> nth=0").startswith("strong shortcut")
     page.select_option("[name=run]", "weak")
     assert page.inner_text("#count") == "1 to 10 of 96"
     assert len(embedded(workspace / "report.html")["prompts"]) == 96
@@ -182,7 +183,7 @@ def test_a_shortcut_the_ladder_and_the_score_within_a_site_stand_by_the_score(sc
     assert "A score below chance comes from pooling" in text
     assert screen.locator(".sites tbody th").all_inner_texts() == ["lab-0", "lab-1", "lab-2"]
     own = screen.inner_text(".leaderboard .run").split()
-    assert {"shortcut", "75.0%", "33.3%"} <= set(own)
+    assert {"75.0%", "33.3%"} <= set(own) and "has a possible shortcut" in screen.inner_text(".warning >> nth=-1")
     assert "control: given only the lab's name" in screen.inner_text(".leaderboard")
     assert "Within one lab is balanced accuracy inside one lab" in screen.inner_text(".scores")
     rungs = [text.split("\n")[0] for text in screen.locator(".ladder tbody th").all_inner_texts()]
@@ -257,9 +258,11 @@ def test_one_clip_plays_at_a_time_and_the_page_says_how_many_rows_have_one(works
     assert "only 16 of these have their sound" in page.inner_text("#with-media")
     page.select_option("[name=outcome]", "wrong")
     assert "only 8 of these" in page.inner_text("#with-media")
-    for clip in page.locator("audio").all()[:2]:
-        clip.evaluate("async (clip) => { clip.muted = clip.loop = true; await clip.play(); }")
-    assert page.locator("audio").evaluate_all("(all) => all.slice(0, 2).map((clip) => clip.paused)") == [True, False]
+    play_two = """async (clips) => {
+        for (const clip of clips.slice(0, 2)) { clip.muted = clip.loop = true; await clip.play(); }
+        return clips.slice(0, 2).map((clip) => clip.paused);
+    }"""
+    assert page.locator("audio").evaluate_all(play_two) == [True, False]
 
 
 def test_each_row_and_each_release_has_a_name_of_its_own(screen, pages):

@@ -55,7 +55,7 @@ def test_the_csv_has_the_summarys_numbers_exactly(workspace, lab):
             own = [float(rows[name][metric + end]) for end in ("", "_low", "_high")]
             assert own == [scores[metric], *scores["intervals"][metric]]
     row = rows["model-a"]
-    assert (float(row["chance"]), row["shortcuts"]) == (task["chance"], "site")
+    assert (float(row["chance"]), row["shortcuts"]) == (task["chance"], "; ".join(task["shortcuts"]))
     assert {rung: float(row[f"ladder_{rung}"]) for rung in ("rows", "group", "site")} == task["ladder"]
     assert (row["findings"], float(row["permutation_p_value"])) == (
         " ".join(task["findings"]),

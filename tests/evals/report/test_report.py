@@ -59,7 +59,7 @@ def test_a_killed_run_gets_its_baselines_when_reported(workspace, data_at_hand):
     assert {line["model"] for line in table_of(run)} == {"model-a", "best constant"}
     data_at_hand.append(task)
     assert {(line["complete"], line["scored"]) for line in table_of(run)} == {("False", "20")}
-    assert len(table_of(run)) == 5
+    assert len(table_of(run)) == 6
 
 
 def test_the_table_has_the_summarys_figures_and_no_formulas(workspace):
@@ -87,7 +87,7 @@ def test_models_that_were_set_unlike_tasks_are_marked(workspace, data_at_hand):
         for model, modality in (("a", "audio"), ("b", "vision"))
     ]
     assert main(["a", "b"]) == 0
-    assert "These runs differ in modality, so" in (workspace / "report.html").read_text(encoding="utf-8")
+    assert "These runs differ in what they were given, so" in (workspace / "report.html").read_text(encoding="utf-8")
     runs = {row["run"]: row["differing_arguments"] for row in table_of(*folders) if row["role"] == "run"}
     assert runs == {"a": "modality=audio", "b": "modality=vision"}
 

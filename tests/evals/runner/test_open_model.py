@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from data_contracts import open_release
-from evals.models.model import Model
+from evals.models.model import Model, Prediction
 from evals.report.boards import make_boards
 from evals.report.methods import methods
 from evals.runner import open_model
@@ -23,7 +23,7 @@ class Fixed(Model):
         self._label = task.info.labels[self._place]
 
     def predict(self, examples):
-        return [self._label] * len(examples)
+        return [Prediction(self._label)] * len(examples)
 
 
 def test_a_new_kind_is_run_reported_and_resumed_as_itself(run, chat, sample_releases, monkeypatch):

@@ -28,7 +28,7 @@ def as_results(rows):
 
 
 def reference_auc(results, stratum):
-    """Average scikit-learn's AUC over the strata, each weighted by its pairs over its rows, and then over the classes."""
+    """Average scikit-learn's AUC over the strata, weighted by their pairs over their rows, then over the classes."""
     by_class = []
     for label in LABELS:
         areas, weights = [], []

@@ -26,7 +26,7 @@ def test_summary_json_has_the_documented_fields(workspace):
     folder = save_run(workspace / "run", [task.info], mostly_right(task.examples()))
     assert finish(folder, [task]).complete
     saved = json.loads((folder / "summary.json").read_bytes())
-    assert (saved["format_version"], saved["complete"], saved["package_version"]) == (2, True, "0.1.0")
+    assert (saved["format_version"], saved["complete"], saved["package_version"]) == (3, True, "0.1.0")
     assert (saved["settings"]["model"], saved["prompts_sha256"]) == ("model-a", "0" * 64)
     scores = saved["tasks"]["pitch"]
     assert (scores["dataset"]["id"], scores["dataset"]["revision"]) == ("tones", "a" * 64)
@@ -35,7 +35,7 @@ def test_summary_json_has_the_documented_fields(workspace):
     for metric in ("reward", "accuracy", "balanced_accuracy", "macro_f1"):
         low, high = scores["intervals"][metric]
         assert low < scores[metric] < high
-    assert list(scores["baselines"]) == ["constant", "features", "conditions", "background"]
+    assert list(scores["baselines"]) == ["constant", "features", "conditions", "background", "all_controls"]
     assert scores["baselines"]["features"]["accuracy"] == 1
     assert scores["baselines"]["features"]["lead"]["value"] == pytest.approx(scores["balanced_accuracy"] - 1)
 

@@ -40,6 +40,8 @@ def test_on_real_catmeows_the_ladder_falls_and_one_vote_an_owner_gives_a_narrow_
     task = summary["tasks"]["catmeows_context"]
     assert summary == json.loads((workspace / "run/summary.json").read_bytes())
     assert task["ladder"]["rows"] > task["ladder"]["animal"] > task["ladder"]["group"] == task["balanced_accuracy"]
+    assert task["permutation"]["p_value"] <= 0.005 and task["intervals"]["balanced_accuracy"][0] < task["chance"]
+    assert task["figures"] == pytest.approx({"auc": 0.644, "within_animal_auc": 0.674}, abs=0.005)
     low, high = task["intervals"]["group_balanced_accuracy"]
     assert high - low < 0.3 and (task["scored"], task["chance"], task["within_site"]) == (440, 1 / 3, None)
 
@@ -51,7 +53,7 @@ def test_on_real_soundwel_the_score_tells_the_lab_and_a_second_run_fits_nothing(
         "The recording team's name alone scores"
     )
     assert task["ladder"]["site"] < 0.65 and task["intervals"]["within_site"][1] < task["balanced_accuracy"]
-    assert capsys.readouterr().err.count("Fitting") == 4
+    assert capsys.readouterr().err.count("Fitting") == 6
     assert evals.evaluate(real_soundwel, "baseline/features", arguments)["tasks"]["soundwel_valence"] == task
     assert "Fitting" not in capsys.readouterr().err
     evals.evaluate(real_soundwel, "baseline/majority", {"test_split": "all", "modality": "text"}, num_examples=9)

@@ -13,10 +13,10 @@ from benchmarks.view_size import synthetic_release
 from data_contracts.media.audio import Sound, decode_audio, encode_wav
 from data_contracts.releases.manifest import Drop, NearCopies
 from data_contracts.releases.release import open_folder
+from data_contracts.support.nouns import plural
 from pipelines.core.cache import Cache
 from pipelines.view import counts, media
 from pipelines.view.page import write_page
-from pipelines.view.words import plural
 from tests.edited_releases import edited
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.pipelines.stages.herd import Herd
