@@ -17,6 +17,7 @@ from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife, groups_needed
 from evals.scores.metrics import measure
 from evals.tasks.sampling import storage_order
+from evals.tasks.task import Example
 from evals.validation.cross_validation import fit_and_predict
 from evals.validation.folds import GROUP, make_folds
 
@@ -32,13 +33,10 @@ def main() -> None:
     folds, groups = list(make_folds(task, examples, ladder=False)), sorted({row.group_id for row in examples})
 
     def needed(chosen: set[str]) -> int | None:
-        subset = [
-            replace(
-                fold,
-                **{side: [row for row in getattr(fold, side) if row.group_id in chosen] for side in ("train", "test")},
-            )
-            for fold in folds
-        ]
+        def among_chosen(rows: list[Example]) -> list[Example]:
+            return [row for row in rows if row.group_id in chosen]
+
+        subset = [replace(fold, train=among_chosen(fold.train), test=among_chosen(fold.test)) for fold in folds]
         labels = fit_and_predict(model, task, [fold for fold in subset if fold.test]).labels[GROUP]
         results = [Rollout(task, row, 0).labelled(labels[row.id], None, {}) for row in examples if row.id in labels]
         answers = answers_of(task.info, results, is_cross_validated=True)
