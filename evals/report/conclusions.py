@@ -11,7 +11,7 @@ from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.findings import findings, holds_at_other_sites
 from evals.scores.intervals import PRECISE_ENOUGH, Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import count_groups, counted, groups_in_words, listed, standing
+from evals.scores.sentences import count_groups, groups_in_words, listed, standing
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import ROWS, SITE
 
@@ -54,7 +54,7 @@ def _best(board: Board) -> Conclusion:
     }
     phrases = {
         "behind": "On the rows that both scored, it is clearly behind {}.",
-        "unclear": "Its lead over {} could be chance.",
+        "unclear": "Its lead over {} is too small to be sure of.",
         "untested": "There are too few animals to test its lead over {}.",
         "ahead": "It is clearly ahead of {}.",
     }
@@ -70,7 +70,9 @@ def _best(board: Board) -> Conclusion:
         reasons.append(f"The {top.role} “{top.name}” does better, with {sentences.with_unit(metric, better.value)}.")
     is_clear = set(standings.values()) <= {"ahead"}
     answer = (
-        f"{best.name}." if is_clear else f"No clear winner. {best.name} is listed first, and what follows is about it."
+        f"{best.name}."
+        if is_clear
+        else f"No clear winner. {best.name} has the top score, and what follows is about it."
     )
     return Conclusion("Best model", answer, " ".join(reasons) or "No other run can be ranked.")
 
@@ -78,18 +80,19 @@ def _best(board: Board) -> Conclusion:
 def _claims(task: TaskSummary) -> Iterator[Conclusion]:
     found = [finding for finding in findings(task) if finding.claim]
     if shown := [f"{sentences.capitalized(str(finding.claim))}." for finding in found if finding.tone == "good"]:
-        best_control = max((task.baselines[name].balanced_accuracy or 0 for name in task.shortcuts), default=None)
-        caveat = (
-            f"But a control that knows only how the data was recorded reaches {best_control:.0%}."
-            if best_control
-            else ""
-        )
+        caveat = ""
+        if task.shortcuts:
+            reached = max(task.baselines[name].balanced_accuracy or 0 for name in task.shortcuts)
+            caveat = (
+                f"Take care, though: where it scores {task.balanced_accuracy:.0%}, a control that ignores the animal "
+                f"and goes by how it was recorded scores {reached:.0%}."
+            )
         yield Conclusion("Shown", " ".join(shown), caveat)
     unproven = [f"That {finding.claim}." for finding in found if finding.tone != "good"]
     if found and not _is_precise(task):
-        unproven.append("Exactly how well it does.")
+        unproven.append("Its exact score.")
     if unproven:
-        yield Conclusion("Not shown", " ".join(unproven), "This data leaves that open.")
+        yield Conclusion("Not shown", " ".join(unproven), "This run is not enough to say.")
 
 
 def _is_precise(task: TaskSummary) -> bool:
@@ -106,24 +109,23 @@ def _site_gives_label_away(task: TaskSummary) -> bool:
 
 def _to_report(board: Board) -> Conclusion:
     best, metric = board.ranked[0], board.metric
-    task, heading, groups = best.scores, "Number to report", groups_in_words(board.info.group_unit)
+    task, heading, site = best.scores, "Number to report", best.scores.site_unit
     if _site_gives_label_away(task) and (score := best.ladder.get(SITE) or task.estimate("within_site")):
-        where = f"for a new {task.site_unit}" if SITE in best.ladder else f"within one {task.site_unit}"
+        where = f"when each {site} is new to it" if SITE in best.ladder else f"within each {site}"
         why = (
-            f"Give the {task.balanced_accuracy:.0%} for new {groups} only beside it, as "
-            f"{sentences.controls_clause(['site'], task)}."
+            f"The {task.balanced_accuracy:.0%} below may flatter it, because just knowing the {site} is enough to "
+            f"score {task.baselines['site'].balanced_accuracy:.0%}."
         )
+        if SITE in best.ladder and not holds_at_other_sites(task):
+            why = f"That is too unsure to rule out guessing there ({task.chance:.0%}). {why}"
         return Conclusion(heading, f"{_in_full('balanced_accuracy', score)}, {where}.", why)
     score = task.estimate(metric)
     assert score is not None
     reasons = [f"Guessing gets {task.chance:.0%}."] if task.chance and metric == "balanced_accuracy" else []
     if (leaky := best.ladder.get(ROWS)) and leaky.value > (task.balanced_accuracy or 0):
-        reasons.append(
-            f"Do not report the {leaky.value:.0%} on random rows, which lets the same animals into training."
-        )
-    return Conclusion(
-        heading, f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}.", " ".join(reasons)
-    )
+        reasons.append("Do not report the higher score on “random rows”, which tests animals that it has learnt from.")
+    answer = f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}."
+    return Conclusion(heading, answer, " ".join(reasons))
 
 
 def _in_full(metric: str, score: Estimate) -> str:
@@ -140,29 +142,23 @@ def _next_step(entry: Entry) -> Conclusion | None:
         return None
     site, groups = task.site_unit or "", groups_in_words(task.group_unit)
     if _site_gives_label_away(task):
-        classes, sites = len(task.per_class_recall), entry.rows_by_site
-        lacking = sum(len(counts) < classes for counts in sites.values())
-        verb = "lacks" if lacking == 1 else "lack"
-        why = f"Of the {counted(len(sites), site, plural(site))}, {lacking} {verb} a class."
-        answer = f"Have every {site} record {'both' if classes == 2 else 'all the'} classes, in like shares."
-        return Conclusion(
-            heading, answer, why if lacking else f"The mix of classes now tells the {plural(site)} apart."
-        )
+        labels, sites = list(task.per_class_recall), entry.rows_by_site
+        which = f"both {labels[0]} and {labels[1]}" if len(labels) == 2 else f"all {len(labels)} classes"
+        lacking = sum(len(counts) < len(labels) for counts in sites.values())
+        why = f"Of the {len(sites)}, {lacking} did not." if lacking else f"The mix now tells the {plural(site)} apart."
+        return Conclusion(heading, f"Have every {site} record {which}, in similar numbers.", why)
     if not _is_precise(task):
         if task.split in ("test", "test_raw") and entry.run.plan.model_info.is_fitted:
-            return Conclusion(
-                heading, f"Score all the {groups}, with --split all.", f"The test set has only {task.groups}."
-            )
+            return Conclusion(heading, f"Score all the {groups}, with --split all.", f"Only {task.groups} were scored.")
         if not task.groups_needed:
-            return Conclusion(heading, f"Record more {groups}.", f"{task.groups} are too few for an interval.")
-        answer = f"Record more {groups}: about {task.groups_needed:,} in all, where there are now {task.groups:,}."
-        return Conclusion(heading, answer, "That would give the score to within 5 points.")
-    if is_above_chance(task) and not holds_at_other_sites(task):
-        return Conclusion(
-            heading,
-            f"Test it at another {site or 'site, such as another farm or lab'}.",
-            "The score is precise enough here.",
+            return Conclusion(heading, f"Collect data from more {groups}.", "These are too few for an interval.")
+        answer = (
+            f"Collect data from more {groups}: about {task.groups_needed:,} in all, where there are {task.groups:,}."
         )
+        return Conclusion(heading, answer, "That would pin the score down to 5 percentage points either way.")
+    if is_above_chance(task) and not holds_at_other_sites(task):
+        answer = f"Test it at another {site or 'site, such as another farm or lab'}."
+        return Conclusion(heading, answer, "The score is precise enough here.")
     return None
 
 

@@ -37,7 +37,7 @@ def findings(task: TaskSummary) -> list[Finding]:
         found.append(_chance(task)._replace(claim="it does better than guessing"))
         if controls := control_scores(task):
             given = _given(ALL_CONTROLS if len(controls) > 1 else next(iter(controls)), task)
-            found.append(_controls(task)._replace(claim=f"it uses more than {given}"))
+            found.append(_controls(task)._replace(claim=f"it picks up more than just {given}"))
         if task.site_unit:
             found.append(_other_sites(task)._replace(claim=f"it would work for another {task.site_unit}"))
     return found
@@ -54,11 +54,12 @@ def holds_at_other_sites(task: TaskSummary) -> bool:
 
 def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
-    text = f"The model reaches {verdict} on {count_groups(task.groups, task.group_unit)}" + " so far" * (
-        task.scored < task.rows
-    )
+    text = f"The model reaches {verdict} on {count_groups(task.groups, task.group_unit)}"
+    if task.scored < task.rows:
+        text += " so far"
     if task.per_site:
-        text += f" from {plural(str(task.site_unit))} that it was trained at"
+        verdict += f", for {plural(str(task.site_unit))} that it knows"
+        text += f" from {plural(str(task.site_unit))} that it knows"
     if task.chance and task.headline == "balanced_accuracy":
         text += f", where guessing reaches {task.chance:.0%}"
     if not score.interval:
@@ -106,14 +107,12 @@ def _chance(task: TaskSummary) -> Finding:
 
 def _controls(task: TaskSummary) -> Finding:
     question, controls, beyond = "Does it add to the controls?", control_scores(task), task.beyond_controls
-    assert task.balanced_accuracy is not None
+    assert task.balanced_accuracy is not None and task.chance is not None
     # The best is named, since one control alone can beat the forest that is given them all.
     best = max(task.shortcuts or controls, key=lambda name: (controls[name].value, name == ALL_CONTROLS))
     text = f"A control that is given only {_given(best, task)} reaches {controls[best].value:.0%}"
-    if controls[best].value >= task.balanced_accuracy:
-        text += (
-            ", which is no less than the model" if task.shortcuts or controls[best].value > (task.chance or 0) else ""
-        )
+    if controls[best].value >= task.balanced_accuracy and (task.shortcuts or controls[best].value > task.chance):
+        text += ", which is no less than the model"
     elif task.shortcuts:
         text += ", so much of the model's score can be had by that shortcut"
 
@@ -126,7 +125,7 @@ def _controls(task: TaskSummary) -> Finding:
     r = f"r = {beyond.r:z.2f}, 95% interval {beyond.interval[0]:z.2f} to {beyond.interval[1]:z.2f}"
     if adds_to_controls(task):
         test = f"The model {'still ' * bool(task.shortcuts)}adds something that the controls miss ({r})"
-        verdict = "Yes, though they come close" if task.shortcuts else "Yes"
+        verdict = "Yes, but they explain much of its score" if task.shortcuts else "Yes"
         return Finding(question, verdict, f"{text}. {test}.", "good")
     test = f"The model is not shown to add to the controls ({r})"
     if beyond.interval[0] > 0:
@@ -135,9 +134,9 @@ def _controls(task: TaskSummary) -> Finding:
 
 
 def _given(control: str, task: TaskSummary) -> str:
-    """Name what a control is given, as in "the length, loudness and background"."""
+    """Name what a control is given, as in "the clip's length, loudness and background"."""
     parts = {
-        "conditions": ["length", "loudness"] if "background" in task.baselines else ["picture's size"],
+        "conditions": ["clip's length", "loudness"] if "background" in task.baselines else ["recording conditions"],
         "background": ["background"],
         "site": [control_phrase("site", task).removeprefix("the ")],
     }
@@ -155,25 +154,23 @@ def _other_sites(task: TaskSummary) -> Finding:
         return Finding(question, "Not tested", text, "caution")
 
     sites, holds = counted(len(task.per_site), site, plural(site)), holds_at_other_sites(task)
-    text = f"With each of the {sites} held out in turn, the model reaches {score.value:.0%}"
+    text = f"Tested on each of the {sites} after learning from the others, the model reaches {score.value:.0%}"
     if not score.interval:
         text += ", but they are too few to say whether it would hold at another."
     elif holds:
-        text += f", and at others like them expect {_between(score)}, which is above chance."
+        text += f", and over others like them expect {_between(score)}, which is above chance."
     else:
-        text += f", and at others like them expect {_between(score)}, so it is not shown to hold there."
+        text += f", and over others like them expect {_between(score)}, so it is not shown to hold there."
     if score.value < task.chance:
         text += (
             f" A score below chance comes from pooling: an unseen {site} gets answers that lean towards the classes "
             "of the others."
         )
     else:
-        scores, lone = (
-            [part.score for part in task.per_site.values()],
-            sum(p.classes == 1 for p in task.per_site.values()),
-        )
-        text += f" One by one they score from {min(scores):.0%} to {max(scores):.0%}"
-        text += f", and {lone} of them {'has' if lone == 1 else 'have'} only one class." if lone else "."
+        scores = [part.score for part in task.per_site.values()]
+        lone = sum(part.classes == 1 for part in task.per_site.values())
+        text += f" The worst of these {len(scores)} scores {min(scores):.0%} and the best {max(scores):.0%}"
+        text += f"; {lone} of them {'has' if lone == 1 else 'have'} only one class." if lone else "."
     return Finding(question, "Yes" if holds else "Not shown", text, "good" if holds else "caution")
 
 

@@ -69,8 +69,8 @@ def test_the_next_step_follows_from_the_numbers(workspace):
         return concluded(kept(workspace / name, results, controls, task_info(**info))).get("Next step", "")
 
     many = make_examples(60, 12)
-    assert re.match(r"Record more cats: about \d+ in all, where there are now 12\.", step("wide", WEAK))
-    assert step("two", STRONG[:24]) == "Record more cats. 2 are too few for an interval."
+    assert re.match(r"Collect data from more cats: about \d+ in all, where there are 12\.", step("wide", WEAK))
+    assert step("two", STRONG[:24]) == "Collect data from more cats. These are too few for an interval."
     assert step("precise", mostly_right(many, 0.9)).startswith("Test it at another site")
     assert step("nothing there", mostly_right(many, 0)) == ""
     assert step("fails elsewhere", at_sites(GUESS), {"site": GUESS}, site_unit="farm").startswith(
@@ -78,8 +78,10 @@ def test_the_next_step_follows_from_the_numbers(workspace):
     )
     assert step("holds elsewhere", at_sites(STRONG), {"site": GUESS}, site_unit="farm") == ""
     lab = concluded(told_by_the_lab(workspace / "lab"))
-    assert lab["Next step"].startswith("Have every lab record all the classes")
-    assert re.match(r"12% balanced accuracy .*, for a new lab\. Give the 75%", lab["Number to report"])
+    assert lab["Next step"].startswith("Have every lab record all 3 classes")
+    assert re.match(
+        r"12% balanced accuracy, when each lab is new to it\..* The 75% below may flatter", lab["Number to report"]
+    )
 
 
 def test_the_site_rung_has_an_interval_over_sites_and_a_score_for_each(workspace):
@@ -111,7 +113,7 @@ def test_a_model_is_called_best_only_if_it_is_clearly_ahead(workspace):
     assert concluded(*runs)["Best model"] == "strong. It is clearly ahead of weak."
     matched = kept(workspace / "matched", STRONG, model="matched")
     best = concluded(*runs, matched)["Best model"]
-    assert best.startswith("No clear winner. strong is") and "lead over matched could be chance" in best
+    assert best.startswith("No clear winner. strong is") and "lead over matched is too small to be sure of" in best
 
 
 def test_each_baseline_has_one_name_and_one_column_of_leads(workspace):
