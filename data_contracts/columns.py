@@ -2,6 +2,8 @@
 
 from data_contracts.contract import Column, ColumnType
 
+MAX_CLIP_SECONDS = 120
+
 ROW_COLUMNS = (
     Column(name="id", role="id", description="Opaque row id"),
     Column(name="group_id", role="group", description="The unit that is held out"),

@@ -20,6 +20,8 @@ def evaluate(
     api_key_var: str | None = None,
     sampling_args: Mapping[str, Any] | None = None,
     constrain: bool = False,
+    train_on: str | os.PathLike[str] | None = None,
+    label_map: Mapping[str, str | None] | None = None,
 ) -> dict[str, Any]:
     """Score a model, write the run's folder, and return its `summary.json`.
 
@@ -46,6 +48,8 @@ def evaluate(
         api_key_var=api_key_var,
         sampling_args=dict(sampling_args or {}),
         constrain=constrain,
+        train_on=None if train_on is None else os.fspath(train_on),
+        label_map=None if label_map is None else dict(label_map),
         output=None if output is None else Path(output).expanduser(),
     )
     finished = run(options, write_run_page)

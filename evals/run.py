@@ -77,13 +77,16 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "-m",
         "--model",
-        help="a chat model, probe/OWNER/NAME[@REVISION], probe/FOLDER, baseline/features or baseline/majority "
-        f"(default: {DEFAULT_MODEL}); with a file of results, its name",
+        help="a chat model, probe/OWNER/NAME[@REVISION], probe/FOLDER, probe/FILE.onnx, baseline/features or "
+        f"baseline/majority (default: {DEFAULT_MODEL}); with a file of results, its name",
     )
     add("--name", help="what tables and figures call the run (default: its model)")
     file = parser.add_mutually_exclusive_group().add_argument
     file("--predictions", type=_path, metavar="FILE", help="score this table of id and prediction")
     file("--embeddings", type=_path, metavar="FILE", help="fit the probe on this .npz or Parquet file")
+    add("--encoder-args", type=_json_object, metavar="JSON", help="sample_rate_hz and output, for an ONNX encoder")
+    add("--train-on", metavar="DATASET", help="fit the model and the controls on this other dataset")
+    add("--label-map", type=_json_object, metavar="JSON", help="new names for the labels of --train-on")
     add("-n", "--num-examples", type=_number(int, 1, or_all=True), metavar="N", help="a seeded sample (default: all)")
     add("-r", "--rollouts-per-example", dest="rollouts", type=count, metavar="N", help="replies a row (default: 1)")
     add("-t", "--max-tokens", type=count, metavar="N", help="limit on a reply's tokens")

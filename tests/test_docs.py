@@ -15,6 +15,7 @@ from data_contracts.releases.lock import read_pins
 from data_contracts.support import settings
 from scripts.reference_tables import parts, with_current_parts
 from tests.evals.comparing import call
+from tests.onnx_graphs import loudness_graph, perch
 from tests.pipelines.building import append, build, cli, goat_dataset
 from tests.servers.chat import ChatServer
 from tests.support import ROOT
@@ -25,6 +26,7 @@ PROGRAMS = {
     "evals.run": "evals.run",
     "evals.report": "evals.report.cli",
     "evals.compare": "evals.compare.cli",
+    "evals.predict": "evals.predict.cli",
 }
 
 
@@ -128,6 +130,17 @@ def test_the_page_on_own_data(hub, workspace):
     assert hub.repos["my-lab/openfarm-calls"].head and (workspace / "figure.pdf").exists()
     append(workspace / "example.toml", *blocks("own-data.md", "toml"))
     assert build("example.toml").contract.main_task.labels == ("calm", "upset")
+
+
+def test_the_page_on_using_a_model(after_make_run, sample_releases, workspace):
+    goat_dataset(workspace)
+    shutil.copy(workspace / "clips/g0_0.wav", workspace / "night.wav")
+    (workspace / "clips").rename(workspace / "new-clips")
+    perch(workspace / "perch_v2.onnx")
+    loudness_graph(workspace / "mine.onnx", "wave", 16_000, ["frames", "pooled"])
+    follow("using.md", ungulate=sample_releases["ungulate"], soundwel=sample_releases["soundwel"])
+    assert len((workspace / "labels.csv").read_text("utf-8").splitlines()) == 33
+    assert all((workspace / f"runs/{run}/model.npz").exists() for run in ("pigs-to-ungulates", "perch", "mine"))
 
 
 def test_the_page_on_models(after_make_run, workspace):

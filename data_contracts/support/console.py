@@ -1,6 +1,7 @@
 """Prints tables and messages for the commands, and turns their failures into exit statuses."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
@@ -49,3 +50,9 @@ def describe_failure(error: OpenFarmError | OSError) -> str:
     if isinstance(error, OSError):
         return f"{error}. Check the path, its permissions and the free space, then run the command again."
     return str(error)
+
+
+def spreadsheet_cell(value: object) -> object:
+    """Put a quote before text that a spreadsheet would run as a formula. A plain number is none."""
+    is_formula = isinstance(value, str) and re.match(r"\s*[=+@-](?![\d.]+$)", value)
+    return f"'{value}" if is_formula else value

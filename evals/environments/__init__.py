@@ -57,10 +57,22 @@ def get_environment(name: str) -> Environment:
 
 
 def load_tasks(
-    environment: str, env_args: Mapping[str, Any], *, sample: bool = False, recorded: "Sequence[TaskInfo]" = ()
+    environment: str,
+    env_args: Mapping[str, Any],
+    *,
+    sample: bool = False,
+    recorded: "Sequence[TaskInfo]" = (),
+    train_on: str | None = None,
+    label_map: Mapping[str, str | None] | None = None,
 ) -> "list[Task]":
     """Check the arguments and open the data, or exactly the data that a run `recorded`. This asks no model."""
+    from evals.tasks import transfer
     from evals.tasks.datasets import DatasetOpener
 
-    opener = DatasetOpener(sample, {info.name: info.dataset for info in recorded})
-    return get_environment(environment).load(env_args, opener)
+    datasets = {info.name: info.dataset for info in recorded}
+    datasets |= {transfer.training_key(info.name): info.trained_on for info in recorded if info.trained_on}
+    opener = DatasetOpener(sample, datasets)
+    tasks = get_environment(environment).load(env_args, opener)
+    for task in tasks if train_on else ():
+        transfer.train_on(task, str(train_on), label_map or {}, opener)
+    return tasks

@@ -6,7 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from evals.tasks.arguments import Location, one_of
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.labelling import MAX_PAD_SECONDS, Clipping, LabellingArgs, LabellingTask, Modality, Strategy
+from evals.tasks.labelling import MAX_PAD_SECONDS, LabellingArgs, LabellingTask, Modality
+from evals.tasks.preparation import Clipping, Strategy
 
 DATASET_OF = {
     "soundwel_call_type": "soundwel",
@@ -31,7 +32,10 @@ ALIASES = {
     "ungulate_valence_classification": "ungulate_valence",
 }
 _PAD_SECONDS = 3.592
-_CLIPPING = {"soundwel": Clipping(_PAD_SECONDS), "laying_hen": Clipping(_PAD_SECONDS, 15.0, "even_windows")}
+_CLIPPING = {
+    "soundwel": Clipping(pad_seconds=_PAD_SECONDS),
+    "laying_hen": Clipping(pad_seconds=_PAD_SECONDS, limit_seconds=15.0, strategy="even_windows"),
+}
 _HEN_TEXT_WARNING = "The hens' fields describe the file and not the sound, so a text prompt has nothing to go on."
 
 

@@ -4,7 +4,8 @@ from pydantic import Field
 
 from evals.tasks.arguments import Location
 from evals.tasks.datasets import DatasetOpener
-from evals.tasks.labelling import Clipping, LabellingArgs, LabellingTask
+from evals.tasks.labelling import LabellingArgs, LabellingTask
+from evals.tasks.preparation import Clipping
 
 
 class Args(LabellingArgs):

@@ -1,12 +1,13 @@
-"""Fits the probe on a Hugging Face encoder, for `-m probe/...`, and caches the embeddings by model and content."""
+"""Fits the probe on the encoder of `-m probe/...`, and caches the embeddings by model and content."""
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL.Image import Image
@@ -30,25 +31,23 @@ _MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
 
 
 class EncoderProbe(Probe):
-    def __init__(self, reference: str, revision: str | None = None) -> None:
-        """Load the encoder from a folder or from OWNER/NAME[@REVISION]. A resumed run passes its `revision`."""
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise OpenFarmError(
-                "Encoders need torch and transformers. Install this package with its extra: "
-                "pip install '.[encoders]' in the checkout."
-            )
-        folder = Path(reference).expanduser()
-        repo, _, asked = reference.partition("@")
-        is_local = bool(reference) and folder.is_dir()
-        revision = _folder_hash(folder) if is_local else _commit(repo, revision or asked or None)
-        from evals.models.encoder import Encoder
+    can_be_saved = True
 
-        self._name, self._encoder = reference, Encoder(folder, None) if is_local else Encoder(repo, revision)
-        key = sha256(f"{code_digest('evals.models.encoder')} {revision} {version('transformers')}")
-        self._cache = settings.home() / "cache" / "embeddings" / key[:16]
+    def __init__(self, reference: str, revision: str | None = None, arguments: Mapping[str, Any] | None = None) -> None:
+        """Load the encoder from a file, a folder or OWNER/NAME[@REVISION]. A resumed run passes its `revision`."""
+        self._name = reference
+        if reference.lower().endswith(".onnx"):
+            self._encoder, revision, key = _open_onnx(Path(reference).expanduser(), arguments or {})
+        else:
+            self._encoder, revision, key = _open_with_transformers(reference, revision)
+        self._cache = settings.home() / "cache" / "embeddings" / sha256(key)[:16]
         super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
         modality = _MODALITIES[next(iter(self._encoder.towers))]
         self.default_arguments = {"modality": modality, **NO_FIELDS}
+
+    def embed(self, given: Input) -> Embedding:
+        embedding: Embedding = self._encoder.embed(self._part_of(given))
+        return embedding
 
     def _embed_rows(self, task: Task, examples: Sequence[Example]) -> list[Embedding]:
         embeddings, computed = [], 0
@@ -92,12 +91,50 @@ class EncoderProbe(Probe):
         )
 
 
+def _open_with_transformers(reference: str, revision: str | None) -> tuple[Any, str, str]:
+    """Return the encoder, its revision, and a text that names all that its embeddings depend on."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise OpenFarmError(
+            "Encoders need torch and transformers. Install this package with its extra: "
+            "pip install '.[encoders]' in the checkout."
+        )
+    folder = Path(reference).expanduser()
+    repo, _, asked = reference.partition("@")
+    is_local = bool(reference) and folder.is_dir()
+    revision = _folder_hash(folder) if is_local else _commit(repo, revision or asked or None)
+    from evals.models.encoder import Encoder
+
+    encoder = Encoder(folder, None) if is_local else Encoder(repo, revision)
+    return encoder, revision, f"{code_digest('evals.models.encoder')} {revision} {version('transformers')}"
+
+
+def _open_onnx(path: Path, arguments: Mapping[str, Any]) -> tuple[Any, str, str]:
+    if not find_spec("onnxruntime"):
+        raise OpenFarmError(
+            "ONNX encoders need onnxruntime. Install this package with its extra: "
+            "pip install '.[onnx]' in the checkout."
+        )
+    if not path.is_file():
+        raise OpenFarmError(f"There is no file {path}. Check the path.")
+    from evals.models.onnx_encoder import OnnxEncoder
+
+    # A large model keeps its weights in a second file, whose name begins with that of the first.
+    weights = sorted(
+        file for file in path.parent.iterdir() if file.name.startswith((f"{path.name}.data", f"{path.name}_data"))
+    )
+    revision = sha256(" ".join(map(file_digest, [path, *weights]))) if weights else file_digest(path)
+    key = f"{code_digest('evals.models.onnx_encoder')} {revision} {sorted(arguments.items())} {version('onnxruntime')}"
+    return OnnxEncoder(path, arguments), revision, key
+
+
 def _commit(repo: str, revision: str | None) -> str:
     """Return the full commit hash of a Hub model, so that the run records the very weights that it loads."""
     from huggingface_hub import hf_hub_download
 
     if repo.count("/") != 1 or repo.startswith((".", "/", "~")):
-        raise UsageError(f"probe/{repo} names no folder. Write probe/FOLDER, or probe/OWNER/NAME[@REVISION].")
+        raise UsageError(
+            f"probe/{repo} names no folder. Write probe/FOLDER, probe/FILE.onnx, or probe/OWNER/NAME[@REVISION]."
+        )
     try:
         # The cache keeps a commit's files in a folder that is named after it.
         return Path(hf_hub_download(repo, "config.json", revision=revision)).parent.name

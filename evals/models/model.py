@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import softmax
 
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
@@ -26,6 +29,30 @@ def most_probable(classes: Sequence[str], probabilities: NDArray[np.floating]) -
     return [Prediction(classes[largest], dict(zip(classes, row, strict=True))) for largest, row in answers]
 
 
+def dense(table: Any) -> np.ndarray:
+    return np.asarray(table.toarray() if sparse.issparse(table) else table)
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """This is a softmax over a linear function of standardised features, which is all that a run has to keep."""
+
+    classes: list[str]
+    weights: np.ndarray
+    bias: np.ndarray
+    rows: Any
+    """These are the standardised features of the training rows."""
+    columns: dict[str, Any] | None = None
+    """A baseline makes its features by these `FeatureColumns`."""
+    layer: int | None = None
+    """A probe takes this layer's embedding, less the `centre` and divided by the `spread`."""
+    centre: np.ndarray | None = None
+    spread: np.ndarray | None = None
+
+    def probabilities(self, standardised: Any) -> np.ndarray:
+        return np.asarray(softmax(standardised @ self.weights + self.bias, axis=1))
+
+
 class Tuning(NamedTuple):
     """A probe chooses these on its training rows."""
 
@@ -37,6 +64,7 @@ class Model(ABC):
     info: ModelInfo
     default_arguments: Mapping[str, object] = MappingProxyType({})
     """These arguments of the environment apply where the user gives none."""
+    can_be_saved = False
     why_missing = "The model gave no answer."
 
     def cache_key(self, task: Task) -> str | None:
@@ -57,6 +85,10 @@ class Model(ABC):
 
     def features(self, examples: Sequence[Example]) -> tuple[Sequence[Example], NDArray[np.floating]] | None:
         """Return the rows that have features, and a table of those, or None if the model does not show them."""
+        return None
+
+    def linear_fit(self) -> LinearFit | None:
+        """Return the latest fit in a form that can be saved. This is asked only of a model that `can_be_saved`."""
         return None
 
     def review(self, examples: Sequence[Example]) -> None:  # noqa: B027

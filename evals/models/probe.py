@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from evals.models.model import Model, Prediction, Tuning, most_probable
+from evals.models.model import LinearFit, Model, Prediction, Tuning, most_probable
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
@@ -70,6 +70,14 @@ class Probe(Model):
         found = dict(zip(test, most_probable(self._classes, softmax(scores / self._temperature, axis=1)), strict=True))
         return [found.get(row) for row in examples]
 
+    def linear_fit(self) -> LinearFit:
+        train = self._layers[self._tuning.layer][self._known]
+        centre, spread, (weights,) = _ridge(train, self._labels, [self._tuning.alpha])
+        rows, bias = (train - centre) / spread, np.zeros(len(self._classes))
+        return LinearFit(
+            self._classes, weights / self._temperature, bias, rows, None, self._tuning.layer, centre, spread
+        )
+
     def features(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
         """Join all the layers, since choosing one would use the labels."""
         rows = [row for row in examples if row in self._position]
@@ -102,17 +110,23 @@ def ridge_scores(
 ) -> Floats:
     """Return scores by strength, row and class, whose largest is the answer of a class-weighted `RidgeClassifier`."""
     seen, labels = np.unique(labels, return_inverse=True)
-    weights = 1 / (len(seen) * np.bincount(labels)[labels])
+    centre, spread, coefficients = _ridge(train, labels, alphas)
+    scores = np.full((len(alphas), len(test), classes), _SCORE_OF_UNSEEN_CLASS)
+    # Rounded, so that where nothing tells the classes apart, the last bits do not choose.
+    scores[:, :, seen] = np.round((test - centre) / spread @ coefficients, 9)
+    return scores
+
+
+def _ridge(train: Floats, labels: NDArray[np.intp], alphas: Sequence[float]) -> tuple[Floats, Floats, Floats]:
+    """Return each dimension's centre and spread, and the coefficients at each strength, from one Gram matrix."""
+    classes = labels.max() + 1
+    weights = 1 / (classes * np.bincount(labels)[labels])
     train = train.astype(np.float64)
     centre, spread = weights @ train, train.std(axis=0)
     spread[spread <= 1e-6 * np.abs(centre)] = np.inf
-    x, test = (train - centre) / spread * np.sqrt(weights)[:, None], (test - centre) / spread
-    y = (np.eye(len(seen))[labels] - 1 / len(seen)) * np.sqrt(weights)[:, None]
-    # One Gram matrix serves all the strengths.
+    x = (train - centre) / spread * np.sqrt(weights)[:, None]
+    y = (np.eye(classes)[labels] - 1 / classes) * np.sqrt(weights)[:, None]
     is_wide = x.shape[1] > len(x)
-    gram, left, right = (x @ x.T, test @ x.T, y) if is_wide else (x.T @ x, test, x.T @ y)
-    solutions = (cho_solve(cho_factor(gram + alpha * x.shape[1] * np.eye(len(gram))), right) for alpha in alphas)
-    scores = np.full((len(alphas), len(test), classes), _SCORE_OF_UNSEEN_CLASS)
-    # Rounded, so that where nothing tells the classes apart, the last bits do not choose.
-    scores[:, :, seen] = [np.round(left @ solution, 9) for solution in solutions]
-    return scores
+    gram, right = (x @ x.T, y) if is_wide else (x.T @ x, x.T @ y)
+    solutions = np.array([cho_solve(cho_factor(gram + a * x.shape[1] * np.eye(len(gram))), right) for a in alphas])
+    return centre, spread, x.T @ solutions if is_wide else solutions

@@ -74,6 +74,8 @@ class Board:
             if (words := entry.arguments_in_words([n for n in applying if entry.arguments([n]) not in line.name]))
             else []
         )
+        if entry.info.trained_on:
+            notes.append(f"trained on {entry.info.trained_on.id}")
         if not entry.is_complete:
             notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")
         elif not self.same_rows:
@@ -155,6 +157,8 @@ class Board:
         causes = [name for name in self.differing_arguments if self.metric == "reward" or "_weight" not in name]
         if differing := ", ".join(dict.fromkeys("what they were given" if n in CHOOSING_INPUTS else n for n in causes)):
             warnings.append(f"These runs differ in {differing}, so their order is not down to the models alone.")
+        if len({entry.info.trained_on and entry.info.trained_on.identity for entry in self.entries}) > 1:
+            warnings.append("These runs learnt from different datasets.")
         about = defaultdict(list)
         for entry in self.entries:
             for warning in entry.scores.warnings:

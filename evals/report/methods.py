@@ -71,6 +71,15 @@ def _fitting(board: Board) -> Iterator[str]:
     task, unit = board.task, board.info.group_unit
     if not board.has_fitted_lines:
         return
+    for entry in (entry for entry in board.entries if entry.info.trained_on):
+        source, renamed = entry.info.trained_on, entry.run.plan.settings.label_map
+        assert source is not None
+        yield (
+            f"{entry.name}, and the baselines and controls beside it, learnt only from the identified rows of "
+            f"{source.id} (release {source.identity})" + (f", relabelled by {json.dumps(renamed)}." if renamed else ".")
+        )
+    if all(entry.info.trained_on for entry in board.entries):
+        return
     if board.info.split == ALL:
         folds = {example.fold for example in task.uncapped_examples()} if task else set()
         count = f"{len(folds - {None})} " if folds - {None} else ""
@@ -142,7 +151,7 @@ def _scoring(board: Board) -> Iterator[str]:
             f"Intervals are 95% intervals over {noun}s, from a jackknife that leaves out one {noun} at a time, on the "
             f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
         )
-        if (board.info.split == ALL and board.has_fitted_lines) or any(
+        if (any(e.info.uses_folds for e in board.entries) and board.has_fitted_lines) or any(
             e.scores.is_cross_validated for e in board.entries
         ):
             yield "For cross-validated models, and differences from them, the standard error was multiplied by √2."

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from data_contracts.support.console import spreadsheet_cell
 from data_contracts.support.files import write_atomically
 from evals.report.boards import Board
 from evals.report.breakdown import breakdowns
@@ -30,7 +31,7 @@ def write_csv(path: Path, boards: Sequence[Board], by: Sequence[str] = (), pool:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(name for record in records for name in record)))
     writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
+    writer.writerows({name: spreadsheet_cell(value) for name, value in record.items()} for record in records)
     write_atomically(path, text.getvalue().encode(errors="replace"))
 
 
@@ -55,7 +56,7 @@ def _record(board: Board, line: Line, metrics: Sequence[str]) -> Record:
         record[status] = None if line.baseline else task.shares.get(status)
     folders = "; ".join(entry.run.folder.name for entry in line.entries)
     record |= {"dataset": task.dataset.id, "revision": task.dataset.revision, "run": folders, "chance": task.chance}
-    record["unfinished"] = task.unfinished
+    record |= {"unfinished": task.unfinished, "trained_on": task.trained_on and task.trained_on.id}
     record["shortcuts"] = None if line.baseline else "; ".join(task.shortcuts)
     for rung in RUNGS:
         record |= _estimate(f"ladder_{rung}", None if line.baseline else first.ladder.get(rung))
@@ -121,10 +122,3 @@ def _estimates(scores: Scores, metrics: Sequence[str]) -> Record:
 def _estimate(name: str, estimate: Estimate | None) -> Record:
     low, high = (estimate and estimate.interval) or (None, None)
     return {name: estimate and estimate.value, f"{name}_low": low, f"{name}_high": high}
-
-
-def _cell(value: object) -> object:
-    # A spreadsheet would run text that starts like a formula.
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value

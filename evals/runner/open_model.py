@@ -35,6 +35,10 @@ class LabelRespondent:
     def info(self) -> ModelInfo:
         return self._model.info
 
+    @property
+    def saved_model(self) -> bytes | None:
+        return next((held_out.saved_model for held_out in self._held_out.values()), None)
+
     def prepare(self, rollouts: Sequence[Rollout]) -> None:
         tasks = dict.fromkeys(rollout.task for rollout in rollouts)
         if len(tasks) > 1 and self.info.kind == "predictions":
@@ -62,7 +66,7 @@ class LabelRespondent:
 def _probe(name: str, settings: RunSettings, earlier: ModelInfo | None) -> Model:
     from evals.models.encoder_probe import EncoderProbe
 
-    return EncoderProbe(name, earlier.revision if earlier else None)
+    return EncoderProbe(name, earlier.revision if earlier else None, settings.encoder_args)
 
 
 _BY_PREFIX: dict[str, Callable[[str, RunSettings, ModelInfo | None], Model]] = {

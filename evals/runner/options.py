@@ -20,6 +20,9 @@ class RunOptions:
     model_object: object = None
     predictions: Path | None = None
     embeddings: Path | None = None
+    encoder_args: dict[str, Any] | None = None
+    train_on: str | None = None
+    label_map: dict[str, Any] | None = None
 
     base_url: str | None = None
     api_key_var: str | None = None

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError
 from data_contracts.support.console import say
-from evals.environments import load_tasks
 from evals.runner.open_model import Respondent, open_model
 from evals.runner.options import RunOptions
-from evals.runner.saved_runs import find_run, read_run, reload_tasks
+from evals.runner.saved_runs import find_run, open_tasks, read_run, reload_tasks
 from evals.runner.settings import new_settings, resumed_settings
 from evals.runs import folder as run_folder
 from evals.runs.results import Result, RunPlan, RunSettings
@@ -35,7 +34,9 @@ def plan_new(options: RunOptions) -> PlannedRun:
     defaults = settings.env_args.keys() - (options.env_args or {}).keys()
     suited = {name: value for name, value in model.default_arguments.items() if name in defaults}
     settings = settings.model_copy(update={"env_args": settings.env_args | suited})
-    tasks = load_tasks(settings.environment, settings.env_args, sample=settings.sample)
+    if settings.train_on and not model.info.is_fitted:
+        raise UsageError(f"{settings.model} is not fitted here, so it cannot learn from --train-on. Leave that out.")
+    tasks = open_tasks(settings)
     if settings.base_url and any(task.shows_sound for task in tasks):
         from evals.chat.requests import check_takes_audio
 

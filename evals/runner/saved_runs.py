@@ -10,18 +10,18 @@ from data_contracts.support.console import say
 from data_contracts.support.files import write_atomically
 from data_contracts.support.stored import from_json, to_json
 from evals.environments import load_tasks
-from evals.runs.folder import PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
-from evals.runs.results import Result, RunPlan
+from evals.runs.folder import MODEL_FILE, PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
+from evals.runs.results import Result, RunPlan, RunSettings
 from evals.runs.rollouts import with_origin
 from evals.runs.shareable import shareable
 from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines
 from evals.scores.sentences import setting_phrase
 from evals.scores.summarize import summarize
 from evals.scores.summary import Summary
-from evals.tasks.task import Task
+from evals.tasks.task import Task, TaskInfo
 
 _VERIFIERS_FILE = "metadata.json"
-_FILES_OF_A_RUN = (PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, BASELINES_FILE, _VERIFIERS_FILE)
+_FILES_OF_A_RUN = (PLAN_FILE, RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, BASELINES_FILE, MODEL_FILE, _VERIFIERS_FILE)
 _MOST_SETTINGS_IN_A_NAME = 3
 
 
@@ -73,7 +73,7 @@ def load_runs(paths: Sequence[Path]) -> list[Run]:
         plan, results = read_run(folder)
         kept, remedy = folder / BASELINES_FILE, "Delete it, and the baselines are fitted again."
         baselines = from_json(BaselineAnswers, kept.read_bytes(), kept, remedy) if kept.exists() else BaselineAnswers()
-        key = repr((plan.settings.environment, plan.settings.env_args, plan.tasks))
+        key = repr((plan.settings.environment, plan.settings.env_args, plan.settings.label_map, plan.tasks))
         if key not in loaded:
             loaded[key] = _tasks_at_hand(folder, plan)
         if plan.format_version < 3:
@@ -103,10 +103,19 @@ def _scored_run(
     return Run(folder, shown, results, summarize(shown, results, baselines), tasks, baselines)
 
 
-def reload_tasks(plan: RunPlan) -> list[Task]:
+def open_tasks(settings: RunSettings, recorded: Sequence[TaskInfo] = ()) -> list[Task]:
     return load_tasks(
-        plan.settings.environment, plan.settings.env_args, sample=plan.settings.sample, recorded=plan.tasks
+        settings.environment,
+        settings.env_args,
+        sample=settings.sample,
+        recorded=recorded,
+        train_on=settings.train_on,
+        label_map=settings.label_map,
     )
+
+
+def reload_tasks(plan: RunPlan) -> list[Task]:
+    return open_tasks(plan.settings, plan.tasks)
 
 
 def _tasks_at_hand(folder: Path, plan: RunPlan) -> Sequence[Task]:

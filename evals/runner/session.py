@@ -12,11 +12,13 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
+from data_contracts.support.files import write_atomically
+from evals.runner.open_model import LabelRespondent
 from evals.runner.options import RunOptions
 from evals.runner.planning import PlannedRun, plan_new, plan_rescored, plan_resumed
-from evals.runner.saved_runs import Run, finish_run
+from evals.runner.saved_runs import Run, find_run, finish_run
 from evals.runs import folder as run_folder
-from evals.runs.folder import REPORT_FILE, SUMMARY_FILE
+from evals.runs.folder import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
 from evals.runs.results import Result, RunPlan
 from evals.runs.rollouts import Selection
 from evals.runs.shareable import shareable
@@ -112,7 +114,9 @@ def _require_unused(folder: Path) -> None:
             if run_folder.read_plan(folder).model_info.kind != "python":
                 advice += f" To continue it: python -m evals.run --resume {shlex.quote(str(folder))}"
             raise OpenFarmError(f"{folder} already holds a run. {advice}")
-    elif taken := [name for name in (run_folder.RESULTS_FILE, SUMMARY_FILE, REPORT_FILE) if (folder / name).exists()]:
+    elif taken := [
+        name for name in (run_folder.RESULTS_FILE, SUMMARY_FILE, REPORT_FILE, MODEL_FILE) if (folder / name).exists()
+    ]:
         raise OpenFarmError(f"{folder} already holds {taken[0]}, which a run would replace. Choose another folder.")
 
 
@@ -121,6 +125,8 @@ def _execute(options: RunOptions, folder: Path, planned: PlannedRun, write_repor
     for outdated in (SUMMARY_FILE, REPORT_FILE):
         (folder / outdated).unlink(missing_ok=True)
     _write_plan(folder, planned)
+    if saved_model := _saved_model(options, planned):
+        write_atomically(folder / MODEL_FILE, saved_model)
     run_folder.mark_releases_used(folder, planned.plan)
     run_folder.write_results(folder, planned.results.values())  # drops a line that a kill left unfinished
     try:
@@ -144,6 +150,13 @@ def _execute(options: RunOptions, folder: Path, planned: PlannedRun, write_repor
         else:
             say(f"The run is incomplete. {_how_to_resume(options, folder)}")
     return finished
+
+
+def _saved_model(options: RunOptions, planned: PlannedRun) -> bytes | None:
+    """Return the model that `evals.predict` will use. It gives one label, so a run of several tasks keeps none."""
+    if options.rescore and (earlier := find_run(options.rescore) / MODEL_FILE).is_file():
+        return earlier.read_bytes()
+    return planned.model.saved_model if isinstance(planned.model, LabelRespondent) and len(planned.tasks) == 1 else None
 
 
 def _write_plan(folder: Path, planned: PlannedRun) -> None:

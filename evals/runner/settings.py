@@ -44,6 +44,7 @@ def new_settings(options: RunOptions) -> RunSettings:
     base_url = checked_url(options.base_url or default_url()) if is_chat else None
     if not is_chat and (options.constrain or options.sampling_args):
         raise UsageError(f"--constrain and -S are for chat models, and {model} is none. Leave them out.")
+    _check_training_options(options, is_chat)
     return RunSettings(
         environment=environment,
         env_args=completed,
@@ -57,7 +58,21 @@ def new_settings(options: RunOptions) -> RunSettings:
         sample=options.sample,
         predictions=_absolute(options.predictions),
         embeddings=_absolute(options.embeddings),
+        encoder_args=options.encoder_args,
+        train_on=options.train_on,
+        label_map=options.label_map,
     )
+
+
+def _check_training_options(options: RunOptions, is_chat: bool) -> None:
+    if options.encoder_args is not None and not (options.model or "").lower().endswith(".onnx"):
+        raise UsageError("--encoder-args is for -m probe/FILE.onnx. Leave it out.")
+    if options.label_map is not None and not options.train_on:
+        raise UsageError("--label-map renames the labels of --train-on. Name that dataset, or leave the map out.")
+    if not all(label is None or isinstance(label, str) for label in (options.label_map or {}).values()):
+        raise UsageError('In --label-map each label is text in quotes, or null, as in \'{"Pos": "1"}\'.')
+    if options.train_on and is_chat:
+        raise UsageError("--train-on needs a model that is fitted here. Name one with -m, such as baseline/features.")
 
 
 def _refuse_path_as_chat_model(options: RunOptions) -> None:
@@ -101,6 +116,9 @@ def resumed_settings(options: RunOptions, earlier: RunSettings, results: Iterabl
         **_sampling_settings(options),
         "constrain": options.constrain or None,
         "sample": options.sample or None,
+        "encoder_args": options.encoder_args,
+        "train_on": options.train_on,
+        "label_map": options.label_map,
         "embeddings": _absolute(options.embeddings),
         "predictions": None if earlier.predictions else _absolute(options.predictions),
     }
@@ -134,7 +152,7 @@ def warn_of_idle_judge(env_args: Mapping[str, Any], given: Mapping[str, Any]) ->
 def _with_full_path(model: str | None) -> str | None:
     """Give a local encoder its full path, so that the run can be resumed from any folder."""
     folder = os.path.expanduser((model or "").removeprefix("probe/"))  # noqa: PTH111 (it leaves ~owner/model alone)
-    is_local = model and model.startswith("probe/") and os.path.isdir(folder)  # noqa: PTH112 (a name may be too long)
+    is_local = model and model.startswith("probe/") and os.path.exists(folder)  # noqa: PTH110 (a name may be too long)
     return f"probe/{os.path.abspath(folder)}" if is_local else model  # noqa: PTH100 (a link keeps its own name)
 
 

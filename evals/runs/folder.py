@@ -21,6 +21,7 @@ PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
+MODEL_FILE = "model.npz"
 _GUARD_FILE = ".run.guard"
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -57,7 +58,8 @@ def _plans_with_paths(shared: bytes) -> list[Path]:
 
 def mark_releases_used(folder: Path, plan: RunPlan) -> None:
     """Record in the home folder that this run needs its releases, so that `clean` keeps them."""
-    for release in {info.dataset.release for info in plan.tasks if info.dataset.release}:
+    datasets = [dataset for info in plan.tasks for dataset in (info.dataset, info.trained_on) if dataset]
+    for release in {dataset.release for dataset in datasets if dataset.release}:
         if any(settings.home().glob(f"releases/*/{release}")):
             note = settings.home() / "used" / release[:16] / sha256(os.fsencode(folder))[:16]
             write_or_warn(note, os.fsencode(folder), "`clean` may remove the release that this run needs")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from data_contracts.support.stored import Frozen
 from evals.tasks.hosted_models import needed_with_temperature
-from evals.tasks.task import ALL, TaskInfo
+from evals.tasks.task import TaskInfo
 
 Status = Literal["ok", "invalid", "truncated", "abstained", "unfinished", "error", "judge_error"]
 UNSCORED: tuple[Status, ...] = ("unfinished", "error", "judge_error")
@@ -71,6 +71,9 @@ class RunSettings(Frozen):
     sample: bool = False
     predictions: str | None = None
     embeddings: str | None = None
+    encoder_args: dict[str, Any] | None = None
+    train_on: str | None = None
+    label_map: dict[str, str | None] | None = None
     constrain: bool = False
     sampling_args: dict[str, Any] | None = None
     """These come from `-S`, without `max_tokens` and `temperature`."""
@@ -148,4 +151,4 @@ class RunPlan(Frozen):
 
     def is_cross_validated(self, info: TaskInfo) -> bool:
         """Return whether each fold was answered from a fit on the others. A file of predictions is taken to be."""
-        return info.split == ALL and (self.model_info.is_fitted or self.model_info.kind == "predictions")
+        return info.uses_folds and (self.model_info.is_fitted or self.model_info.kind == "predictions")

@@ -13,7 +13,9 @@ def shareable(plan: RunPlan) -> RunPlan:
     """Return the plan with each full path cut to its last name, wherever it is mentioned."""
     settings = plan.settings
     located = [
-        *(settings.model.removeprefix("probe/"), settings.predictions, settings.embeddings, plan.rescored_from),
+        *(settings.model.removeprefix("probe/"), settings.predictions, settings.embeddings, settings.train_on),
+        plan.rescored_from,
+        *(info.trained_on.id for info in plan.tasks if info.trained_on),
         *(settings.env_args.get(name) for name in _ARGUMENTS_THAT_LOCATE),
         *(dataset.id for info in plan.tasks for dataset in _parts(info.dataset)),
     ]

@@ -22,7 +22,7 @@ from evals.scores.answers import Answers, Floats, Ints, answers_of, positions, s
 from evals.scores.beyond_controls import beyond_controls, measured_by_controls
 from evals.scores.summary import BeyondControls
 from evals.tasks.sampling import storage_order
-from evals.tasks.task import ALL, Task, TaskInfo
+from evals.tasks.task import Task, TaskInfo
 from evals.validation.cross_validation import HeldOut, predict_held_out
 from evals.validation.folds import GROUP, can_learn, group_folds
 
@@ -54,7 +54,7 @@ class BaselineAnswers(Frozen):
             return None
         given = self.giving(positions(info, [labels[result.id] for result in scored]), info, model)
         probabilities = np.array([scores[result.id] for result in scored]) if scores else None
-        return replace(given, scores=probabilities, is_cross_validated=info.split == ALL)
+        return replace(given, scores=probabilities, is_cross_validated=info.uses_folds)
 
     def giving(self, prediction: Ints, info: TaskInfo, model: Answers) -> Answers:
         """Return the model's rows with these answers, which were not fitted, and the rewards that they would earn."""
@@ -100,7 +100,7 @@ def _beyond_controls(
 ) -> BeyondControls | WhyUntested:
     ids = [result.id for result in scored]
     measured = _measured_by_controls(task, plan)[np.searchsorted(sorted(e.id for e in task.uncapped_examples()), ids)]
-    fold_of = {example.id: fold for example, fold in group_folds(task).items()} if task.info.split == ALL else {}
+    fold_of = {example.id: fold for example, fold in group_folds(task).items()} if task.info.uses_folds else {}
     linear = BaselineModel(LINEAR_CONTROLS, plan.settings.env_args)
     fits = [*controls, predict_held_out(linear, task, task.uncapped_examples(), in_full=False)]
     probabilities = np.hstack([np.array([fit.scores[id] for id in ids]) for fit in fits])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evals.models.baselines.classifiers import dense, feature_table
+from evals.models.baselines.columns import dense_table
 from evals.models.baselines.features import FeatureSet
 from evals.runs.results import WhyUntested
 from evals.scores.answers import Answers, Floats, Ints, codes, leave_out
@@ -20,9 +20,9 @@ _NEGLIGIBLE_SHARE = 1e-9
 
 def measured_by_controls(conditions: Sequence[FeatureSet], background: Sequence[FeatureSet]) -> Floats:
     """Return a table of the background's features, and of the conditions with a hinge at each of their quartiles."""
-    plain = dense(feature_table(conditions))
+    plain = dense_table(conditions)
     hinges = [np.maximum(plain - knots, 0) for knots in np.quantile(plain, (0.25, 0.5, 0.75), axis=0)]
-    return np.hstack([plain, *hinges, dense(feature_table(background))])
+    return np.hstack([plain, *hinges, dense_table(background)])
 
 
 def beyond_controls(answers: Answers, measured: Floats, predicted: Floats, fold: Ints) -> BeyondControls | WhyUntested:

@@ -54,7 +54,8 @@ def holds_at_other_sites(task: TaskSummary) -> bool:
 
 def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
-    text = f"The model reaches {verdict} on {count_groups(task.groups, task.group_unit)}"
+    subject = f"Trained on {task.trained_on.id}, the model" if task.trained_on else "The model"
+    text = f"{subject} reaches {verdict} on {count_groups(task.groups, task.group_unit)}"
     if task.scored < task.rows:
         text += " so far"
     if task.per_site:

@@ -33,6 +33,8 @@ def _holds_out_classes(rung: str, scored: Sequence[Result]) -> bool:
 
 
 def why_no_site_rung(info: TaskInfo, scored: Sequence[Result]) -> WhyUntested:
+    if info.trained_on:
+        return f"the model learnt from {info.trained_on.id}, and from no row of this dataset"
     if len({result.site for result in scored}) < 2:
         return "the rows come from only one"
     if _holds_out_classes(SITE, scored):

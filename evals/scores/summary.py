@@ -69,6 +69,7 @@ class BeyondControls(Frozen):
 
 class TaskSummary(Scores):
     dataset: DatasetRef
+    trained_on: DatasetRef | None = None
     split: str
     headline: str = Field(description="The metric that ranks models and decides who leads")
     rows: int = Field(description="Rows that the run asks for")

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from data_contracts.errors import UsageError
 from evals.tasks.arguments import template_check, template_field
-from evals.tasks.input import Input
+from evals.tasks.preparation import Clipping, Strategy
 from evals.tasks.release_task import ABSTENTION, ReleaseArgs, ReleaseTask
-from evals.tasks.task import DatasetRef, Example
+from evals.tasks.task import DatasetRef
 
 if TYPE_CHECKING:
     from data_contracts.releases.release import Release
 
 Modality = Literal["audio", "vision", "multimodal", "text"]
-Strategy = Literal["start", "center", "even_windows"]
 
 MAX_PAD_SECONDS = 600
 _PLACEHOLDERS = ("modality_instruction", "question", "tabular_data", "escape_hatch_note", "format_instructions")
@@ -42,15 +40,6 @@ class LabellingArgs(ReleaseArgs):
     max_audio_seconds: float | None = Field(default=None, le=86_400, description="Cut a longer sound to this length")
     audio_clip_strategy: Strategy | None = Field(default=None, description='Which part to keep. By default "start"')
     user_prompt_override: Annotated[str, template_check(*_PLACEHOLDERS)] | None = template_field(*_PLACEHOLDERS)
-
-
-@dataclass(frozen=True)
-class Clipping:
-    """This says how a sound is cut and padded. A length of 0 or less turns that step off."""
-
-    pad_seconds: float = 0
-    limit_seconds: float = 0
-    strategy: Strategy = "start"
 
 
 class LabellingTask(ReleaseTask):
@@ -79,9 +68,10 @@ class LabellingTask(ReleaseTask):
         self.shows_sound = self.modality in ("audio", "multimodal")
         self.shows_picture = self.modality in ("vision", "multimodal")
         self.clipping = Clipping(
-            default.pad_seconds if args.target_pad_seconds is None else args.target_pad_seconds,
-            default.limit_seconds if args.max_audio_seconds is None else args.max_audio_seconds,
-            args.audio_clip_strategy or default.strategy,
+            pad_seconds=default.pad_seconds if args.target_pad_seconds is None else args.target_pad_seconds,
+            limit_seconds=default.limit_seconds if args.max_audio_seconds is None else args.max_audio_seconds,
+            strategy=args.audio_clip_strategy or default.strategy,
+            pad_was_asked=args.target_pad_seconds is not None,
         )
 
     @property
@@ -93,10 +83,3 @@ class LabellingTask(ReleaseTask):
             "max_audio_seconds": max(self.clipping.limit_seconds, 0),
             "audio_clip_strategy": self.clipping.strategy,
         }
-
-    def inputs(self, example: Example) -> Input:
-        if self.modality == "text" or self.medium != "audio":
-            return super().inputs(example)
-        from evals.tasks.media import sound_inputs
-
-        return replace(sound_inputs(self, example), fields=self.fields(example))

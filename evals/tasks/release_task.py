@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +14,7 @@ from data_contracts.errors import OpenFarmError, UsageError, suggest
 from data_contracts.support.nouns import as_noun
 from evals.tasks.arguments import Arguments, Location
 from evals.tasks.input import Input
+from evals.tasks.preparation import Clipping, MediaRecipe, Preparation
 from evals.tasks.sampling import draw
 from evals.tasks.task import ALL, DatasetRef, Example, Task, TaskInfo
 from evals.tasks.vocabulary import SYNONYMS, Vocabulary
@@ -55,6 +56,10 @@ class ReleaseArgs(Arguments):
 
 
 class ReleaseTask(Task):
+    clipping = Clipping()
+    foreign_training: Sequence[Example] = ()
+    """With `--train-on`, these rows of the other dataset take the place of the training rows."""
+
     def __init__(
         self,
         name: str,
@@ -116,15 +121,27 @@ class ReleaseTask(Task):
 
     def fields(self, example: Example) -> dict[str, Value]:
         """Return the values that a model may see. No value of a row reaches a model in any other way."""
-        values = {column.name: example.info.get(column.name) for column in self.shown_columns}
-        return {name: value for name, value in values.items() if not _is_blank(value)}
+        return self.preparation.shown_fields(example.info)
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        recorded = self.release.manifest.recipe if self.release.manifest else {}
+        recipe = {name: value for name, value in recorded.items() if name in MediaRecipe.model_fields}
+        return Preparation(
+            medium=self.medium,
+            recipe=MediaRecipe.model_validate(recipe | {"max_frequency_hz": self.contract.max_frequency_hz}),
+            clipping=self.clipping,
+            shows_sound=self.shows_sound,
+            shows_picture=self.shows_picture,
+            fields=tuple(self.shown_columns),
+        )
 
     def inputs(self, example: Example) -> Input:
-        if not self.shows_picture:
+        if not (example.row and (self.shows_sound or self.shows_picture)):
             return Input(fields=self.fields(example))
-        from evals.tasks.media import stored_image
+        from evals.tasks.media import media_inputs
 
-        return Input(image=stored_image(example), fields=self.fields(example))
+        return replace(media_inputs(self.preparation, example.row.media), fields=self.fields(example))
 
     def read_label(self, text: str) -> str | None:
         label = self.vocabulary.match([text])
@@ -145,10 +162,13 @@ class ReleaseTask(Task):
         dropped = self.release.manifest.dropped if self.release.manifest else ()
         return [
             *{row.id: str(row.values["source_path"]) for row in rows}.items(),
+            *((example.id, str(example.info["source_path"])) for example in self.foreign_training),
             *((None, d.source_path) for d in dropped),
         ]
 
     def training_examples(self, *, capped: bool = True) -> Sequence[Example]:
+        if self.foreign_training:
+            return self.foreign_training
         return draw(self._training_pool, self.args.seed, self._budget if capped else -1, balanced=self._balanced)
 
     @property
@@ -204,9 +224,3 @@ class ReleaseTask(Task):
             fold = number if isinstance(number := row.values.get("fold_id"), int) else None
             examples.append(Example(row.id, row.group_id, label, row.values, facet, None, row, fold, animal, site))
         return examples
-
-
-def _is_blank(value: Value) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() in ("", "nan")
-    return value is None or math.isnan(value)

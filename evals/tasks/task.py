@@ -61,6 +61,13 @@ class TaskInfo(Frozen):
     site_unit: str | None = None
     """This says what a site is, such as a recording team, if the data has sites."""
     animal_unit: str | None = None
+    trained_on: DatasetRef | None = None
+    """With `--train-on`, every fitted model learnt from this dataset and from no row of the task's own."""
+
+    @property
+    def uses_folds(self) -> bool:
+        """Return whether a fitted model answers each fold from a fit on the others."""
+        return self.split == ALL and self.trained_on is None
 
     @property
     def label_kind(self) -> LabelKind:

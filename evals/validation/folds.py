@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from data_contracts.support.files import sha256
-from evals.tasks.task import ALL, Example, Task
+from evals.tasks.task import Example, Task
 
 ROWS, ANIMAL, GROUP, SITE = RUNGS = ("rows", "animal", "group", "site")
 """The rungs of the ladder say what is held out, from the least strict. `group` gives a run its score."""
@@ -30,7 +30,7 @@ class Fold:
 def can_learn(task: Task) -> bool:
     if not task.info.label_kind.has_classes:
         return False
-    if task.info.split == ALL:
+    if task.info.uses_folds:
         return len({example.group_id for example in _trainable(task)}) > 1
     return bool(task.training_examples(capped=False))
 
@@ -67,7 +67,7 @@ def group_folds(task: Task) -> dict[Example, int]:
 
 
 def make_folds(task: Task, examples: Sequence[Example], ladder: bool) -> Iterator[Fold]:
-    if task.info.split != ALL:
+    if not task.info.uses_folds:
         training = sorted(task.training_examples(capped=False), key=lambda example: example.id)
         yield Fold(GROUP, task.info.split, training, list(examples))
         return

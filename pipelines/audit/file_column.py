@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.media.suffixes import medium_of
 from pipelines.audit.columns import existing_column, plain_columns
 from pipelines.audit.dataset_files import DatasetFiles
 from pipelines.audit.layout import split_of_folder
@@ -13,7 +14,6 @@ from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, whole_splits
 from pipelines.intake.column_words import FILE_WORDS, START_WORDS, named_by, names_a_recording
-from pipelines.intake.media_files import medium_of
 from pipelines.intake.media_folder import MediaFolder
 
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.media.suffixes import items_among, medium_of, name_by_suffix, without_originals
 from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE
 from pipelines.audit.dataset_files import DatasetFiles
 from pipelines.audit.file_column import file_name_columns
@@ -17,7 +18,6 @@ from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, stack, unify_column_names
 from pipelines.audit.tables import TABLE_SUFFIXES, divide, read_table_split
 from pipelines.intake.column_words import side_named_by
-from pipelines.intake.media_files import items_among, medium_of, name_by_suffix, without_originals
 
 CLASS_FOLDER = "folder"
 """Names the column that holds each file's class folder, such as `calm` in train/calm/a.wav."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from data_contracts.contract import Contract
 from data_contracts.errors import OpenFarmError, UsageError, list_some, suggest
+from data_contracts.media.suffixes import medium_of, name_by_suffix
 from data_contracts.releases.manifest import CARD_FILE, MANIFEST_FILE, parse_manifest
 from data_contracts.releases.references import Location, resolve
 from data_contracts.support.files import decode_text
@@ -29,7 +30,6 @@ from pipelines.audit.reading import CLASS_FOLDER, read_splits, report_unread
 from pipelines.audit.report import LEAKS, Report
 from pipelines.audit.splits import Split
 from pipelines.intake.column_words import names_a_group, names_an_animal
-from pipelines.intake.media_files import medium_of, name_by_suffix
 from pipelines.intake.pattern import PathColumns
 
 

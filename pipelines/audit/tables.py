@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, UsageError, list_some
+from data_contracts.tables.cell_values import typed_values, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table, normalize_header, read_table
 from pipelines.audit.columns import existing_column, plain_columns
@@ -14,7 +15,6 @@ from pipelines.audit.layout import FOLD
 from pipelines.audit.options import Options
 from pipelines.audit.report import Report
 from pipelines.audit.splits import Split, shorten
-from pipelines.intake.cell_values import typed_values, unify_spellings
 from pipelines.intake.column_words import SPLIT_WORDS, named_by, names_a_group, side_named_by
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")

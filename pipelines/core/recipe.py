@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from data_contracts.columns import MAX_CLIP_SECONDS
 from data_contracts.contract import Medium, Value
 from data_contracts.errors import UsageError, describe_invalid
 from data_contracts.support.stored import Frozen
@@ -12,7 +13,6 @@ from data_contracts.support.stored import Frozen
 # The manifest records this number, so release ids depend on it. Raise it when the same source and recipe would give
 # other rows or media than before. Caches do not need it: their keys hold a hash of the code.
 RECIPE_VERSION = 2
-MAX_CLIP_SECONDS = 120
 
 
 class Recipe(Frozen):

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.media.suffixes import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
 from data_contracts.support.folders import is_system_file, list_files
 from data_contracts.tables.audacity import is_label_track
+from data_contracts.tables.cell_values import number_in, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
-from pipelines.intake.cell_values import number_in, unify_spellings
 from pipelines.intake.column_words import (
     END_WORDS,
     FILE_WORDS,
@@ -28,7 +29,6 @@ from pipelines.intake.config import FILE, TAKEN_NAMES
 from pipelines.intake.contract import plain_name
 from pipelines.intake.files import TableFile, local_tables
 from pipelines.intake.label_kinds import MAX_CLASSES
-from pipelines.intake.media_files import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
 from pipelines.intake.media_folder import MediaFolder
 from pipelines.intake.pattern import draft_pattern
 from pipelines.intake.raven import RavenColumns

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Self
 
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.media.suffixes import medium_of
 from data_contracts.support import settings
 from data_contracts.support.folders import is_system_file, list_files, matches_glob
 from data_contracts.tables.table import refuse_large_table, table_bytes
 from pipelines.core.member import Member
 from pipelines.intake.config import DatasetConfig
-from pipelines.intake.media_files import medium_of
 from pipelines.intake.media_folder import MediaFolder
 from pipelines.origins.archives import is_zip
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from data_contracts.contract import Medium
 from data_contracts.errors import OpenFarmError, list_some, suggest
+from data_contracts.media.suffixes import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import MAX_ROWS, MissingColumn, refuse_many_rows
 from pipelines.intake.config import FILE, DatasetConfig, same_column
 from pipelines.intake.dataset_rows import DatasetRow, GatheredRows
 from pipelines.intake.files import LocalFiles, RecordFiles
-from pipelines.intake.media_files import MEDIA_SUFFIXES, items_among, medium_of, name_by_suffix
 from pipelines.intake.media_folder import MediaFolder
 from pipelines.intake.pattern import PathColumns, field_names, read_paths
 from pipelines.intake.row_files import find_files

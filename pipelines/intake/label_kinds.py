@@ -10,8 +10,8 @@ from typing import ClassVar
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some
+from data_contracts.tables.cell_values import number_in, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.cell_values import number_in, unify_spellings
 from pipelines.intake.config import Columns, same_column
 
 MAX_CLASSES = 100

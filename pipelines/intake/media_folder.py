@@ -7,9 +7,9 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
+from data_contracts.media.suffixes import medium_of, without_originals
 from data_contracts.support.folders import list_files
 from data_contracts.tables.grids import cell_text
-from pipelines.intake.media_files import medium_of, without_originals
 
 _KIND_OF_TABLE = re.compile(r"([-_ ]+(audacity|raven|labels?|track|annotations?|selections?|table))+$")
 

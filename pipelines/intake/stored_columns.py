@@ -7,8 +7,8 @@ from pathlib import Path
 
 from data_contracts.contract import Column, Value
 from data_contracts.errors import OpenFarmError, suggest
+from data_contracts.tables.cell_values import typed_values, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.cell_values import typed_values, unify_spellings
 from pipelines.intake.config import DatasetConfig, same_column
 from pipelines.intake.contract import stored_names
 from pipelines.intake.dataset_rows import GatheredRows

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.media.suffixes import medium_of
 from data_contracts.tables.audacity import HEADER, is_label_track, read_label_track, resembles_label_track
+from data_contracts.tables.cell_values import refuse_ambiguous_commas
 from data_contracts.tables.table import Table, TableRow, read_table, require_columns
-from pipelines.intake.cell_values import refuse_ambiguous_commas
 from pipelines.intake.config import FILE, Columns, DatasetConfig, same_column
 from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import TableFile
-from pipelines.intake.media_files import medium_of
 from pipelines.intake.raven import RavenColumns, one_row_for_each_selection, selection_spans
 from pipelines.intake.times import channel_in, is_whole_minutes, spans
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from data_contracts.errors import MediaError, OpenFarmError, list_some
+from data_contracts.tables.cell_values import number_in
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from data_contracts.tables.table import Table
 from pipelines.core.member import Member
-from pipelines.intake.cell_values import number_in
 from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.label_kinds import LabelColumn
 

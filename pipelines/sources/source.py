@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from data_contracts.contract import Contract
+from data_contracts.media.suffixes import name_by_suffix
 from data_contracts.releases.manifest import Drop
 from pipelines.core.member import Member, loose_members
 from pipelines.core.recipe import Recipe
 from pipelines.core.record import Record
 from pipelines.intake.files import LOCAL_TABLE, NotInRecord
-from pipelines.intake.media_files import name_by_suffix
 from pipelines.origins.archives import is_unpacked, members_by_path
 from pipelines.origins.http import SourceUnavailable
 from pipelines.origins.licenses import saved_license

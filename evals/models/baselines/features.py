@@ -12,6 +12,7 @@ from PIL import Image
 from data_contracts.media.audio import Sound, decode_audio
 from data_contracts.media.mfcc import band_power, cepstrum
 from data_contracts.support.files import sha256
+from evals.tasks.input import Input
 from evals.tasks.media import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
@@ -28,6 +29,7 @@ _CONDITION_COLUMNS = (
 )
 _GRID = 8
 _BACKGROUND_SHARE = 0.3
+_MOST_SOUNDS_KEPT = 100_000
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,11 @@ _BACKGROUNDS: WeakKeyDictionary[Example, np.ndarray] = WeakKeyDictionary()
 
 
 def input_features(task: Task, example: Example) -> FeatureSet:
+    return features_of(task.inputs(example))
+
+
+def features_of(inputs: Input) -> FeatureSet:
     """Return statistics of exactly what a model is given."""
-    inputs = task.inputs(example)
     numbers: dict[str, float] = {}
     words = _words(inputs.text or "")
     if sound := sound_of(inputs):
@@ -100,6 +105,8 @@ def site_features(_task: Task, example: Example) -> FeatureSet:
 def _mfcc_statistics(sound: Sound) -> _MfccStatistics:
     sound = without_padding(sound)
     if (key := (sound.rate, sha256(sound.samples.tobytes()))) not in _MFCC_STATISTICS:
+        if len(_MFCC_STATISTICS) >= _MOST_SOUNDS_KEPT:
+            _MFCC_STATISTICS.clear()
         power = band_power(sound)
         # Chosen before the decibels get their floor, which would otherwise tell how loud the call was.
         quietest = np.argsort(power.sum(axis=0), kind="stable")[: math.ceil(_BACKGROUND_SHARE * power.shape[1])]

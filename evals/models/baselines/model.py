@@ -12,8 +12,9 @@ from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
 from data_contracts.support.files import sha256
 from evals.models.baselines import classifiers, features
+from evals.models.baselines.columns import dense_table
 from evals.models.baselines.features import FeatureSet
-from evals.models.model import Model, Prediction
+from evals.models.model import LinearFit, Model, Prediction
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
@@ -86,15 +87,17 @@ class BaselineModel(Model):
     def __init__(self, name: str, env_args: Mapping[str, object]) -> None:
         self._name, self._baseline, self._env_args = name, _BY_NAME[name], env_args
         self.info = ModelInfo(kind="baseline", is_fitted=True)
+        self.can_be_saved = name == "features"
 
     def cache_key(self, task: Task) -> str:
         # A control reads the release itself, so the arguments that shape a model's input do not matter to it.
         arguments = None if self._name not in BASELINES and task.info.dataset.release else self._env_args
         splits = task.uncapped_examples(), task.training_examples(capped=False)
-        rows = [sorted(row.id for row in split) for split in splits]
-        code = code_digest("evals.models.baselines", "evals.validation", "evals.tasks", "data_contracts.media")
+        rows = [sorted((row.id, row.target) for row in split) for split in splits]
+        code = code_digest("evals.models", "evals.validation", "evals.tasks", "data_contracts.media")
         versions = [code, version("scikit-learn"), version("librosa")]
-        key = [versions, self._name, task.info.name, task.info.dataset.identity, arguments, rows]
+        datasets = [dataset.identity for dataset in (task.info.dataset, task.info.trained_on) if dataset]
+        key = [versions, self._name, task.info.name, datasets, arguments, rows]
         return sha256(json.dumps(key, sort_keys=True))[:32]
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
@@ -110,7 +113,11 @@ class BaselineModel(Model):
 
     def features(self, examples: Sequence[Example]) -> tuple[Sequence[Example], np.ndarray]:
         feature_sets = [self._features[example] for example in examples]
-        return examples, classifiers.dense(classifiers.feature_table(feature_sets, (), _MOST_WORDS_IN_A_DENSE_TABLE))
+        return examples, dense_table(feature_sets, _MOST_WORDS_IN_A_DENSE_TABLE)
+
+    def linear_fit(self) -> LinearFit | None:
+        train = [self._features[example] for example in self._train]
+        return classifiers.fit_logistic_regression(train, [example.target for example in self._train])
 
 
 def named_baseline(name: str, env_args: Mapping[str, object]) -> BaselineModel:

@@ -39,7 +39,7 @@ def prepare_media(
         workers = Dispatcher(config, f"Decoding {contract.name}", executor, stack)
         results = workers.results([*openings, *of_rows])
         twins = find_twins(openings, results, workers)
-        scaled, limits = on_shared_scale(of_rows, results, workers)
+        scaled, limits, scale = on_shared_scale(of_rows, results, workers)
     results |= scaled
     decoded_keys = {each.key for each in of_rows if {each.key, results[each.key].key} & workers.computed_keys}
     records, links = join_twins(parsed.records, twins)
@@ -67,7 +67,7 @@ def prepare_media(
     draft = replace(parsed.draft, contract=contract, dropped=dropped, warnings=warnings)
     refuse_if_many_failed(draft)
     links = [*parsed.links, *links, *sound_links(parsed.records, results)]
-    return Decoded(draft, items, links, {"version": RECIPE_VERSION, **settings}), len(decoded_keys)
+    return Decoded(draft, items, links, {"version": RECIPE_VERSION, **settings, **scale}), len(decoded_keys)
 
 
 def _warnings(files_with: Mapping[Finding, set[str]]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from data_contracts.contract import Value
 from data_contracts.media.findings import Finding
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Notes
@@ -14,12 +15,12 @@ _FEW_LEVELS = 8
 
 def on_shared_scale(
     inputs: Sequence[MediaInput], results: Mapping[str, MediaResult], workers: Dispatcher
-) -> tuple[dict[str, MediaResult], list[str]]:
-    """Return new results for those pictures, under their inputs' keys, and what the card must say about them."""
+) -> tuple[dict[str, MediaResult], list[str], dict[str, Value]]:
+    """Return new results for those pictures, by their inputs' keys, and what the card and the recipe must say."""
     deep = {each.key: each for each in inputs if results[each.key].notes.value_range}
     ranges = {key: value_range for key in deep if (value_range := results[key].notes.value_range)}
     if not deep:
-        return {}, []
+        return {}, [], {}
     low, lowest = min((ranges[key][0], each.media.name) for key, each in deep.items())
     high, highest = max((ranges[key][1], each.media.name) for key, each in deep.items())
     scaled = {key: replace(each, key=sha256(f"{key} {low} {high}"), scale=(low, high)) for key, each in deep.items()}
@@ -40,4 +41,4 @@ def on_shared_scale(
         f"Pictures of more than 8 bits were brought to 8 on one linear scale for the whole dataset: {low:g} in the "
         f"files' own unit is black, and {high:g} is white. Pixels without a value are black."
     )
-    return changed, [limit]
+    return changed, [limit], {"black_value": low, "white_value": high}

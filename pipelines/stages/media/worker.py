@@ -1,7 +1,6 @@
 """Prepares the media of one file at a time. Workers import this module, so it avoids Dagster and pyarrow."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -17,9 +16,10 @@ import soxr
 
 from data_contracts.contract import Value
 from data_contracts.errors import MediaError, OpenFarmError
-from data_contracts.media.audio import Recording, clip_windows, encode_wav, is_distorted, open_recording, quantize
+from data_contracts.media.audio import Recording, encode_wav, open_recording
+from data_contracts.media.clips import Excerpting, TooLong, cut_clip
 from data_contracts.media.deep_images import DeepImage, Scale
-from data_contracts.media.features import is_mostly_above, magnitudes, sound_features
+from data_contracts.media.features import is_mostly_above
 from data_contracts.media.findings import Finding
 from data_contracts.media.images import decode_image, image_fingerprint, read_image, storable_image
 from data_contracts.media.spectrogram import render_spectrogram
@@ -27,11 +27,9 @@ from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
 from pipelines.core.cache import Cache, CacheEntry, Notes
 from pipelines.core.member import Member
-from pipelines.core.recipe import MAX_CLIP_SECONDS, Recipe
+from pipelines.core.recipe import Recipe
 from pipelines.leakage import near_copies
 
-# Decoders and tables round a length differently.
-_SPAN_TOLERANCE_SECONDS = 0.1
 _OPENING_FRAMES = 2**16
 
 
@@ -126,57 +124,25 @@ def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Rec
         return CacheEntry(notes=Notes(fingerprint=fingerprint, is_constant=is_constant))
 
     recipe = config.recipe
-    rate = recipe.excerpt_rate_hz or recording.rate
-    offset, length = _span_in_samples(media_input.span, recording, rate)
-    windows = clip_windows(length, int(recipe.excerpt_seconds * rate), recipe.excerpt_strategy)
-    windows = [(offset + start, count) for start, count in windows]
-    kept = sum(count for _, count in windows)
-    if kept > MAX_CLIP_SECONDS * rate:
-        detail = f"it lasts {kept / rate:.0f} s, over the limit of {MAX_CLIP_SECONDS}: set excerpt_seconds"
-        return CacheEntry(failure=("too_long", detail))
-    exact, findings = recording.clip(windows, rate, media_input.channel)
-    sound = quantize(exact)
-    if is_distorted(exact, sound):
-        findings.add(Finding.DISTORTED)
+    excerpting = Excerpting(recipe.excerpt_seconds, recipe.excerpt_strategy, recipe.excerpt_rate_hz)
+    try:
+        clip = cut_clip(recording, excerpting, media_input.span, media_input.channel)
+    except TooLong as error:
+        return CacheEntry(failure=("too_long", f"{error}: set excerpt_seconds"))
     # Encoding anew also removes headers, which can differ by label.
-    wav = encode_wav(sound)
-    spectrum = magnitudes(sound)
+    wav, findings = encode_wav(clip.sound), set(clip.findings)
 
-    if media_input.spectrogram and kept == length:
+    if media_input.spectrogram and clip.is_whole:
         data = media_input.spectrogram.read()
         picture = storable_image(data, decode_image(data))
     else:
         size = (recipe.spectrogram_width, recipe.spectrogram_height)
-        picture = render_spectrogram(sound, config.max_frequency_hz, size)
-        if is_mostly_above(spectrum, config.max_frequency_hz / (rate / 2)):
+        picture = render_spectrogram(clip.sound, config.max_frequency_hz, size)
+        if is_mostly_above(clip.spectrum, config.max_frequency_hz / (clip.sound.rate / 2)):
             findings.add(Finding.ABOVE_SPECTROGRAM)
 
-    values: dict[str, Value] = {
-        **sound_features(sound, spectrum),
-        "sample_rate_hz": rate,
-        "channels": 1,
-        "source_duration_sec": round(recording.frames / recording.rate, 6),
-        "source_sample_rate_hz": recording.rate,
-        "source_channels": recording.channels,
-        "excerpt_strategy": recipe.excerpt_strategy if kept < length else None,
-        "excerpt_windows_sec": _as_seconds(windows, rate),
-        "content_sha256": sha256(wav),
-    }
+    values = clip.values | {"content_sha256": sha256(wav)}
     notes = Notes(findings=tuple(sorted(finding.name for finding in findings)))
-    return CacheEntry(values, {"audio": wav, "spectrogram": picture}, near_copies.audio_signature(sound), notes=notes)
-
-
-def _as_seconds(windows: Iterable[tuple[int, int]], rate: int) -> str:
-    return json.dumps(
-        [{"start_sec": round(start / rate, 6), "end_sec": round((start + count) / rate, 6)} for start, count in windows]
+    return CacheEntry(
+        values, {"audio": wav, "spectrogram": picture}, near_copies.audio_signature(clip.sound), notes=notes
     )
-
-
-def _span_in_samples(span: tuple[float, float] | None, recording: Recording, rate: int) -> tuple[int, int]:
-    length = recording.length_at(rate)
-    if span is None:
-        return 0, length
-    start, end = (round(seconds * rate) for seconds in span)
-    if start >= length or end > length + _SPAN_TOLERANCE_SECONDS * rate:
-        raise MediaError(f"the call ends at {span[1]:g} s, but the recording lasts {length / rate:.2f} s")
-    return start, min(end, length) - start

@@ -1,0 +1,1 @@
+"""Labels new recordings, pictures or records with the model that a run has kept."""

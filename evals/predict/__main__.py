@@ -1,0 +1,5 @@
+import sys
+
+from evals.predict.cli import main
+
+sys.exit(main())
