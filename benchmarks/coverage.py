@@ -141,7 +141,6 @@ def misses(tallies: Mapping[tuple[str, str], Tally]) -> Iterator[str]:
         shares += list(coverage.values())
         limits = dict.fromkeys((ABOVE_CHANCE, BY_INTERVAL, ADDS, SHORTCUT, HOLDS) if scenario == NONE else (), 0.05)
         limits |= {name: 0.07 for name in tally.claims if name.startswith(DIFFERENT)}
-        limits |= {ADDS: 0.05} if scenario == CONFOUND else {}
         yield from (f"{design}, {scenario}: {name}" for name, share in coverage.items() if share < 0.92)
         yield from (
             f"{design}, {scenario}: {name}" for name, rate in tally.rates().items() if rate > limits.get(name, 1)

@@ -19,12 +19,14 @@ def class_replicates(answers: Answers, label: int) -> dict[str, Replicates]:
         by_group = np.bincount(answers.group, answers.weight * among)
         with np.errstate(divide="ignore", invalid="ignore"):
             values, groups = answers.sums(hits & among) / answers.sums(among), effective_number(by_group)
-        return Replicates(values, 0, 1, exact, groups, by_group.sum(), answers.is_cross_validated)
+        return Replicates(values, 0, 1, exact, groups, by_group.sum())
 
     return {
         "sensitivity": share(is_named, is_true, answers.is_constant),
         "specificity": share(~is_named & answers.is_answered, ~is_true, answers.is_constant),
-        "precision": share(is_true, is_named),
+        # In simulation only this one needs the factor for cross-validation. The others vary so much from fold to fold
+        # that the jackknife already errs on the wide side.
+        "precision": share(is_true, is_named)._replace(is_cross_validated=answers.is_cross_validated),
     }
 
 
