@@ -25,7 +25,7 @@ from evals.validation.folds import GROUP, make_folds
 def main() -> None:
     parser = argparse.ArgumentParser(description="Whether subsets of the groups agree on how many are needed")
     parser.add_argument("dataset", nargs="?", default="soundwel")
-    parser.add_argument("--subsets", type=int, default=60)
+    parser.add_argument("--subsets", type=int, default=40)
     flags = parser.parse_args()
     (task,) = load_tasks(ANY_DATASET, {"dataset_id": flags.dataset, "test_split": "all", "include_tabular_data": False})
     model, examples, random = BaselineModel("features", {}), task.examples(), np.random.default_rng(0)

@@ -24,8 +24,9 @@ from pipelines import cli
 README = Path(__file__).parent.parent / "README.md"
 MODELS = {
     "Control: the lab's name": "baseline/site",
-    "Control: length and level": "baseline/conditions",
+    "Control: length and loudness": "baseline/conditions",
     "Control: the quietest frames": "baseline/background",
+    "Control: all of those together": "baseline/all_controls",
     "Baseline: the commonest class": "baseline/majority",
     "Baseline: MFCC statistics": "baseline/features",
     "Whisper tiny": "probe/openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af",

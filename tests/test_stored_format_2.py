@@ -8,6 +8,7 @@ import pytest
 
 from data_contracts import open_release
 from data_contracts.support import settings
+from evals.compare.comparison import compare_runs
 from evals.report.cli import main as report
 from evals.run import main as evaluate
 from evals.runner.saved_runs import load_runs
@@ -45,6 +46,17 @@ def test_the_run_keeps_its_scores_controls_and_ladder(workspace):
     for name, scores in then["baselines"].items():
         assert now["baselines"][name]["balanced_accuracy"] == pytest.approx(scores["balanced_accuracy"])
     assert report(["run", "-o", "report.html"]) == 0
+
+
+def test_the_run_gains_corrected_intervals_and_all_controls_and_still_compares(workspace):
+    (run,) = load_runs([workspace / "run"])
+    task = run.summary.tasks["catmeows_context"]
+    stored = json.loads((workspace / "run/summary.json").read_bytes())["tasks"]["catmeows_context"]["intervals"]
+    (low, high), (then_low, then_high) = task.intervals["group_balanced_accuracy"], stored["group_balanced_accuracy"]
+    assert low < then_low < then_high < high and "all_controls" in task.baselines
+    assert task.permutation is None and "of an earlier format" in task.findings[1]
+    assert evaluate(["catmeows", "--sample", "-m", "baseline/majority", "--split", "all", "-o", "new"]) == 0
+    assert compare_runs(workspace / "run", workspace / "new").tasks["catmeows_context"].rows == task.rows
 
 
 @pytest.mark.parametrize("folder", ["partial_run", "chat_run"])

@@ -7,6 +7,7 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
+from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table, TableRow, read_table_file
 from evals.models.model import UNKNOWN_TRAINING, Model, Prediction
 from evals.models.probabilities import checked_scores, disagreement
@@ -46,12 +47,14 @@ class PredictionsFile(Model):
 def _score_columns(table: Table, task: Task) -> dict[str, int]:
     """Return the position of each label's column `p_LABEL`. Of two labels, one may go without."""
     columns: dict[str, int] = {}
-    for position, name in enumerate(table.header):
-        is_filled = any(row.cells[position] for row in table.rows)
-        if name[:2].lower() == "p_" and (label := task.read_label(name[2:])) and is_filled:
+    named = {position: name for position, name in enumerate(table.header) if re.match(r"[pP][_ .-]", name)}
+    for position, name in named.items():
+        if (label := task.read_label(name[2:])) and any(row.cells[position] for row in table.rows):
             if label in columns:
                 raise OpenFarmError(f"{table.where} has two columns for the probability of {label}. Remove one.")
             columns[label] = position
+    if len(named) > 1 and not columns:
+        say(f"warning: {list_some(named.values())} are empty or name no label, so there is no AUC. Write p_LABEL.")
     if columns and len(task.info.labels) > 2 and (lacking := [f"p_{x}" for x in task.info.labels if x not in columns]):
         raise OpenFarmError(
             f"{table.where} has probabilities for some labels, but none in {list_some(lacking)}. "
@@ -62,7 +65,7 @@ def _score_columns(table: Table, task: Task) -> dict[str, int]:
 
 def _scores(table: Table, row: TableRow, columns: dict[str, int], task: Task) -> dict[str, float]:
     try:
-        scores = {label: float(row.cells[position].replace(",", ".")) for label, position in columns.items()}
+        scores = {label: float(normalize(row.cells[position]).replace(",", ".")) for label, position in columns.items()}
         others = {label: 1 - sum(scores.values()) for label in task.info.labels if label not in scores}
         return checked_scores(scores | others)
     except ValueError:

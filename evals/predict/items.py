@@ -62,6 +62,8 @@ def _files(folder: Path, medium: str) -> list[Path]:
 def _rows(path: Path, columns: Sequence[Column], medium: str | None) -> Iterator[Item]:
     """Yield an item for each row. With a `medium`, one column must name each row's file."""
     table = _read(path, columns)
+    if not table.rows:
+        return
     cells = {column: table.column(_header(table, column)) for column in columns}
     for column in (column for column in columns if column.type != "string"):
         refuse_ambiguous_commas(table, column.name, cells[column])

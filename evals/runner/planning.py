@@ -12,7 +12,7 @@ from evals.runner.saved_runs import find_run, open_tasks, read_run, reload_tasks
 from evals.runner.settings import new_settings, resumed_settings
 from evals.runs import folder as run_folder
 from evals.runs.results import Result, RunPlan, RunSettings
-from evals.runs.rollouts import Key, Rollout, Selection, make_plan, missing_rollouts, select, with_origin
+from evals.runs.rollouts import Key, Rollout, Selection, make_plan, missing_rollouts, select
 from evals.tasks.task import Task
 
 
@@ -59,10 +59,9 @@ def plan_resumed(options: RunOptions, folder: Path) -> PlannedRun:
     _require_same_prompts(plan.prompts_sha256, earlier)
     if settings.base_url != earlier.settings.base_url:
         say(f"warning: the run began at {earlier.settings.base_url}. The new endpoint must serve the same model.")
-    rows = {(task.info.name, example.id): example for task, example in selection}
-    results = {
-        result.key: with_origin(result, row) if (row := rows.get(result.key[:2])) else result for result in saved
-    }
+    # Results of format 1 name no site.
+    sites = {(task.info.name, example.id): example.site for task, example in selection}
+    results = {result.key: result.model_copy(update={"site": sites.get(result.key[:2])}) for result in saved}
     rollouts = missing_rollouts(selection, settings.rollouts, results)
     model = open_model(settings, options, earlier.model) if rollouts else None
     return PlannedRun(plan, tasks, selection, results, rollouts, model)

@@ -10,7 +10,7 @@ from evals.chat.tasks import chat_task
 from evals.chat.thinking import split_thinking
 from evals.runner.settings import completed_arguments, warn_of_idle_judge
 from evals.runs.results import ROUTING_ARGS, Result, RunPlan, RunSettings
-from evals.runs.rollouts import Rollout, with_origin
+from evals.runs.rollouts import Rollout
 from evals.tasks.task import Task
 
 _JUDGE_NAMES = ("judge_model", "judge_base_url")
@@ -55,7 +55,7 @@ def rescored_results(
 def _rescored(rollout: Rollout, saved: Result, earlier: RunPlan, keeps_verdicts: bool) -> Result:
     task, example = rollout.task, rollout.example
     if saved.status in ("error", "unfinished"):
-        return with_origin(saved, example)
+        return saved.model_copy(update={"site": example.site})
     if saved.completion is None and saved.prediction is not None:
         return rollout.labelled(saved.prediction, saved.scores, saved.ladder)
     reply = Reply(saved.completion or "", saved.reasoning, saved.status == "truncated", earlier.settings.constrain)

@@ -12,7 +12,6 @@ from data_contracts.support.stored import from_json, to_json
 from evals.environments import load_tasks
 from evals.runs.folder import MODEL_FILE, PLAN_FILE, REPORT_FILE, RESULTS_FILE, SUMMARY_FILE, read_plan, read_results
 from evals.runs.results import Result, RunPlan, RunSettings
-from evals.runs.rollouts import with_origin
 from evals.runs.shareable import shareable
 from evals.scores.baseline_answers import BASELINES_FILE, BaselineAnswers, fit_baselines
 from evals.scores.sentences import setting_phrase
@@ -76,9 +75,7 @@ def load_runs(paths: Sequence[Path]) -> list[Run]:
         key = repr((plan.settings.environment, plan.settings.env_args, plan.settings.label_map, plan.tasks))
         if key not in loaded:
             loaded[key] = _tasks_at_hand(folder, plan)
-        if plan.format_version < 3:
-            rows = {(task.info.name, example.id): example for task in loaded[key] for example in task.examples()}
-            results = [with_origin(r, row) if (row := rows.get(r.key[:2])) else r for r in results]
+        results = _with_animals_and_sites(results, loaded[key])
         # A killed run has no baselines yet, and a killed resume has them for only some of its rows.
         if (tasks := loaded[key]) and not baselines.cover(results):
             baselines = fit_baselines(plan, results, tasks)
@@ -88,12 +85,23 @@ def load_runs(paths: Sequence[Path]) -> list[Run]:
 
 def finish_run(folder: Path, tasks: Sequence[Task]) -> Run:
     """Score what the folder holds, complete or not, and write the baselines' answers and the summary."""
-    plan, results = read_plan(folder), read_results(folder)
+    plan, results = read_plan(folder), _with_animals_and_sites(read_results(folder), tasks)
     baselines = fit_baselines(plan, results, tasks)
     write_atomically(folder / BASELINES_FILE, to_json(baselines))
     run = _scored_run(folder, plan, results, tasks, baselines)
     write_atomically(folder / SUMMARY_FILE, run.summary.model_dump_json(indent=1) + "\n")
     return run
+
+
+def _with_animals_and_sites(results: Sequence[Result], tasks: Sequence[Task]) -> list[Result]:
+    """Add each row's animal and site to the results of earlier formats, which did not record them."""
+    rows = {(task.info.name, example.id): example for task in tasks for example in task.examples()}
+    return [
+        result.model_copy(update={"animal": row.animal, "site": row.site or result.site})
+        if result.animal is None and (row := rows.get(result.key[:2]))
+        else result
+        for result in results
+    ]
 
 
 def _scored_run(

@@ -53,11 +53,6 @@ class Rollout:
         return self.result(status="ok", prediction=label, scores=scores, reward=reward, metrics=parts, ladder=ladder)
 
 
-def with_origin(result: Result, example: Example) -> Result:
-    """Return the result with its row's animal and site, which the earlier formats did not record."""
-    return result.model_copy(update={"animal": example.animal, "site": example.site})
-
-
 def select(tasks: Sequence[Task], count: int | None) -> Selection:
     """Take `count` rows in all, from the tasks in turn. A larger count keeps all the rows of a smaller one."""
     return list(islice(interleave_rows(tasks), count))

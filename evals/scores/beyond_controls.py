@@ -35,7 +35,7 @@ def beyond_controls(answers: Answers, measured: Floats, predicted: Floats, fold:
     sides = [(side - side.mean(axis=1, keepdims=True)) * root_weight for side in (answers.scores_or_votes, one_hot)]
     coefficients, _, rank, _ = np.linalg.lstsq(table, np.hstack(sides), rcond=1e-9)
     if answers.rows < 2 * rank:
-        return f"{answers.rows:,} rows are too few for the {rank} numbers that the controls measure"
+        return f"{answers.rows:,} rows are too few beside all that the controls measure"
     scores, labels = np.hsplit(np.hstack(sides) - table @ coefficients, 2)
     if np.square(labels).sum() <= _NEGLIGIBLE_SHARE * np.square(sides[1]).sum():
         return "the controls give every label away"

@@ -57,7 +57,8 @@ def dense_table(rows: Sequence[FeatureSet], most_words: int | None = None) -> np
 
 
 def _numbers(rows: Sequence[FeatureSet], names: Sequence[str]) -> np.ndarray:
-    return np.array([[features.numbers.get(name, np.nan) for name in names] for features in rows])
+    """Return the rows' numbers under these names, with NaN for one that is missing."""
+    return np.array([list(map(features.numbers.get, names)) for features in rows], np.float64)
 
 
 def _tf_idf(**options: object) -> Any:

@@ -82,7 +82,7 @@ def test_a_file_on_all_counts_as_cross_validated_and_on_the_test_side_is_permute
 
 def test_a_file_gives_the_same_auc_however_it_was_saved(meows, run, table):
     table.to_csv("plain.csv", index=False)
-    other = table.iloc[:, ::-1].assign(p_value=0.5).rename(columns={"p_waiting_for_food": "P_Waiting for food"})
+    other = table.iloc[:, ::-1].assign(p_value=0.5).rename(columns={"p_waiting_for_food": "P Waiting for food"})
     other.to_csv("other.csv", index=False, sep=";", decimal=",")
     plain, saved = (run(meows, "--predictions", name, **ALL) for name in ("plain.csv", "other.csv"))
     assert plain.results == saved.results
