@@ -143,6 +143,8 @@ class _FileFinder:
         found = self._by_name.get(cell.casefold(), [])
         if len(found) != 1:
             raise ValueError(
-                f"{len(found) or 'no'} files under {self._folder} have that name" if cell else "it names no file"
+                f"{len(found) or 'no'} files under {self._folder.absolute()} have that name"
+                if cell
+                else "it names no file"
             )
         return found[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from data_contracts.errors import MediaError, OpenFarmError, UsageError
+from data_contracts.errors import MediaError, OpenFarmError, UsageError, list_some
 from data_contracts.support.console import printable, say, spreadsheet_cell
 from data_contracts.support.files import atomic_file
 from data_contracts.support.progress import progress_bar
@@ -30,6 +30,8 @@ def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | 
     if window and predictor.preparation.medium != "audio":
         raise UsageError("--window cuts sound, and this model takes none. Leave it out.")
     items = find_items(paths, predictor.preparation)
+    for name, values in predictor.unknown_values([item.values for item in items]).items():
+        say(f"warning: in {name} the model has never met {list_some(map(repr, values))}, and takes that for a blank.")
     predictor.load_encoder()
     labels: Counter[object] = Counter()
     unfamiliar = unread = 0
@@ -50,7 +52,7 @@ def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | 
             bar.update()
         if not labels:
             raise OpenFarmError("Nothing could be labelled, so no table is written.")
-    tally = ", ".join(f"{count:,} {label}" for label, count in labels.most_common())
+    tally = ", ".join(f"{count:,} of “{label}”" for label, count in labels.most_common())
     lines = [f"{counted(labels.total(), 'prediction')}: {tally}."]
     if unfamiliar:
         lines.append(

@@ -1,11 +1,13 @@
 """Opens the model that a run has kept, and applies it to inputs."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError
 from data_contracts.support.stored import from_json
 from evals.models.baselines.columns import FeatureColumns
@@ -44,6 +46,16 @@ class Predictor:
         if self._probe.info.revision != revision:
             raise OpenFarmError(f"{reference} has changed since the run. Restore it, or run the model again.")
 
+    def unknown_values(self, rows: Sequence[Mapping[str, Value]]) -> dict[str, list[str]]:
+        """Return, for each field of text, the values of which a baseline knows no word."""
+        known = set(FeatureColumns(**self._saved.fit.columns).words) if self._saved.fit.columns else None
+        unknown = defaultdict(list)
+        for name, value in dict.fromkeys(item for row in rows for item in row.items()):
+            words = features_of(Input(fields={name: value})).words
+            if known is not None and words and known.isdisjoint(words):
+                unknown[name].append(str(value))
+        return unknown
+
     def standardised(self, inputs: Sequence[Input]) -> Any:
         fit = self._saved.fit
         if fit.columns is not None:
@@ -79,7 +91,9 @@ def _why_no_model(plan: RunPlan) -> str:
         return "It was made by an earlier version. Run it again, in a new folder."
     if len(plan.tasks) > 1:
         return "A run of several tasks keeps none. Run it again with one task."
+    if not plan.tasks[0].label_kind.has_animals:
+        return f"A run of {plan.tasks[0].name} keeps none, as its rows are no release."
     return (
-        "A run keeps none if its dataset is no release, if it had nothing to learn, or if it learnt from the source's "
-        "own spectrograms, which cannot be drawn for new sounds. Otherwise, run it again."
+        "A run keeps none if it had nothing to learn, or if it learnt from the source's own spectrograms, which cannot "
+        "be drawn for new sounds. Otherwise, run it again."
     )

@@ -74,7 +74,7 @@ class Board:
             if (words := entry.arguments_in_words([n for n in applying if entry.arguments([n]) not in line.name]))
             else []
         )
-        if entry.info.trained_on:
+        if entry.info.trained_on and "train_on=" not in line.name:
             notes.append(f"trained on {entry.info.trained_on.id}")
         if not entry.is_complete:
             notes.insert(0, f"incomplete: {entry.scores.scored:,} of {entry.replies_asked:,} scored")

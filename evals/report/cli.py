@@ -60,9 +60,8 @@ def _report(paths: Sequence[Path], output: Path, metric: str | None, by: Sequenc
 
     check_metric(metric)
     boards = make_boards(load_runs(paths), metric)
-    for flag, columns in (("--by", by), ("--pool", pool)):
-        for column in columns:
-            check_column(boards, column, flag)
+    for column, flag in (dict.fromkeys(by, "--by") | dict.fromkeys(pool, "--pool")).items():
+        check_column(boards, column, flag)
     if suffix in _FIGURES:
         from evals.report.figure import write_figure
 

@@ -110,7 +110,8 @@ def _site_gives_label_away(task: TaskSummary) -> bool:
 def _to_report(board: Board) -> Conclusion:
     best, metric = board.ranked[0], board.metric
     task, heading, site = best.scores, "Number to report", best.scores.site_unit
-    if _site_gives_label_away(task) and (score := best.ladder.get(SITE) or task.estimate("within_site")):
+    score = best.ladder.get(SITE) or task.estimate("within_site")
+    if score and score.value < (task.balanced_accuracy or 0) and _site_gives_label_away(task):
         where = f"when each {site} is new to it" if SITE in best.ladder else f"within each {site}"
         why = (
             f"The {task.balanced_accuracy:.0%} below may flatter it, because just knowing the {site} is enough to "
@@ -148,6 +149,9 @@ def _next_step(entry: Entry) -> Conclusion | None:
         why = f"Of the {len(sites)}, {lacking} did not." if lacking else f"The mix now tells the {plural(site)} apart."
         return Conclusion(heading, f"Have every {site} record {which}, in similar numbers.", why)
     if not _is_precise(task):
+        available = len(entry.task.uncapped_examples()) if entry.task else task.rows
+        if available > task.rows:
+            return Conclusion(heading, f"Score all {available:,} rows.", f"This run was limited to {task.rows:,}.")
         if task.split in ("test", "test_raw") and entry.run.plan.model_info.is_fitted:
             return Conclusion(heading, f"Score all the {groups}, with --split all.", f"Only {task.groups} were scored.")
         if not task.groups_needed:

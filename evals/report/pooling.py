@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evals.models.model import Prediction
+from evals.models.probabilities import disagreement
 from evals.report.boards import Board
 from evals.report.columns import find_column, values_of
 from evals.report.entries import Entry
@@ -40,15 +42,22 @@ def pooled(board: Board, asked: Sequence[str]) -> Pooled | None:
     columns = [column for name in asked if (column := find_column(lines[0].entries[0], name))]
     if len(columns) < len(asked):
         return None
+    shared = list(dict.fromkeys([*columns, group_noun(board.info.group_unit), "true label"]))
     caption = (
-        f"Each set of rows with the same {listed([*columns, group_noun(board.info.group_unit), 'true label'], 'and')} "
+        f"Each set of rows with the same {listed(shared, 'and')} "
         "gets one answer: the label with the highest mean probability, or with the most votes where a model gives only "
         "labels. This assumes that the rows of a set are known to belong together, before their label is."
     )
     scored = [_score(line, columns) for line in lines]
     if board.same_rows:
         caption += f" There are {counted(scored[0].sets, 'set')}."
+    for line in (line for line in lines if not line.baseline and _has_own_threshold(line.entries[0])):
+        caption += f" {line.name} does not always answer with its most probable label, and pooling ignores its rule."
     return Pooled(columns, scored, caption)
+
+
+def _has_own_threshold(entry: Entry) -> bool:
+    return bool(disagreement([Prediction(str(result.prediction), result.scores) for result in entry.scored], allowed=0))
 
 
 def _score(line: Line, columns: Sequence[str]) -> PooledLine:

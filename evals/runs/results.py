@@ -107,6 +107,7 @@ class Permutation(Frozen):
     statistic: float = Field(description="The value of `metric` with the true labels")
     metric: Literal["auc", "within_animal_auc"]
     permutations: int
+    rows: int
     refitted: bool = Field(description="Whether a linear discriminant on the model's features was fitted to each")
 
 

@@ -4,6 +4,7 @@ The first two findings concern the score, the third the controls, and the fourth
 nothing for a model that the second has not shown to be above chance.
 """
 
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from data_contracts.support.nouns import plural
@@ -16,6 +17,8 @@ from evals.scores.shortcuts import control_scores
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import SITE
 from evals.validation.permutation import SIGNIFICANCE
+
+_ABOUT_CHANCE = 0.02
 
 Tone = Literal["plain", "good", "caution"]
 
@@ -34,7 +37,10 @@ def findings(task: TaskSummary) -> list[Finding]:
         return []
     found = [_how_good(task, score)]
     if task.chance:
-        found.append(_chance(task)._replace(claim="it does better than guessing"))
+        chance, claim = _chance(task), "it does better than guessing"
+        if chance.tone == "good" and (task.balanced_accuracy or 0) <= task.chance:
+            claim = "it picks up something of the label, though its answers are no better than guesses"
+        found.append(chance._replace(claim=claim))
         if controls := control_scores(task):
             given = _given(ALL_CONTROLS if len(controls) > 1 else next(iter(controls)), task)
             found.append(_controls(task)._replace(claim=f"it picks up more than just {given}"))
@@ -89,6 +95,8 @@ def _chance(task: TaskSummary) -> Finding:
         )
 
     p = f"permutation test, p = {test.p_value:.3f}"
+    if test.rows > task.rows:
+        p = f"permutation test on all {test.rows:,} rows, p = {test.p_value:.3f}"
     if not is_above_chance(task):
         text = f"The model is not shown to be above chance ({p}, where {SIGNIFICANCE} or less is needed)."
         if is_interval_above:
@@ -98,7 +106,7 @@ def _chance(task: TaskSummary) -> Finding:
     subject = "The model's features tell" if test.refitted else "The model tells"
     text = f"{subject} the classes apart in new {groups} ({p}), so it is above chance."
     if score.value <= task.chance:
-        text += " Yet its answers are right no more often than guesses, so it makes poor use of what it can tell."
+        text += " Yet on the scored rows its answers are right no more often than guesses."
         return Finding(question, "Yes, but its answers do not show it", text, "good")
     if not is_interval_above:
         fault = "Its interval still includes chance" if score.interval else "It has no interval"
@@ -162,16 +170,15 @@ def _other_sites(task: TaskSummary) -> Finding:
         text += f", and over others like them expect {_between(score)}, which is above chance."
     else:
         text += f", and over others like them expect {_between(score)}, so it is not shown to hold there."
-    if score.value < task.chance:
-        text += (
-            f" A score below chance comes from pooling: an unseen {site} gets answers that lean towards the classes "
-            "of the others."
-        )
-    else:
-        scores = [part.score for part in task.per_site.values()]
-        lone = sum(part.classes == 1 for part in task.per_site.values())
-        text += f" The worst of these {len(scores)} scores {min(scores):.0%} and the best {max(scores):.0%}"
-        text += f"; {lone} of them {'has' if lone == 1 else 'have'} only one class." if lone else "."
+    scores = [part.score for part in task.per_site.values()]
+    of_mixed = [part.score for part in task.per_site.values() if part.classes > 1]
+    text += f" The worst of these {len(scores)} scores {min(scores):.0%} and the best {max(scores):.0%}"
+    if lone := len(scores) - len(of_mixed):
+        text += f", and {lone} of them {'has' if lone == 1 else 'have'} only one class"
+    # Where the sites do no worse than chance one by one, only pooling them can have put the whole below it.
+    if score.value < task.chance and fmean(of_mixed or [1]) >= task.chance - _ABOUT_CHANCE:
+        text += f"; the score is below chance because a new {site} gets answers that lean to the others' classes"
+    text += "."
     return Finding(question, "Yes" if holds else "Not shown", text, "good" if holds else "caution")
 
 

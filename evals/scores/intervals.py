@@ -49,7 +49,7 @@ class Jackknife:
         span = metric.highest - metric.lowest
         shares = np.clip((metric.values - metric.lowest) / span, 0, 1)
         rows = metric.rows or self._rows
-        if np.ptp(shares) < _NEGLIGIBLE:
+        if np.ptp(shares[1:]) < _NEGLIGIBLE:
             ends = _without_spread(shares[0], t, rows)
         else:
             # Half a row at either end keeps the logit finite when leaving a group out gives 0 or 1.
@@ -71,7 +71,7 @@ class Jackknife:
         if np.abs(differences).max() < _NEGLIGIBLE:
             return 0.0, 0.0
         lowest, highest = first.lowest - second.highest, first.highest - second.lowest
-        if np.ptp(differences) < _NEGLIGIBLE:
+        if np.ptp(differences[1:]) < _NEGLIGIBLE:
             return self.interval(either._replace(values=differences, lowest=lowest, highest=highest))
         low, high = np.clip(_around(differences, t), lowest, highest)
         return float(low), float(high)

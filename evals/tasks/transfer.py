@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -31,6 +32,7 @@ def train_on(task: Task, dataset: str, label_map: LabelMap, opener: DatasetOpene
     warnings = [*other.info.dataset.warnings, *_keep_shared_fields(task, other), *_shared_animals(task, other)]
     _require_same_media(task, other)
     _require_no_shared_clip(task, other)
+    warnings += _shared_records(task, other) if task.medium == "table" else []
     rows = other.uncapped_examples()
     # Extra splits have no fold, and are never trained on.
     trainable = [row for row in rows if row.fold is not None] or rows
@@ -135,6 +137,20 @@ def _require_no_shared_clip(task: ReleaseTask, other: ReleaseTask) -> None:
             f"{len(shared):,} clip(s) or picture(s) are in both {other.info.dataset.id} and {task.info.dataset.id}: "
             f"{list_some(shared, 3)}. Remove them from one, and build it again."
         )
+
+
+def _shared_records(task: ReleaseTask, other: ReleaseTask) -> list[str]:
+    """Find the records whose fields occur once in each dataset. A few may agree by chance, but not most."""
+
+    def lone_records(of: ReleaseTask) -> set[object]:
+        records = Counter(tuple(task.fields(example).items()) for example in of.uncapped_examples())
+        return {record for record, count in records.items() if count == 1}
+
+    shared, rows = len(lone_records(task) & lone_records(other)), len(task.uncapped_examples())
+    fault = f"{shared:,} of the {rows:,} scored records are also in {other.info.dataset.id}, with all the same fields."
+    if shared > rows / 2:
+        raise OpenFarmError(f"{fault} Remove them from one, and build it again.")
+    return [f"{fault} If they are the same records, the score is too high."] if shared else []
 
 
 def _shared_animals(task: ReleaseTask, other: ReleaseTask) -> list[str]:

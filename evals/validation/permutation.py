@@ -139,6 +139,7 @@ def _test(
         statistic=statistics[0],
         metric="within_animal_auc" if is_within_animal else "auc",
         permutations=count,
+        rows=len(stratum),
         refitted=refitted,
     )
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 
 import numpy as np
@@ -32,6 +33,14 @@ class Baseline:
     """A sentence about a control uses these words for what it is given."""
 
 
+def _knows_the_sites(task: Task) -> bool:
+    """A control that learnt the sites of another dataset would score chance, as if the site told nothing here."""
+    if not task.info.trained_on:
+        return bool(task.info.site_unit)
+    learnt = {example.site for example in task.training_examples(capped=False)}
+    return bool(task.info.site_unit) and learnt >= {example.site for example in task.uncapped_examples()}
+
+
 BASELINES = {
     "majority": Baseline("baseline/majority", lambda task, example: FeatureSet(), classifiers.majority),
     "features": Baseline("baseline/features", features.input_features, classifiers.logistic_regression),
@@ -55,14 +64,19 @@ SINGLE_CONTROLS = {
         "site",
         features.site_features,
         classifiers.logistic_regression,
-        applies=lambda task: bool(task.info.site_unit),
+        applies=_knows_the_sites,
         given="the {sites} name",
     ),
 }
 
 
+@lru_cache(maxsize=1)
+def _single_controls(task: Task) -> list[Baseline]:
+    return [control for control in SINGLE_CONTROLS.values() if control.applies(task)]
+
+
 def _all_control_features(task: Task, example: Example) -> FeatureSet:
-    parts = [control.extract(task, example) for control in SINGLE_CONTROLS.values() if control.applies(task)]
+    parts = [control.extract(task, example) for control in _single_controls(task)]
     numbers = {name: value for part in parts for name, value in part.numbers.items()}
     return FeatureSet(numbers, [word for part in parts for word in part.words])
 
@@ -72,7 +86,7 @@ CONTROLS = SINGLE_CONTROLS | {
         "all controls",
         _all_control_features,
         classifiers.random_forest,
-        applies=lambda task: any(control.applies(task) for control in SINGLE_CONTROLS.values()),
+        applies=lambda task: bool(_single_controls(task)),
         given="all the controls together",
     )
 }

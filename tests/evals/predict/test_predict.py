@@ -170,10 +170,19 @@ def test_a_releases_own_pictures_give_the_inputs_that_its_rows_give(workspace, d
     assert len(rows) == 12 and rows["start_s"].isna().all() and not rows["unfamiliar"].any()
 
 
-def test_a_model_of_records_labels_a_table(sample_releases, run, workspace):
+def test_a_model_of_records_labels_a_table(sample_releases, run, capsys):
     done = run("openfarm-dog-pain-triage", "-m", "baseline/features", dataset_id=sample_releases["dog_pain"])
     open_release(sample_releases["dog_pain"]).to_pandas("test").to_csv("dogs.csv", index=False)
     ids = pandas.read_csv("dogs.csv", dtype=str)["id"]
     scored = {result["id"]: result["scores"] for result in done.results}
     rows = predicted(done.folder, "dogs.csv").filter(like="p_")
     assert rows.to_numpy() == pytest.approx(np.array([list(scored[id].values()) for id in ids]))
+    dogs = pandas.read_csv("dogs.csv", dtype=str)
+    column = next(
+        c.name
+        for c in open_release(sample_releases["dog_pain"]).contract.columns
+        if (c.role, c.type) == ("prompt", "string")
+    )
+    dogs.assign(**{column: "Purple"}).to_csv("dogs.csv", index=False)
+    predicted(done.folder, "dogs.csv")
+    assert f"in {column} the model has never met 'Purple'" in capsys.readouterr().err

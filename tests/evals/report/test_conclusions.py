@@ -101,6 +101,18 @@ def test_the_site_rung_has_an_interval_over_sites_and_a_score_for_each(workspace
     assert scores("two", at_sites(WEAK, sites=2)).ladder_intervals["site"] is None
 
 
+def test_a_signal_that_is_reversed_at_each_site_is_not_put_down_to_pooling(workspace):
+    wrong = [result_for(row, "low" if row.target == "high" else "high") for row in EXAMPLES]
+    task = board_of(kept(workspace / "run", at_sites(wrong), info=task_info(site_unit="farm"))).entries[0].scores
+    assert task.findings[-1].endswith("The worst of these 6 scores 0% and the best 0%.")
+
+
+def test_a_run_on_some_of_the_rows_says_so_and_is_told_to_score_the_rest(run, sample_releases):
+    done = run(sample_releases["catmeows"], "-m", "baseline/features", "--split", "all", "-n", 12)
+    assert "permutation test on all 120 rows" in done.out
+    assert concluded(done.folder)["Next step"] == "Score all 120 rows. This run was limited to 12."
+
+
 def test_a_rung_that_holds_out_whole_classes_is_left_out_and_the_finding_says_why(workspace):
     results = [result.model_copy(update={"site": f"owner of {result.target}"}) for result in at_sites(GUESS)]
     task = board_of(kept(workspace / "run", results, info=task_info(site_unit="owner"))).entries[0].scores

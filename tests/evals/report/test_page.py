@@ -180,7 +180,7 @@ def test_a_shortcut_the_ladder_and_the_score_within_a_site_stand_by_the_score(sc
     screen.goto(pages["lab"])
     text = screen.inner_text(".findings")
     assert "given only the lab's name reaches 75%, which is no less than the model" in text
-    assert "A score below chance comes from pooling" in text
+    assert "the score is below chance because a new lab" in text
     assert screen.locator(".sites tbody th").all_inner_texts() == ["lab-0", "lab-1", "lab-2"]
     own = screen.inner_text(".leaderboard .run").split()
     assert {"75.0%", "33.3%"} <= set(own) and "has a possible shortcut" in screen.inner_text(".warning >> nth=-1")

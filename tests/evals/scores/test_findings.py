@@ -35,7 +35,7 @@ def summaries(draw):
     if draw(st.booleans()):
         p_value, refitted = draw(st.sampled_from([0.001, 0.025, 0.026, 0.6])), draw(st.booleans())
         fields["permutation"] = Permutation(
-            p_value=p_value, statistic=0.6, metric="auc", permutations=999, refitted=refitted
+            p_value=p_value, statistic=0.6, metric="auc", permutations=999, rows=90, refitted=refitted
         )
     if names and draw(st.booleans()):
         r, interval = draw(estimates(-1, 1))
@@ -73,6 +73,7 @@ def test_no_two_findings_disagree(task):
     assert (chance.tone == "good") == is_above == ("not shown to be above chance" not in chance.text)
     # Where the test and the interval point different ways, a second sentence says why.
     assert chance.text.count(". ") == (not task.permutation or is_above != is_interval_above)
+    assert (chance.claim == "it does better than guessing") == (not is_above or task.balanced_accuracy > 0.5)
     if not is_above:
         assert not task.shortcuts and all(finding.tone != "good" for finding in later)
     for finding in found[1:]:

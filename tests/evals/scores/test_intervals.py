@@ -96,3 +96,10 @@ def test_the_notice_before_a_run_agrees_with_the_interval_after_it(examples, wor
 def test_whoever_validates_is_not_sent_to_the_test_side():
     notices = [interval_notice(task_info(split=split), make_examples(2)) for split in ("test", "validation")]
     assert ["--split all" in notice for notice in notices] == [True, False]
+
+
+def test_groups_that_mirror_each_other_give_no_interval_of_zero_width():
+    rows = sized(*[["low"] * 7 + ["high"], ["low"] + ["high"] * 7] * 3)
+    results = [result_for(row, ("low", "high")[int(row.group_id) % 2]) for row in rows]
+    low, high = interval_of(results, "balanced_accuracy")
+    assert low < 0.8 < 0.875 < high

@@ -104,6 +104,18 @@ def test_the_pigs_sample_trains_for_the_ungulates(sample_releases, run):
         and done.summary["synthetic"]
         and "not given the fields that soundwel_valence lacks" in done.err
     )
+    assert "site" not in done.summary["tasks"]["ungulate_valence"]["baselines"]
+
+
+def test_a_table_that_repeats_the_others_records_is_refused(run, workspace):
+    for name in ("first", "second"):
+        records = [f"{name}{row // 4},{('calm', 'upset')[row % 2]},{row * 37 % 41 / 7:.3f}" for row in range(40)]
+        append(workspace / f"{name}.csv", "goat,valence,pulse", *records)
+        head = [f'name = "{name}"', f'table = "{name}.csv"', 'license = "cc-by-4.0"', "[columns]"]
+        append(workspace / f"{name}.toml", *head, 'label = "valence"', 'groups = ["goat"]', 'prompt = ["pulse"]')
+        build(f"{name}.toml")
+    done = run("second", "-m", "baseline/features", "--split", "all", "--train-on", "first")
+    assert done.status == 1 and "40 of the 40 scored records are also in first" in done.err
 
 
 @pytest.mark.parametrize(
