@@ -20,7 +20,7 @@ from evals.tasks.release_task import VALIDATION
 from evals.tasks.task import ALL, Task, TaskInfo
 
 _SPLITS = {
-    ALL: "all the data",
+    ALL: "the whole dataset",
     VALIDATION: "the validation set",
     "test": "the test set",
     "test_raw": "the test set, in its natural class mix",

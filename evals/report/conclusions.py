@@ -84,8 +84,8 @@ def _claims(task: TaskSummary) -> Iterator[Conclusion]:
         if task.shortcuts:
             reached = max(task.baselines[name].balanced_accuracy or 0 for name in task.shortcuts)
             caveat = (
-                f"Take care, though: where it scores {task.balanced_accuracy:.0%}, a control that ignores the animal "
-                f"and goes by how it was recorded scores {reached:.0%}."
+                f"Take care, though: where it scores {task.balanced_accuracy:.0%}, a control that goes only by how the "
+                f"data was recorded scores {reached:.0%}."
             )
         yield Conclusion("Shown", " ".join(shown), caveat)
     unproven = [f"That {finding.claim}." for finding in found if finding.tone != "good"]

@@ -163,7 +163,7 @@ def test_the_methods_of_a_real_run_give_its_release_folds_and_citation(workspace
     assert "20 MFCCs of the sound, and on the fields (duration_sec" in methods
     assert main(["run", "-o", "figure.svg"]) == 0
     caption = " ".join(texts_of(workspace / "figure.svg"))
-    assert "of all the data" in caption and "picture" not in caption
+    assert "of the whole dataset" in caption and "picture" not in caption
     assert re.search(r"scikit-learn \d", methods)
     assert "Ludovico" in cited and cited.count("10.5281/zenodo.4008297") == 1
 
