@@ -9,15 +9,15 @@ TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 ENCODER_TESTS := tests/evals/models/test_encoders.py
-QUICK_TESTS := tests/data_contracts $(addprefix tests/pipelines/,intake origins audit) \
-	$(addprefix tests/evals/,chat environments scores)
+QUICK_TESTS := tests/data_contracts tests/pipelines/intake tests/pipelines/audit \
+	$(addprefix tests/evals/scores/,test_metrics.py test_auc.py) tests/evals/validation/test_permutation.py
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
 install_encoders = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)-encoders" && \
 	$(BIN)/python -m pip --python "$(INSTALLS)/$(1)-encoders" install --quiet --no-compile $(TORCH) && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)-encoders" $(2)
 
-.PHONY: run install check test test-encoders lint whisper-tiny test-installs test-live bench results docs constraints wheel eval-wheel
+.PHONY: run install check test test-slow test-encoders lint whisper-tiny test-installs test-live bench results docs constraints wheel eval-wheel
 
 run: $(VENV)/.installed
 	$(BIN)/python scripts/first_run.py
@@ -25,11 +25,14 @@ run: $(VENV)/.installed
 install: $(VENV)/.installed
 
 check: lint
-	$(PYTEST) $(IN_PARALLEL) -q $(QUICK_TESTS)
+	$(PYTEST) $(IN_PARALLEL) -q $(QUICK_TESTS) -m 'not slow and not live'
 
 test: lint wheel
 	$(call install_clean,wheel,--constraints constraints.txt dist/openfarm_bench-*.whl)
-	$(PYTEST) $(IN_PARALLEL) --ignore $(ENCODER_TESTS)
+	$(PYTEST) $(IN_PARALLEL) --ignore $(ENCODER_TESTS) -m 'not slow and not live and not installs'
+
+test-slow: $(VENV)/.installed-dev
+	$(PYTEST) $(IN_PARALLEL) -m slow
 
 test-encoders: $(VENV)/.installed-encoders whisper-tiny
 	$(PYTEST) $(IN_PARALLEL) $(ENCODER_TESTS)

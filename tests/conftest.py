@@ -47,6 +47,12 @@ def pytest_configure(config):
 
 
 @pytest.fixture(autouse=True)
+def small_reports(monkeypatch):
+    """Encoding clips for the page would take a third of every run's time."""
+    monkeypatch.setattr("evals.report.examples.MAX_ROWS_WITH_MEDIA", 40)
+
+
+@pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     """The working directory, which holds the home (`home`) and the lock file (`openfarm.lock`)."""
     monkeypatch.chdir(tmp_path)

@@ -92,6 +92,7 @@ def test_the_page_on_running(after_make_run, model):
     )
 
 
+@pytest.mark.slow
 def test_the_page_on_training(after_make_run, workspace):
     pytest.importorskip("verifiers")
     names = {}

@@ -39,6 +39,7 @@ def cats(request):
         return request.getfixturevalue("sample_releases")["catmeows"]
 
 
+@pytest.mark.slow
 def test_the_lock_file_alone_reproduces_the_local_scores_after_a_later_release(hub, cats, workspace):
     assert evaluate(flags(workspace / "local", dataset_name=str(cats))) == 0
     _, local_scores = outcome(workspace / "local")

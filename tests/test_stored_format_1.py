@@ -84,4 +84,4 @@ def test_the_unfinished_run_resumes(workspace):
     }
     kept = [result for result in map(json.loads, before) if result["status"] != "error"]
     assert len(after) == 9 and len(kept) == 8 and all(after[result["id"]].items() >= result.items() for result in kept)
-    assert json.loads((workspace / "run/run.json").read_bytes())["format_version"] == 2
+    assert json.loads((workspace / "run/run.json").read_bytes())["format_version"] == 3

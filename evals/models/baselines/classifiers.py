@@ -5,6 +5,7 @@ The classes are weighted equally in the fit, so the probabilities assume that th
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,19 @@ def random_forest(train: FeatureSets, labels: Sequence[str], test: FeatureSets) 
 
 def _fit(classifier: Any, table: Any, labels: Sequence[str]) -> list[str]:
     """Fit the classifier and return its classes, or none if there is nothing to learn."""
-    from threadpoolctl import threadpool_limits
-
     # Numbered, as scikit-learn's class weights fail on labels that look like numbers.
     classes, numbered = np.unique(labels, return_inverse=True)
     if len(classes) < 2 or not table.shape[1]:
         return []
     # On tables this small, threads only wait for each other.
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         classifier.fit(table, numbered)
     return [str(label) for label in classes]
+
+
+@cache
+def _thread_pools() -> Any:
+    """Find the libraries' thread pools once, since that takes longer than a small fit."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

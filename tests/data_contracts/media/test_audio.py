@@ -80,6 +80,7 @@ def test_silence_has_finite_features():
 
 
 @pytest.mark.parametrize(("rate", "window", "max_hz"), [(8000, 256, 4000), (44_100, 1024, 16_000)])
+@pytest.mark.slow
 def test_mel_power_equals_librosa(rate, window, max_hz):
     import librosa
 

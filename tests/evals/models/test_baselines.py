@@ -29,7 +29,7 @@ def predict(model, task, examples):
 
 
 def baselines_of(task, **settings):
-    results = mostly_right(task.examples())
+    results = mostly_right(task.examples(), labels=task.info.labels)
     return fit_baselines(plan_for([task.info], results, **settings), results, [task]).tasks.get("pitch")
 
 

@@ -80,7 +80,7 @@ def test_the_next_step_follows_from_the_numbers(workspace):
     lab = concluded(told_by_the_lab(workspace / "lab"))
     assert lab["Next step"].startswith("Have every lab record all 3 classes")
     assert re.match(
-        r"12% balanced accuracy, when each lab is new to it\..* The 75% below may flatter", lab["Number to report"]
+        r"12% balanced accuracy .*, when each lab is new to it\..* The 75% below may flatter", lab["Number to report"]
     )
 
 
@@ -125,7 +125,7 @@ def test_a_model_is_called_best_only_if_it_is_clearly_ahead(workspace):
     assert concluded(*runs)["Best model"] == "strong. It is clearly ahead of weak."
     matched = kept(workspace / "matched", STRONG, model="matched")
     best = concluded(*runs, matched)["Best model"]
-    assert best.startswith("No clear winner. strong is") and "lead over matched is too small to be sure of" in best
+    assert best.startswith("No clear winner. strong has") and "lead over matched is too small to be sure of" in best
 
 
 def test_each_baseline_has_one_name_and_one_column_of_leads(workspace):

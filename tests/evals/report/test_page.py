@@ -157,7 +157,7 @@ def test_the_first_screen_concludes_and_never_with_an_incomplete_run(screen, pag
     headings = ["Best model", "Shown", "Not shown", "Number to report", "Next step"]
     assert screen.locator(".conclusions dt").all_inner_texts() == headings
     box, text = screen.locator(".conclusions").bounding_box(), screen.inner_text(".conclusions")
-    assert box["y"] + box["height"] < 800 and f"No clear winner. {best} is" in text and "stopped" not in text
+    assert box["y"] + box["height"] < 800 and f"No clear winner. {best} has" in text and "stopped" not in text
     assert screen.locator("section > .findings .verdict").all_inner_texts()[1:] == ["Yes", "Not tested"]
     assert "Balanced accuracy is the share of right answers in each class" in screen.inner_text(".scores")
     names = [best, "second", "recording conditions", "best constant", "stopped"]

@@ -7,7 +7,7 @@ from evals.report.cli import main
 from tests.evals.report.reporting import table_of
 
 
-@pytest.mark.parametrize("columns", ["cat,recording_session", "breed"])
+@pytest.mark.parametrize("columns", ["cat,recording_session", pytest.param("breed", marks=pytest.mark.slow)])
 def test_pooled_scores_are_those_of_pandas_and_no_set_spans_two_groups(real_catmeows, run, workspace, columns):
     scored = run(real_catmeows, "-m", "baseline/features", "--split", "all", "--no-fields")
     results = pandas.DataFrame(scored.results)

@@ -89,6 +89,7 @@ def test_simpleqa_with_its_flags(simpleqa_rows, run, chat, judge, monkeypatch):
     assert (judge.bodies[0]["model"], judge.requests[0].headers["Authorization"]) == (args["judge_model"], "Bearer key")
 
 
+@pytest.mark.slow
 def test_all_of_simpleqa_gives_the_papers_figures(simpleqa_rows, run, chat, judge):
     """The judge hands out grades in the shares of the paper's row for o1-preview."""
     grades = "A" * 1847 + "C" * 398 + "B" * 2081

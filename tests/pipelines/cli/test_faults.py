@@ -128,6 +128,7 @@ def test_a_killed_pool_worker_and_a_killed_parent(slow, workspace):
     assert workers and build(toml).release_id == release
 
 
+@pytest.mark.slow
 def test_dask_gives_the_local_id_even_if_a_worker_is_killed(slow, workspace):
     pytest.importorskip("distributed")
     toml, release = slow

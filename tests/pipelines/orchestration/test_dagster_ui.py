@@ -27,6 +27,7 @@ def is_listening(port):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+@pytest.mark.slow
 def test_the_manual_s_steps_build_catmeows_alone_and_show_its_scores(real_data, real_catmeows, workspace, monkeypatch):
     goat_dataset(workspace / "datasets")
     (workspace / "dagster.yaml").write_text("telemetry: {enabled: false}\n", encoding="utf-8")
@@ -68,7 +69,7 @@ def test_the_manual_s_steps_build_catmeows_alone_and_show_its_scores(real_data, 
         expect(page.get_by_text("report.html").last).to_be_visible()
         # No line of a sentence reaches beyond the table's visible part.
         edge = page.get_by_role("button", name="Plots").bounding_box()
-        for words in ("balanced accuracy; chance is", "possible shortcut", "quietest parts", "each owner"):
+        for words in ("balanced accuracy; chance is", "permutation", "quietest parts", "each owner"):
             right = page.get_by_text(words).evaluate(TEXT_RIGHT_EDGE)
             assert 0 < right <= edge["x"] + edge["width"], words
 

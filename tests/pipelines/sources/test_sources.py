@@ -89,6 +89,7 @@ def test_a_few_odd_items_are_dropped_and_many_stop_the_build(workspace):
     assert "more than 5%" in message and "stray.wav" in message
 
 
+@pytest.mark.slow
 def test_the_real_soundwel_key_splits_within_its_targets(real_data, workspace):
     key = shutil.copy(real_data(f"soundwel/{soundwel_source.KEY}"), workspace)
     names = read_table_file(workspace / key, ["Audio Filename"]).column("Audio Filename")
@@ -182,6 +183,7 @@ def test_dog_cells_and_labels(sample_releases):
     assert "\n0 rows have" not in card(release) and "rows have the same prompt" in card(release)
 
 
+@pytest.mark.slow
 def test_a_horse_listing_with_the_real_counts_through_mendeley_and_as_a_zip(workspace, monkeypatch):
     monkeypatch.setattr(horse_grimace, "_crop", tiny_picture)
     with FakeMendeley(horse_grimace.members(1)) as mendeley:
@@ -217,6 +219,7 @@ def test_hen_names_give_the_published_counts():
     assert not SOURCES["laying_hen"].wants("Sample Audio File Ctrl_W5_D1_PoS_4.mp3")
 
 
+@pytest.mark.slow
 def test_ungulates_with_the_real_duplicate_structure(workspace, monkeypatch):
     monkeypatch.setattr(ungulate, "call", lambda recording, *_: noise(recording, 16))
     ungulate.write(workspace, 1)
