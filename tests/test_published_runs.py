@@ -75,6 +75,7 @@ def test_a_run_made_before_publishing_is_resumed_where_only_the_published_copy_i
     assert task["scored"] == 2 * task["rows"]
 
 
+@pytest.mark.slow
 def test_real_catmeows_described_by_a_table_alone_builds_publishes_and_evaluates(hub, real_data, workspace):
     with zipfile.ZipFile(real_data("catmeows/dataset.zip")) as archive:
         archive.extractall(workspace / "clips")

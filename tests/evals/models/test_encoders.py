@@ -11,7 +11,7 @@ from data_contracts import OpenFarmError
 from data_contracts.media.audio import Sound
 from pipelines.sources.samples.synthesis import call, picture
 from tests.pipelines.building import edit
-from tests.support import programs
+from tests.support import build_into, programs
 
 tf = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
@@ -20,6 +20,12 @@ from evals.models.encoder import Encoder  # noqa: E402
 
 SMALL = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "breed", "maine", "coon", "female", "male"]
+
+
+@pytest.fixture(scope="session")
+def sample_releases(shared_folder):
+    """These tests run apart from the others, and need only two of the six samples."""
+    return build_into(shared_folder / "two samples", "catmeows", "dog_pain", "--sample")
 
 
 def tiny(kind):

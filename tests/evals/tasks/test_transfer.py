@@ -26,6 +26,7 @@ def features_and_labels(dataset):
     return pandas.DataFrame([input_features(task, row).numbers for row in rows]), [row.target for row in rows]
 
 
+@pytest.mark.slow
 def test_one_real_lab_trains_and_another_is_scored_as_scikit_learn_would(real_soundwel, run, workspace):
     release = open_release(real_soundwel)
     rows = [row for split in ("train_raw", "test_raw") for row in release.rows(split)]

@@ -46,6 +46,7 @@ def test_on_real_catmeows_the_ladder_falls_and_one_vote_an_owner_gives_a_narrow_
     assert high - low < 0.3 and (task["scored"], task["chance"], task["within_site"]) == (440, 1 / 3, None)
 
 
+@pytest.mark.slow
 def test_on_real_soundwel_the_score_tells_the_lab_and_a_second_run_fits_nothing(real_soundwel, capsys):
     arguments = {"test_split": "all", "include_tabular_data": False}
     task = evals.evaluate(real_soundwel, "baseline/features", arguments)["tasks"]["soundwel_valence"]

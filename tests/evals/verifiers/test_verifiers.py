@@ -41,7 +41,9 @@ def train_on(vf, env, rows, url, rollouts=2):
     return asyncio.run(step())
 
 
-@pytest.mark.parametrize("environment", IDS)
+@pytest.mark.parametrize(
+    "environment", [pytest.param(id, marks=[] if "horse" in id else pytest.mark.slow) for id in IDS]
+)
 def test_vf_eval_gives_the_runners_rewards(vf, environment, args_for, run, chat, judge, tmp_path):
     chat.reply = judge.reply = varied_reply
     # Its worker processes triple the time to start, so only the group, which routes rows between them, uses them.

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pandas
+import pytest
 
 import evals
 from tests.pipelines.building import build, cli, edit, goat_dataset, refused
@@ -32,6 +33,7 @@ def test_a_class_that_two_groups_have_is_warned_of_beside_the_score(workspace):
     assert "ill on 2 " in warning and "calm" not in warning
 
 
+@pytest.mark.slow
 def test_a_script_without_the_main_guard_is_told_of_it(workspace):
     script = f"from pipelines.cli import main\nmain(['build', {str(goat_dataset(workspace))!r}, '--workers', '2'])"
     (workspace / "script.py").write_text(script, encoding="utf-8")

@@ -110,6 +110,7 @@ def pool_workers(process):
     return [child for child in process.children() if "spawn_main" in " ".join(child.cmdline())]
 
 
+@pytest.mark.slow
 def test_a_killed_pool_worker_and_a_killed_parent(slow, workspace):
     toml, release = slow
     with started("pipelines", "build", toml, "--workers", 2) as process:

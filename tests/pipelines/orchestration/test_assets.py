@@ -153,6 +153,7 @@ def test_a_sample_s_score_is_not_plotted_and_its_run_is_tagged():
         assert ui.instance.get_run_by_id(result.run_id).tags["data"] == "synthetic"
 
 
+@pytest.mark.slow
 def test_the_runs_of_one_dataset_take_turns(shared_ui):
     with ThreadPoolExecutor() as threads:
         with FileLock(Path(shared_ui.instance.storage_directory(), "goat_calls.guard")):

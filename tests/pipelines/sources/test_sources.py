@@ -108,6 +108,7 @@ def test_the_real_soundwel_key_splits_within_its_targets(real_data, workspace):
     assert set(values(release, "unidentified", "Type")) == {None}
 
 
+@pytest.mark.slow
 def test_real_soundwel_calls_build_without_their_pictures_or_the_unidentified_calls(real_soundwel):
     release = open_folder(real_soundwel)
     assert reasons(release).keys() == {"not_supplied"} and "unidentified" not in release.splits
