@@ -9,7 +9,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OPENFARM_TEST_INSTALLS="$(abspath $(INSTALLS))" $(BIN)/pytest
 IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 ENCODER_TESTS := tests/evals/models/test_encoders.py
-QUICK_TESTS := tests/data_contracts tests/pipelines/intake tests/pipelines/audit \
+QUICK_TESTS := $(addprefix tests/data_contracts/,media support test_tables.py) tests/pipelines/intake \
 	$(addprefix tests/evals/scores/,test_metrics.py test_auc.py) tests/evals/validation/test_permutation.py
 install_clean = $(BIN)/uv venv --quiet --clear --python $(VENV) "$(INSTALLS)/$(1)" && \
 	$(BIN)/uv pip install --quiet --python "$(INSTALLS)/$(1)" $(2)
