@@ -16,6 +16,8 @@ from evals.models.model import LinearFit, Prediction, dense, most_probable
 
 FeatureSets = Sequence[FeatureSet]
 
+_FEWEST_ROWS_FOR_THREADS = 1000
+
 
 def majority(_train: FeatureSets, labels: Sequence[str], test: FeatureSets) -> list[Prediction]:
     counts = Counter(labels)
@@ -48,9 +50,12 @@ def random_forest(train: FeatureSets, labels: Sequence[str], test: FeatureSets) 
     from sklearn.ensemble import RandomForestClassifier
 
     columns = FeatureColumns.fit(train)
-    forest = RandomForestClassifier(50, min_samples_leaf=3, class_weight="balanced", random_state=0)
+    jobs = -1 if len(train) > _FEWEST_ROWS_FOR_THREADS else 1
+    forest = RandomForestClassifier(50, min_samples_leaf=3, class_weight="balanced", random_state=0, n_jobs=jobs)
     if not (classes := _fit(forest, dense(columns.table(train)), labels)):
         return majority(train, labels, test)
+    # Threads grow the same trees, but would add up their votes in another order each time.
+    forest.set_params(n_jobs=1)
     return most_probable(classes, forest.predict_proba(dense(columns.table(test))))
 
 
