@@ -3,6 +3,7 @@
 The leakage checks, the card and the prompts all read this one declaration, and every release carries a copy.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
@@ -45,28 +46,45 @@ class Column(Frozen):
 class TaskSpec(Frozen):
     name: Name
     label_column: str
-    labels: tuple[str, ...] = Field(description="The answers that a model chooses from")
+    labels: tuple[str, ...] = Field(description="The answers that a model chooses from, or a measurement's ranges")
     question: str
     meanings: dict[str, str] = Field(default={}, description="A few words on each label")
     stored_as: dict[str, str] = Field(default={}, description="Stored value to label, where they differ")
     withheld: tuple[str, ...] = Field(default=(), description="Prompt columns that would give this label away")
     ordinal: bool = False
     bands: dict[str, str] = Field(default={}, description="Each ordered score's band, if bands are what is balanced")
+    cuts: tuple[float, ...] | None = Field(
+        default=None, description="For a measurement: the quantiles between its ranges"
+    )
+
+    @property
+    def is_measurement(self) -> bool:
+        return self.cuts is not None
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """Return what the splits are stratified and balanced on: the labels, or their bands if they have any."""
-        return tuple(dict.fromkeys(self.bands.get(label, label) for label in self.labels))
+        """Return what must be on both sides, and is balanced: the labels, or their bands if they have any."""
+        return tuple(dict.fromkeys(map(self._class, self.labels)))
 
     def class_of(self, row: Mapping[str, Value]) -> str | None:
         label = self.label_of(row)
-        return label and self.bands.get(label, label)
+        return label and self._class(label)
 
-    def label_of(self, row: Mapping[str, Value]) -> str | None:
+    def _class(self, label: str) -> str:
+        # All of a measurement's rows count as one class, so balancing leaves none of them out.
+        return self.label_column if self.is_measurement else self.bands.get(label, label)
+
+    def value_of(self, row: Mapping[str, Value]) -> str | None:
+        """Return the right answer for a row: its label, or a measurement's exact value."""
         value = row.get(self.label_column)
         if value is None or value == "":
             return None
         return self.stored_as.get(str(value), str(value))
+
+    def label_of(self, row: Mapping[str, Value]) -> str | None:
+        """Return the one of `labels` that a row is counted under. For a measurement, that is its range."""
+        value = self.value_of(row)
+        return value if value is None or self.cuts is None else self.labels[bisect_right(self.cuts, float(value))]
 
 
 class Credit(Frozen):

@@ -60,7 +60,8 @@ class KnownRow(Frozen):
 
 
 class Manifest(Frozen):
-    format_version: int = 2
+    format_version: int = 3
+    """A release without a measurement is written as format 2, which earlier versions of this program read."""
     contract: Contract
     source: Provenance
     recipe: dict[str, Value]

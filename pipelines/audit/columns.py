@@ -18,6 +18,7 @@ class LabelToCheck:
     shown: frozenset[str] = frozenset()
     """Names the columns that a contract shows to the model. They get the same check as in a build."""
     needs_every_class: bool = True
+    is_measurement: bool = False
 
 
 def choose_labels(
@@ -73,7 +74,8 @@ def _declared_labels(contract: Contract) -> dict[str, LabelToCheck]:
         shown = frozenset(column.name for column in contract.shown_columns(task, on_request=True))
         hidden = frozenset(column.name for column in contract.columns if column.role != "id") - shown
         # Only the main label needs every class on both sides. The card lists the gaps of the others.
-        labels.setdefault(task.label_column, LabelToCheck(task.label_column, hidden, shown, task is contract.main_task))
+        label = LabelToCheck(task.label_column, hidden, shown, task is contract.main_task, task.is_measurement)
+        labels.setdefault(task.label_column, label)
     return labels
 
 

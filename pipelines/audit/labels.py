@@ -39,7 +39,7 @@ def check_label(splits: Sequence[Split], label: LabelToCheck, fields: Collection
     if len({split.side for split in labelled}) < 2:
         return
     counts = Counter(name for split in whole_splits(labelled) for name in split.labels(label.column) if name)
-    if len(counts) > max(counts.total() / 2, 10):
+    if label.is_measurement or len(counts) > max(counts.total() / 2, 10):
         report.skip(f"Missing classes and giveaways: {label.column} has too many different values to be a class.")
         return
     _check_classes(labelled, label, report)

@@ -49,6 +49,7 @@ class Columns(Frozen):
     file: Text | None = None
     label: OneOrMore = Field(min_length=1)
     ordinal: OneOrMore | None = None
+    measurement: OneOrMore = ()
     groups: OneOrMore = Field(min_length=1)
     site: Text | None = None
     prompt: OneOrMore = ()
@@ -82,9 +83,13 @@ class Columns(Frozen):
                 raise ValueError(f"{twice[0]!r} is named twice, and a column has one role")
         if bool(self.start) != bool(self.end):
             raise ValueError("start and end go together")
-        for name in self.ordinal or ():
-            if not any(same_column(name, label) for label in self.label):
-                raise ValueError(f"{name!r} is under ordinal, so it must be under label too")
+        for kind, listed in (("ordinal", self.ordinal or ()), ("measurement", self.measurement)):
+            for name in listed:
+                if not any(same_column(name, label) for label in self.label):
+                    raise ValueError(f"{name!r} is under {kind}, so it must be under label too")
+        for name in self.measurement:
+            if any(same_column(name, other) for other in self.ordinal or ()):
+                raise ValueError(f"{name!r} is under both ordinal and measurement. Take it out of one")
         return self
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
 from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
 from pipelines.intake.config import Columns, DatasetConfig, same_column
-from pipelines.intake.label_kinds import LabelColumn, empty_label
+from pipelines.intake.label_kinds import Classes, LabelColumn, OrderedScores
+from pipelines.intake.measurements import Measurement
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}
@@ -30,6 +31,14 @@ def plain_name(text: str) -> str:
     """Return the text in lower-case ASCII letters, digits and underscores."""
     unaccented = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return re.sub("[^a-z0-9]+", "_", unaccented.lower()).strip("_")
+
+
+def empty_label(named: Columns, column: str) -> LabelColumn:
+    """Return a label, not yet read, of the kind that the TOML file gives the column."""
+    for kind, listed in ((Measurement, named.measurement), (OrderedScores, named.ordinal or ())):
+        if any(same_column(column, name) for name in listed):
+            return kind(column)
+    return Classes(column, warn_of_numbers=named.ordinal is None)
 
 
 def make_tasks(config: DatasetConfig, labels: Sequence[LabelColumn], bands: dict[str, str]) -> tuple[TaskSpec, ...]:

@@ -8,11 +8,11 @@ from decimal import Decimal
 from itertools import accumulate, combinations, pairwise
 from typing import ClassVar
 
-from data_contracts.contract import Value
+from data_contracts.contract import ColumnType, Value
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.tables.cell_values import number_in, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
-from pipelines.intake.config import Columns, same_column
+from data_contracts.tables.table import Table
 
 MAX_CLASSES = 100
 _MAX_BANDS = 3
@@ -32,12 +32,16 @@ class LabelColumn(ABC):
     classes: list[str] = field(default_factory=list)
     meanings: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    task_fields: ClassVar[Mapping[str, object]] = {}
+    task_fields: dict[str, object] = field(default_factory=dict)
     """Holds the fields of `TaskSpec` that tell a release's readers the kind."""
+    stored_type: ClassVar[ColumnType] = "string"
 
     @abstractmethod
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
-        """Fill in the label from its cells and the TOML file's `meanings`. `where` names the table in messages."""
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], table: Table) -> None:
+        """Fill in the label from its cells and the TOML file's `meanings`. `table` places a cell in messages."""
+
+    def stored_values(self) -> Sequence[Value]:
+        return self.values
 
     def bands(self, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
         """Return the band that each value is stratified in, given each row's groups. With none, the values are used."""
@@ -91,45 +95,37 @@ class Classes(LabelColumn):
 
     warn_of_numbers: bool = False
 
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], table: Table) -> None:
         self._set_values(cells, meanings, keep_codes=True)
-        if self._sort_if_numbers(where) and self.warn_of_numbers and len(self.classes) > _MAX_BANDS:
+        if self._sort_if_numbers(table.where) and self.warn_of_numbers and len(self.classes) > _MAX_BANDS:
             self.warnings.append(
                 f"The {len(self.classes)} numbers in {self.column} count as classes with no order. If they are scores, "
                 f'put ordinal = ["{self.column}"] under [columns]. If not, put ordinal = [].'
             )
-        self._check_and_explain(meanings, where)
+        self._check_and_explain(meanings, table.where)
 
 
 class OrderedScores(LabelColumn):
     """Holds a label whose values have an order, such as pain from 0 to 10. The split is stratified on bands of them."""
 
-    task_fields: ClassVar[Mapping[str, object]] = {"ordinal": True}
-
-    def read(self, cells: Sequence[str], meanings: Mapping[str, str], where: str) -> None:
+    def read(self, cells: Sequence[str], meanings: Mapping[str, str], table: Table) -> None:
+        self.task_fields = {"ordinal": True}
         listed = list(map(class_key, meanings))
         no_score = NO_VALUE - {"none", *listed}  # "None" may be a pain score, but "NA" has no place in an order.
         self._set_values(["" if normalize(cell) in no_score else cell for cell in cells], meanings, keep_codes=False)
-        if not self._sort_if_numbers(where):
+        if not self._sort_if_numbers(table.where):
             if unlisted := [score for score in self.classes if class_key(score) not in listed]:
                 words = list_some(map(repr, [score for score in unlisted if number_in(score) is None] or unlisted))
                 raise OpenFarmError(
-                    f"{self.column} in {where} is ordinal, but the place of {words} in its order is not known. "
+                    f"{self.column} in {table.where} is ordinal, but the place of {words} in its order is not known. "
                     "List all its values under [labels], lowest first, or put what is no score in missing."
                 )
             self.classes.sort(key=lambda score: listed.index(class_key(score)))
-        self._check_and_explain(meanings, where)
+        self._check_and_explain(meanings, table.where)
 
     def bands(self, groups: Iterable[Sequence[Value]]) -> dict[str, str]:
         rows = zip(self.values, groups, strict=True)
         return bands_of(self.classes, ((score, units) for score, units in rows if score and units[0]))
-
-
-def empty_label(named: Columns, column: str) -> LabelColumn:
-    """Return a label, not yet read, of the kind that the TOML file gives the column."""
-    if any(same_column(column, name) for name in named.ordinal or ()):
-        return OrderedScores(column)
-    return Classes(column, warn_of_numbers=named.ordinal is None)
 
 
 def class_key(text: str) -> Decimal | str:
@@ -180,10 +176,8 @@ def _refuse_measurement(column: str, numbers: Sequence[Decimal], where: str) -> 
     has_decimals = any(number % 1 for number in distinct)
     is_scale = len(distinct) <= _MOST_STEPS and not any(number % _FINEST_STEP for number in distinct)
     if len(distinct) > MAX_CLASSES or (has_decimals and not is_scale and len(distinct) > min(10, len(numbers) / 2)):
-        low, high = (f"{sorted(numbers)[len(numbers) * third // 3].normalize():f}" for third in (1, 2))
         raise OpenFarmError(
-            f"{column} in {where} is a measurement, with {len(distinct):,} different values, and a label needs 2 to "
-            f"{MAX_CLASSES} classes that repeat. Cut it into bands in a new column: for equal thirds, 1 below {low}, "
-            f"2 below {high}, and 3 from there, which a spreadsheet makes of A2 with =1+(A2>={low})+(A2>={high}). "
-            "Name that column under both label and ordinal."
+            f"{column} in {where} looks like a measurement: it has {len(distinct):,} different numbers, and classes "
+            f'must repeat. To predict the number itself, put measurement = ["{column}"] under [columns], and do not '
+            "list it under ordinal."
         )

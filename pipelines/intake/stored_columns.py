@@ -10,10 +10,10 @@ from data_contracts.errors import OpenFarmError, suggest
 from data_contracts.tables.cell_values import typed_values, unify_spellings
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from pipelines.intake.config import DatasetConfig, same_column
-from pipelines.intake.contract import stored_names
+from pipelines.intake.contract import empty_label, stored_names
 from pipelines.intake.dataset_rows import GatheredRows
 from pipelines.intake.group_checks import refuse_ditto_marks, refuse_rewritten_ids
-from pipelines.intake.label_kinds import LabelColumn, class_key, empty_label
+from pipelines.intake.label_kinds import LabelColumn, class_key
 
 _FREE_TEXT_WORDS = 5
 _FREE_TEXT_NAME = re.compile(r"note|nota\b|notas|notiz|[ck]omm?ent|remar[kq]|merkung|opmerking|memo|observa|descri")
@@ -54,8 +54,8 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> Stor
         )
     stored = StoredColumns(_read_labels(found, config, toml))
     for label in stored.labels:
-        stored.columns.append(Column(name=names[label.column], role="label"))
-        stored.values[label.column] = label.values
+        stored.columns.append(Column(name=names[label.column], role="label", type=label.stored_type))
+        stored.values[label.column] = label.stored_values()
         stored.warnings += label.warnings
     for column in named.groups:
         stored.columns.append(Column(name=names[column], role="audit", identity=True))
@@ -89,7 +89,7 @@ def _read_labels(found: GatheredRows, config: DatasetConfig, toml: Path) -> list
         cells = [cell if keep and cell not in blanks else "" for cell, keep in zip(cells, has_label, strict=True)]
         given = next((texts for name, texts in by_label.items() if same_column(name, column)), {})
         label = empty_label(config.columns, column)
-        label.read(cells, given or shared, found.where)
+        label.read(cells, given or shared, table)
         labels.append(label)
         has_label = [value is not None for value in labels[0].values]
         known = missing | set(map(class_key, label.classes))
@@ -107,7 +107,7 @@ def _refuse_meanings(unused: Sequence[str], labels: Sequence[LabelColumn], toml:
 
 
 def _is_free_text(column: str, values: Sequence[Value]) -> bool:
-    """Return whether a column holds prose, which may name people. Under a name such as Notes, one word has_label."""
+    """Return whether a column holds prose, which may name people. Under a name such as Notes, one word is enough."""
     least = 1 if _FREE_TEXT_NAME.search(column.casefold()) else _FREE_TEXT_WORDS
     return any(isinstance(value, str) and len(value.split()) >= least for value in values)
 

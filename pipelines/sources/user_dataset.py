@@ -99,7 +99,7 @@ def _entries(
     for index, (row, side) in enumerate(zip(found.rows, sides, strict=True)):
         cells = {column: values[column][index] for column in values}
         groups = [f"{column}={cells[column]}" for column in named.groups if cells[column]]
-        has_label, has_animal = cells[named.label[0]], cells[named.groups[0]]
+        has_label, has_animal = cells[named.label[0]] is not None, cells[named.groups[0]]
         if len(groups) > 1 and not (has_label and has_animal):
             links.add(tuple(groups))
         # Counted among the data rows, so that a title or a blank line changes nothing.

@@ -138,12 +138,14 @@ def _describe(member: ListedItem, contract: Contract) -> JsonObject:
         return {"path": as_text(member.source_path), "reason": as_text(member.reason), "detail": as_text(member.detail)}
     values = member.row.values
     seconds = values.get("duration_sec")
+    is_measured = any(task.is_measurement for task in contract.tasks)
     return {
         "path": as_text(values.get("source_path")),
         "side": member.side,
         **names_of(member, contract),
         **({"seconds": f"{seconds:.2f}"} if isinstance(seconds, float) else {}),
         "labels": [as_text(task.label_of(values)) for task in contract.tasks],
+        **({"exact": [as_text(task.value_of(values)) for task in contract.tasks]} if is_measured else {}),
     }
 
 

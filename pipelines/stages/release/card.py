@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from data_contracts.contract import Value, raw_split_of
+from data_contracts.contract import Contract, Value, raw_split_of
 from data_contracts.errors import list_some
 from pipelines.core.draft import Divided
 from pipelines.stages.release.markdown import escape, table
@@ -30,10 +30,13 @@ def _header(divided: Divided) -> str:
     contract, is_synthetic = divided.contract, divided.draft.source.synthetic
     # As `datasets` writes them. The hyphen keeps train_raw out of train.
     data_files = [{"split": split, "path": f"data/{split}-*"} for split in divided.splits]
+    category = _TASK_CATEGORIES[contract.medium]
+    if contract.main_task.is_measurement:
+        category = "tabular-regression" if contract.medium == "table" else "other"
     fields = {
         "pretty_name": " ".join(contract.title.split()) + (" (synthetic)" if is_synthetic else ""),
         "license": contract.credit.license,
-        "task_categories": [_TASK_CATEGORIES[contract.medium]],
+        "task_categories": [category],
         "tags": ["animal-welfare", "openfarm-bench", *(["synthetic"] if is_synthetic else [])],
         "configs": [{"config_name": "default", "data_files": data_files}],
     }
@@ -58,11 +61,8 @@ def _body(divided: Divided) -> Iterator[str]:
     yield f"The test side: {escape(held_out_groups(divided, limit=50))}."
     yield "## Splits"
     yield splits_table(divided)
-    within = f" within each {escape(contract.balance_within)}" if contract.balance_within else ""
-    bands = f" in the bands {escape(', '.join(contract.main_task.classes))}" if contract.main_task.bands else ""
     yield _bullets(
-        "train_raw and test_raw have the natural class mix. train and test are subsets of them, exactly balanced on "
-        f"{escape(contract.main_task.label_column)}{bands}{within}.",
+        _how_balanced(contract),
         *(f"{name}: {escape(text)}" for name, text in contract.extra_splits.items() if name in divided.splits),
         *_blocks_left_out(divided),
     )
@@ -80,7 +80,8 @@ def _body(divided: Divided) -> Iterator[str]:
     tasks = []
     for task in contract.tasks:
         shown = ", ".join(column.name for column in contract.shown_columns(task))
-        tasks.append([task.name, task.label_column, ", ".join(task.labels), shown or "none"])
+        labels = "a measurement" if task.is_measurement else ", ".join(task.labels)
+        tasks.append([task.name, task.label_column, labels, shown or "none"])
     yield table(["Task", "Label column", "Labels", "Fields that a prompt may show"], tasks)
 
     yield "## Dropped rows and copies"
@@ -124,6 +125,21 @@ def _body(divided: Divided) -> Iterator[str]:
     )
 
 
+def _how_balanced(contract: Contract) -> str:
+    task, label = contract.main_task, escape(contract.main_task.label_column)
+    if task.is_measurement:
+        return (
+            f"{label} is a measurement, and each row has its exact value. The split and the folds are stratified on "
+            "the ranges above. Nothing is balanced, so train and test have the same rows as train_raw and test_raw."
+        )
+    within = f" within each {escape(contract.balance_within)}" if contract.balance_within else ""
+    bands = f" in the bands {escape(', '.join(task.classes))}" if task.bands else ""
+    return (
+        "train_raw and test_raw have the natural class mix. train and test are subsets of them, exactly balanced on "
+        f"{label}{bands}{within}."
+    )
+
+
 def _sites(divided: Divided) -> Iterator[str]:
     contract = divided.contract
     yield "## Sites"
@@ -134,7 +150,8 @@ def _sites(divided: Divided) -> Iterator[str]:
     yield sites_table(divided)
     for task in contract.tasks:
         if sites := one_class_sites(divided, task):
-            yield f"Sites that hold only one class of {task.name}: {escape(list_some(sites, limit=50))}."
+            kind = "range" if task.is_measurement else "class"
+            yield f"Sites that hold only one {kind} of {task.name}: {escape(list_some(sites, limit=50))}."
 
 
 def _bullets(*lines: str) -> str:
@@ -157,5 +174,5 @@ def _rows_with_contradicted_prompt(divided: Divided) -> int:
     shown = divided.contract.shown_columns(task)
     labels: dict[tuple[Value, ...], list[str | None]] = defaultdict(list)
     for item in divided.splits["train_raw"] + divided.splits["test_raw"]:
-        labels[tuple(item.values.get(column.name) for column in shown)].append(task.label_of(item.values))
+        labels[tuple(item.values.get(column.name) for column in shown)].append(task.value_of(item.values))
     return sum(len(found) for found in labels.values() if len(set(found)) > 1)

@@ -79,6 +79,7 @@ def _write_files(divided: Divided, cache: Cache, folder: Path) -> str:
     (folder / CARD_FILE).write_bytes(write_card(divided).encode())
     files = {name: _flush_and_hash(folder / name) for name in chain([CARD_FILE], *shards.values())}
     manifest = Manifest(
+        format_version=3 if any(task.is_measurement for task in divided.contract.tasks) else 2,
         contract=divided.contract,
         source=divided.draft.source,
         recipe=divided.recipe,

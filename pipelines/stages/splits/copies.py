@@ -36,7 +36,7 @@ def drop_conflicts(items: Sequence[Item], contract: Contract) -> tuple[list[Item
     dropped: dict[int, Drop] = {}
     for same in exact_copies(items):
         for task in contract.tasks:
-            if len(labels := {label for item in same if (label := task.label_of(item.values))}) > 1:
+            if len(labels := {label for item in same if (label := task.value_of(item.values))}) > 1:
                 names = list_some(sorted(item.source_path for item in same), limit=4)
                 detail = f"{names} are labelled {' and '.join(sorted(labels))}"
                 dropped |= {id(item): drop_item(item, "label_conflict", detail) for item in same}

@@ -35,7 +35,8 @@ def _too_few_test_groups(divided: Divided) -> Iterator[str]:
     def effective_groups_in(*splits: str) -> float:
         rows = [item.values for split in splits for item in divided.splits[split]]
         group = np.unique([str(row["group_id"]) for row in rows], return_inverse=True)[1]
-        label = np.unique([str(divided.contract.main_task.label_of(row)) for row in rows], return_inverse=True)[1]
+        task = divided.contract.main_task
+        label = np.unique([str(task.is_measurement or task.label_of(row)) for row in rows], return_inverse=True)[1]
         return effective_groups(group, label, np.ones(len(rows)))
 
     if (effective := effective_groups_in("test")) < MIN_EFFECTIVE_GROUPS:

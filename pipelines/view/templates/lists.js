@@ -40,7 +40,7 @@ function itemElement(item, isKept) {
   chip.dataset.side = item.side ?? "";
   // A bare score does not say what it is of.
   const named = (label, task) => (/^[-\d.]+$/.test(label) ? `${data.labelColumns[task]} ${label}` : label);
-  const labels = (item.labels ?? []).map(named).filter(Boolean).join(" · ");
+  const labels = (item.exact ?? item.labels ?? []).map(named).filter(Boolean).join(" · ");
   return element("div", { className: "item" },
     ...mediaElements(item),
     (item.reason || item.side) && element("p", {}, chip, " ", element("b", {}, ...breakable(labels))),

@@ -72,8 +72,8 @@ def test_no_band_is_that_of_one_group_alone():
     assert bands_of("012", rows) == {"0": "0", "1": "1 to 2", "2": "1 to 2"}
 
 
-def test_a_measurement_is_told_to_be_banded_but_half_points_are_a_scale():
-    with pytest.raises(OpenFarmError, match=r"is a measurement.*bands.*=1\+\(A2>=1\.37\)\+\(A2>=2\.37\)"):
+def test_a_measurement_is_told_to_be_declared_but_half_points_are_a_scale():
+    with pytest.raises(OpenFarmError, match=r"looks like a measurement.*put measurement = "):
         read(scores([f"{0.37 + n / 10:.2f}" for n in range(30)], ORDERED))
     assert len(task_of(scores([n / 2 for n in range(13)] * 2, ORDERED)).labels) == 13
 
