@@ -44,6 +44,7 @@ def _recipe() -> str:
     rows = [
         [f"`{key}`", "the source's" if field.default is None else field.default, field.description]
         for key, field in Recipe.model_fields.items()
+        if key != "video"  # only a TOML file sets it
     ]
     return _table(["Key", "Default", "Meaning"], rows)
 

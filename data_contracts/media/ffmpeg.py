@@ -67,10 +67,8 @@ class FFmpegDecoder:
         self._container.close()
 
     def _open(self) -> None:
-        self._file.seek(0)
-        with _decoding_errors():
-            options = {"format_whitelist": _FORMATS}
-            self._container = av.open(self._file, "r", options=options, metadata_errors="ignore")
+        with decoding_errors():
+            self._container = open_container(self._file)
         if not self._container.streams.audio:
             raise MediaError("it has no sound track")
         self._stream = self._container.streams.audio[0]
@@ -91,7 +89,7 @@ class FFmpegDecoder:
         """Decode to the end of the file. A short sound is kept, so that it is decoded only once."""
         if self.can_seek and file_size > BLOCK_FRAMES:
             self._seek(_FAR_END)
-            with _decoding_errors():
+            with decoding_errors():
                 last_packet = next(self._container.demux(self._stream))
             position, blocks = self.decode_from(self._position_of(last_packet.pts or 0), 0)
             return position + sum(map(len, blocks))
@@ -120,7 +118,7 @@ class FFmpegDecoder:
             self.frames = min(self.frames, stated)  # without the encoder's padding
 
     def _seek(self, timestamp: int) -> None:
-        with _decoding_errors():
+        with decoding_errors():
             self._container.seek(timestamp, stream=self._stream)
 
     def _position_of(self, timestamp: int) -> int:
@@ -129,7 +127,7 @@ class FFmpegDecoder:
     def _decoded_packets(self) -> Iterator[tuple[av.AudioFrame, bool]]:
         """Yield the sound of each packet that can be decoded, and whether the one before it could not."""
         follows_damage = False
-        with _decoding_errors():
+        with decoding_errors():
             for packet in self._container.demux(self._stream):
                 try:
                     decoded = packet.decode()
@@ -172,9 +170,14 @@ def _deep_samples(stream: av.AudioStream, frame: av.AudioFrame) -> Literal["inte
     return "integer" if frame.format.name.startswith("s") else "float"
 
 
+def open_container(file: BinaryIO) -> av.container.InputContainer:
+    file.seek(0)
+    return av.open(file, "r", options={"format_whitelist": _FORMATS}, metadata_errors="ignore")
+
+
 @contextmanager
-def _decoding_errors() -> Iterator[None]:
+def decoding_errors(kind: str = "sound") -> Iterator[None]:
     try:
         yield
     except (av.FFmpegError, OSError) as error:
-        raise MediaError(f"it cannot be decoded as sound: {error.strerror}") from error
+        raise MediaError(f"it cannot be decoded as {kind}: {error.strerror}") from error

@@ -63,6 +63,12 @@ def encode_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     return buffer.getvalue()
 
 
+def encode_png(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
 def storable_image(data: bytes, image: Image.Image) -> bytes:
     """Return a JPEG or PNG file of `image`, the decoded `data`. Keep the original's pixel data where possible.
 
@@ -75,11 +81,7 @@ def storable_image(data: bytes, image: Image.Image) -> bytes:
                 is_plain = stored.mode in ("RGB", "L") and not stored.has_transparency_data
                 if is_plain and _orientation(stored) not in _TURNS and (is_jpeg or holds_only_its_rows(bare)):
                     return bare
-    if is_jpeg:
-        return encode_jpeg(image, quality=95)
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=3)
-    return buffer.getvalue()
+    return encode_jpeg(image, quality=95) if is_jpeg else encode_png(image)
 
 
 def image_fingerprint(image: Image.Image) -> str:

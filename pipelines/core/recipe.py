@@ -29,9 +29,13 @@ class Recipe(Frozen):
     excerpt_rate_hz: int = Field(default=0, ge=0, le=384_000, description="Resample to this rate; 0 keeps the source's")
     spectrogram_width: int = Field(default=512, ge=256, le=2048, description="In pixels")
     spectrogram_height: int = Field(default=384, ge=224, le=2048, description="In pixels")
+    video: Literal["sound", "frame"] = Field(
+        default="sound", description="What to take from a video: its sound, or the frame at each row's start"
+    )
 
     def media_settings(self, medium: Medium) -> dict[str, Value]:
-        return self.model_dump(exclude={"test_share", "folds"}) if medium == "audio" else {}
+        """Return the settings that a build may change. `video` is not one, as it decides what the records are."""
+        return self.model_dump(exclude={"test_share", "folds", "video"}) if medium == "audio" else {}
 
     def split_settings(self) -> dict[str, Value]:
         """Return the number of folds, and the test share unless the source fixes every side."""

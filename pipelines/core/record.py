@@ -18,7 +18,7 @@ class Record:
     spectrogram: Member | None = None
     """This is the authors' picture of the sound."""
     span: tuple[float, float] | None = None
-    """A call inside a longer recording starts and ends at these seconds."""
+    """A call inside a longer recording starts and ends at these seconds. A video's frame has its time twice."""
     channel: int | None = None
     """The call is in this channel, counted from 1. By default all are mixed."""
     side: str | None = None

@@ -26,7 +26,7 @@ def prepare_media(
 ) -> tuple[Decoded, int]:
     """Return the items, and how many files had to be decoded because the cache lacked them."""
     contract = parsed.draft.contract
-    settings = recipe.media_settings(contract.medium)
+    settings = recipe.media_settings(contract.medium) | recipe.model_dump(include={"video"}, exclude_defaults=True)
     config = WorkerConfig(
         cache, scratch, contract.medium == "audio", recipe, contract.max_frequency_hz, worker_versions()
     )

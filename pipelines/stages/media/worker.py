@@ -1,18 +1,19 @@
 """Prepares the media of one file at a time. Workers import this module, so it avoids Dagster and pyarrow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import PIL
 import soundfile
 import soxr
+from PIL.Image import Image
 
 from data_contracts.contract import Value
 from data_contracts.errors import MediaError, OpenFarmError
@@ -21,7 +22,7 @@ from data_contracts.media.clips import Excerpting, TooLong, cut_clip
 from data_contracts.media.deep_images import DeepImage, Scale
 from data_contracts.media.features import is_mostly_above
 from data_contracts.media.findings import Finding
-from data_contracts.media.images import decode_image, image_fingerprint, read_image, storable_image
+from data_contracts.media.images import decode_image, encode_png, image_fingerprint, read_image, storable_image
 from data_contracts.media.spectrogram import render_spectrogram
 from data_contracts.support.code_digest import code_digest
 from data_contracts.support.files import sha256
@@ -29,6 +30,9 @@ from pipelines.core.cache import Cache, CacheEntry, Notes
 from pipelines.core.member import Member
 from pipelines.core.recipe import Recipe
 from pipelines.leakage import near_copies
+
+if TYPE_CHECKING:
+    from data_contracts.media.video import Video
 
 _OPENING_FRAMES = 2**16
 
@@ -84,20 +88,29 @@ def prepare_batch(config: WorkerConfig, inputs: Sequence[MediaInput]) -> int:
 def _prepare_file(config: WorkerConfig, inputs: Sequence[MediaInput]) -> Iterator[tuple[MediaInput, CacheEntry]]:
     """Yield the result for each input from one file, which is unpacked, checked and opened only once."""
     with ExitStack() as stack:
-        recording = None
-        if config.is_audio:
-            try:
-                content = stack.enter_context(inputs[0].media.unpacked(config.scratch))
-                recording = stack.enter_context(open_recording(content))
-            except MediaError as error:
-                yield from ((media_input, _undecodable(error)) for media_input in inputs)
-                return
+        try:
+            prepare = _open(config, inputs[0].media, any(each.span for each in inputs), stack)
+        except MediaError as error:
+            yield from ((media_input, _undecodable(error)) for media_input in inputs)
+            return
         for media_input in inputs:
             try:
-                entry = _prepare_audio(config, media_input, recording) if recording else _prepare_image(media_input)
+                entry = prepare(media_input)
             except MediaError as error:
                 entry = _undecodable(error)
             yield media_input, entry
+
+
+def _open(config: WorkerConfig, file: Member, has_spans: bool, stack: ExitStack) -> Callable[[MediaInput], CacheEntry]:
+    """Open a file until `stack` closes, and return the function that prepares an input from it."""
+    if not (config.is_audio or has_spans):
+        return _prepare_image
+    content = stack.enter_context(file.unpacked(config.scratch))
+    if config.is_audio:
+        return partial(_prepare_audio, config, stack.enter_context(open_recording(content)))
+    from data_contracts.media.video import open_video  # Most builds never need PyAV.
+
+    return partial(_prepare_frame, stack.enter_context(open_video(content)))
 
 
 def _undecodable(error: MediaError) -> CacheEntry:
@@ -113,11 +126,22 @@ def _prepare_image(media_input: MediaInput) -> CacheEntry:
         fingerprint, image = image.fingerprint(), image.shown(media_input.scale)
     else:
         return CacheEntry(notes=Notes(value_range=image.own_scale()))
+    return _picture_entry(image, fingerprint, storable_image(data, image))
+
+
+def _prepare_frame(video: "Video", media_input: MediaInput) -> CacheEntry:
+    if media_input.span is None:
+        raise MediaError("its row has no start, so no frame can be chosen")
+    image = video.picture_at(media_input.span[0])
+    return _picture_entry(image, image_fingerprint(image), encode_png(image))
+
+
+def _picture_entry(image: Image, fingerprint: str, stored: bytes) -> CacheEntry:
     values: dict[str, Value] = {"width_px": image.width, "height_px": image.height, "content_sha256": fingerprint}
-    return CacheEntry(values, {"image": storable_image(data, image)}, near_copies.image_signature(image))
+    return CacheEntry(values, {"image": stored}, near_copies.image_signature(image))
 
 
-def _prepare_audio(config: WorkerConfig, media_input: MediaInput, recording: Recording) -> CacheEntry:
+def _prepare_audio(config: WorkerConfig, recording: Recording, media_input: MediaInput) -> CacheEntry:
     if media_input.fingerprint_of:
         frames = recording.frames if media_input.fingerprint_of == "whole" else min(recording.frames, _OPENING_FRAMES)
         fingerprint, is_constant = recording.fingerprint(frames)

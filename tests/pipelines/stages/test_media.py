@@ -1,4 +1,5 @@
 import io
+import zipfile
 from functools import partial
 
 import numpy as np
@@ -10,15 +11,17 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
 from data_contracts.releases.manifest import Provenance
 from data_contracts.support.files import sha256
+from pipelines.core import member
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft
-from pipelines.core.member import Member, loose_members
+from pipelines.core.member import Member, loose_members, members_of
 from pipelines.core.recipe import Recipe
 from pipelines.core.record import Record
 from pipelines.stages.media.executors import open_executor
 from pipelines.stages.media.prepare_media import prepare_media
 from pipelines.stages.records import Parsed
 from tests.media_files import RATE, noise, scene, sound_file, tiff
+from tests.video_files import number_on, video_file
 
 
 class Stage:
@@ -178,3 +181,26 @@ def test_a_recording_is_read_once_for_all_its_calls(stage, monkeypatch):
     reads, read = [], Member.read
     monkeypatch.setattr(Member, "read", lambda member: reads.append(member.name) or read(member))
     assert len(stage.run(records).items) == 70 and sorted(reads) == list(files)
+
+
+def test_frames_come_from_one_inflation_of_their_video(stage, monkeypatch):
+    with zipfile.ZipFile(stage.folder / "films.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.mp4", video_file(np.arange(50) / 25))
+    (film,) = members_of(stage.folder / "films.zip", bool)
+    inflated, inflate = [], member.inflate
+    monkeypatch.setattr(member, "inflate", lambda *args: inflated.append(args) or inflate(*args))
+    numbers = np.random.default_rng(0).permutation(50).tolist()
+    records = [Record("a.mp4", (), {}, film, span=(number / 25, number / 25)) for number in [*numbers, 75]]
+
+    decoded = stage.run(records, horse_grimace.CONTRACT, video="frame")
+    stored = [stage.cache.require(item.cache_key).media["image"] for item in decoded.items]
+    assert [number_on(Image.open(io.BytesIO(data))) for data in stored] == numbers
+    assert len({item.id for item in decoded.items}) == 50
+    assert [drop.detail for drop in decoded.draft.dropped] == ["the frame is at 3 s, but the video lasts 2.00 s"]
+    assert len(inflated) == 1
+    assert decoded.recipe == {"version": 2, "video": "frame"}
+
+
+def test_the_default_for_video_is_not_recorded_or_offered(stage):
+    assert "video" not in stage.run([stage.record("a.wav", sound_file(noise()))]).recipe
+    assert "video" not in Recipe(video="frame").media_settings("image") | Recipe().media_settings("audio")
