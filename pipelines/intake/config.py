@@ -16,6 +16,7 @@ from data_contracts.support.stored import Frozen
 from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
 from pipelines.intake.pattern import field_names
+from pipelines.origins.addresses import Download
 from pipelines.origins.licenses import HUB_LICENSES, hub_name, hyphenated
 from pipelines.origins.mendeley import MendeleyDataset
 from pipelines.origins.zenodo import ZenodoRecord
@@ -39,10 +40,12 @@ def _as_text(value: object) -> object:
     return str(value).strip() if type(value) in (int, str) else value
 
 
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
-OneOrMore = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
-]
+OneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 
 
 class Columns(Frozen):
@@ -105,6 +108,7 @@ class DatasetConfig(Recipe):
     pattern: Text | None = None
     zenodo: Text | None = None
     mendeley: Text | None = None
+    downloads: Annotated[tuple[Download, ...], BeforeValidator(_as_list)] = ()
     missing: OneOrMore = ()
     test_share: float | None = Field(default=0.2, ge=0.01, le=0.99)
     test_groups: OneOrMore = ()
@@ -152,8 +156,11 @@ class DatasetConfig(Recipe):
     def _says_where_the_rows_are(self) -> Self:
         if not all(self.table) or not (self.table or self.pattern):
             raise ValueError("give a table, or a pattern that reads the columns from the files' paths")
-        if self.zenodo and self.mendeley:
-            raise ValueError("give zenodo or mendeley, not both")
+        if len(origins := [key for key in ("zenodo", "mendeley", "downloads") if getattr(self, key)]) > 1:
+            raise ValueError(f"give {origins[0]} or {origins[1]}, not both")
+        names = Counter(file.file_name.casefold() for file in self.downloads)
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f'two downloads are called {twice[0]}. Give one another name, as in name = "2/{twice[0]}"')
         if self.zenodo and re.search(r"sandbox\.zenodo|10\.5072/", self.zenodo, re.IGNORECASE):
             raise ValueError(
                 "zenodo names a record of Zenodo's sandbox, whose numbers are not those of the real site. Publish it "

@@ -1,5 +1,6 @@
 """Makes requests that wait when the server says so, resume when they are cut off, and check what arrives."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from time import time
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import httpx2
 import tenacity
@@ -37,10 +39,12 @@ class WrongContent(OpenFarmError):
 class Checksum:
     algorithm: str
     digest: str
-    size: int
+    """This is empty if it is not known yet."""
+    size: int | None = None
 
     def matches(self, path: Path) -> bool:
-        return path.is_file() and path.stat().st_size == self.size and file_digest(path, self.algorithm) == self.digest
+        has_size = path.is_file() and self.size in (None, path.stat().st_size)
+        return has_size and file_digest(path, self.algorithm) == self.digest
 
 
 class _TryAgain(Exception):
@@ -53,6 +57,12 @@ def new_client() -> httpx2.Client:
     # Both sites block library defaults and ask for a name.
     agent = f"openfarm-bench/{version('openfarm-bench')} (builds animal-welfare benchmarks for research)"
     return httpx2.Client(headers={"User-Agent": agent}, follow_redirects=True, timeout=httpx2.Timeout(60, connect=4))
+
+
+def shown(url: str) -> str:
+    """Return an address for a message, without the password and the query, which may hold a token."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def get_json(client: httpx2.Client, url: str) -> object:
@@ -72,33 +82,36 @@ def download(
 ) -> None:
     """Fetch `url`, and name it `target` once it matches. `report` is called with the number of bytes so far."""
     partial = target.with_name(f".{target.name}.partial")
+    size = math.inf if checksum.size is None else checksum.size
 
     def held() -> int:
         return partial.stat().st_size if partial.exists() else 0
 
     def attempt() -> None:
-        if held() >= checksum.size and not checksum.matches(partial):
+        # With no digest, nothing would show that a resumed download is damaged.
+        if not checksum.digest or (held() >= size and not checksum.matches(partial)):
             partial.unlink(missing_ok=True)
         resumed = held()
-        if resumed < checksum.size or not partial.exists():
-            _receive(client, url, partial, resumed, checksum.size, report)
-        if not checksum.matches(partial):
-            found = held()
+        if resumed < size or not partial.exists():
+            _receive(client, url, partial, resumed, size, report)
+        if checksum.digest and not checksum.matches(partial):
+            found = f"{held():,} bytes with the {checksum.algorithm} {file_digest(partial, checksum.algorithm)}"
             partial.unlink()
             if resumed:
                 raise _TryAgain("a resumed download that was damaged", pause=0)
+            listed_size = "" if checksum.size is None else f"{checksum.size:,} bytes, "
             raise WrongContent(
-                f"{url} sent {found:,} bytes that are not the listed file "
-                f"({checksum.size:,} bytes, {checksum.algorithm} {checksum.digest}).",
+                f"{shown(url)} sent {found}, which are not the listed file "
+                f"({listed_size}{checksum.algorithm} {checksum.digest}).",
                 *_BY_HAND,
             )
         partial.replace(target)
 
-    _with_retries(url, attempt, progress=held)
+    _with_retries(shown(url), attempt, progress=held)
 
 
 def _receive(
-    client: httpx2.Client, url: str, partial: Path, held: int, size: int, report: Callable[[int], object]
+    client: httpx2.Client, url: str, partial: Path, held: int, size: float, report: Callable[[int], object]
 ) -> None:
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
     with _get(client, url, headers) as response:
@@ -121,9 +134,11 @@ def _get(client: httpx2.Client, url: str, headers: dict[str, str]) -> Iterator[h
             # Zenodo sends Retry-After with every answer, but means it only with these two.
             raise _TryAgain(f"status {status}", _retry_after(response) if status in (429, 503) else None)
         if status == 403:
-            raise SourceUnavailable(f"{url} answered 403: the site refuses this program or this network.", *_BY_HAND)
+            raise SourceUnavailable(
+                f"{shown(url)} answered 403: the site refuses this program or this network.", *_BY_HAND
+            )
         if status >= 400 and not (status == 416 and "Range" in headers):
-            raise SourceUnavailable(f"{url} answered {status}: it may have been moved or withdrawn.", *_BY_HAND)
+            raise SourceUnavailable(f"{shown(url)} answered {status}: it may have been moved or withdrawn.", *_BY_HAND)
         yield response
 
 

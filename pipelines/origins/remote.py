@@ -35,6 +35,11 @@ class ListedFile:
         return self.checksum.digest + (".zip" if is_zip(self.path) else "")
 
 
+def fetch_file(client: httpx2.Client, file: ListedFile, target: Path) -> None:
+    with progress_bar(file.path, file.checksum.size or 0, "B") as bar:
+        http.download(client, file.url, target, file.checksum, lambda held: bar.update(held - bar.n))
+
+
 class Listing(BaseModel):
     files: list[ListedFile]
     license: str = ""
@@ -55,8 +60,7 @@ class RemoteOrigin(Origin):
     def list_files(self, client: httpx2.Client, sites: Sites) -> Listing: ...
 
     def fetch(self, client: httpx2.Client, file: ListedFile, target: Path) -> None:
-        with progress_bar(file.path, file.checksum.size, "B") as bar:
-            http.download(client, file.url, target, file.checksum, lambda held: bar.update(held - bar.n))
+        fetch_file(client, file, target)
 
     def fetch_all(self, client: httpx2.Client, files: Sequence[ListedFile], folder: Path) -> None:
         for file in files:
@@ -72,7 +76,7 @@ class RemoteOrigin(Origin):
             name = basename(file.path)
             if request.wants(name) and not is_system_file(name):
                 stored = folder / file.stored_name if self.needs_content(name) else None
-                members.append(Member(name, file.checksum.digest, file.checksum.size, stored))
+                members.append(Member(name, file.checksum.digest, file.checksum.size or 0, stored))
         return SourceFiles(members, f"verified against {self.listing_name}", stated_license=saved_license(folder))
 
     def find_copy(self, request: Request, source_dir: Path) -> SourceFiles:

@@ -1,4 +1,4 @@
-"""Defines what a dataset declares in order to be built, and the two origins that a user's TOML file can have."""
+"""Defines what a dataset declares in order to be built, and the origins that a user's TOML file can have."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from pipelines.core.member import Member, loose_members
 from pipelines.core.recipe import Recipe
 from pipelines.core.record import Record
 from pipelines.intake.files import LOCAL_TABLE, NotInRecord
+from pipelines.origins.addresses import Download, fetch_downloads, find_downloads
 from pipelines.origins.archives import is_unpacked, members_by_path
 from pipelines.origins.http import SourceUnavailable
 from pipelines.origins.licenses import saved_license
@@ -43,18 +44,35 @@ class UserFiles(Origin):
 
 
 @dataclass(frozen=True)
-class PublicFiles(Origin):
-    """Supplies the files that a TOML file names in a public record, each named by its path, with zips as folders."""
+class WebFiles(Origin):
+    """Supplies the files that a TOML file names on the web, each named by its path, with zips as folders."""
 
-    record: RemoteOrigin
     choose: Callable[[Sequence[str]], list[str]]
     """This picks the paths to download from those of the record."""
     read: Callable[[Sequence[Member]], "Source"]
     """This makes the complete source from the downloaded files, which tell its columns and classes."""
-    local_tables: tuple[Path, ...] = ()
+    local_tables: tuple[Path, ...]
     """Tables beside the TOML file count among the source's files, so that an edit makes later stages stale."""
 
     is_from_toml = True
+
+    def _chosen(self, request: Request, paths: Mapping[str, Path]) -> SourceFiles:
+        chosen = {name: paths[name] for name in self.choose(list(paths))}
+        members = members_by_path(chosen, request.wants, request.cache)
+        if left := paths.keys() - chosen.keys():
+            warning = f"{len(left):,} file(s) of the record are not under table or media, and are not read: "
+            return SourceFiles(members, _AS_THEY_ARE, warnings=(f"{warning}{name_by_suffix(left)}.",))
+        return SourceFiles(members, _AS_THEY_ARE)
+
+    def _tables(self) -> list[Member]:
+        return loose_members((f"{LOCAL_TABLE} {number}", path) for number, path in enumerate(self.local_tables, 1))
+
+
+@dataclass(frozen=True)
+class PublicFiles(WebFiles):
+    """Supplies files of a record on Zenodo or Mendeley Data."""
+
+    record: RemoteOrigin
 
     @property
     def page(self) -> str:
@@ -85,16 +103,29 @@ class PublicFiles(Origin):
             ) from error
         return replace(files, members=files.members + self._tables(), is_from_origin=False)
 
-    def _chosen(self, request: Request, paths: Mapping[str, Path]) -> SourceFiles:
-        chosen = {name: paths[name] for name in self.choose(list(paths))}
-        members = members_by_path(chosen, request.wants, request.cache)
-        if left := paths.keys() - chosen.keys():
-            warning = f"{len(left):,} file(s) of the record are not under table or media, and are not read: "
-            return SourceFiles(members, _AS_THEY_ARE, warnings=(f"{warning}{name_by_suffix(left)}.",))
-        return SourceFiles(members, _AS_THEY_ARE)
 
-    def _tables(self) -> list[Member]:
-        return loose_members((f"{LOCAL_TABLE} {number}", path) for number, path in enumerate(self.local_tables, 1))
+@dataclass(frozen=True)
+class DownloadedFiles(WebFiles):
+    """Supplies the files that a TOML file lists under `downloads`."""
+
+    files: tuple[Download, ...]
+
+    @property
+    def pins(self) -> dict[str, str]:
+        return {file.file_name: f"sha256:{file.sha256}" for file in self.files}
+
+    def download(self, request: Request, downloads: Path, sites: Sites) -> SourceFiles:
+        self.choose(list(self.pins))  # A wrong name is refused before a long download.
+        return self._checked(request, fetch_downloads(self.files, downloads / request.dataset), verified=True)
+
+    def find_copy(self, request: Request, source_dir: Path) -> SourceFiles:
+        return self._checked(request, *find_downloads(self.files, request, source_dir))
+
+    def _checked(self, request: Request, paths: Mapping[str, Path], verified: bool) -> SourceFiles:
+        files = self._chosen(request, paths)
+        check = "verified against" if verified else "NOT verified: the files differ from"
+        members = files.members + self._tables()
+        return replace(files, members=members, check=f"{check} the TOML file's checksums", verified=verified)
 
 
 @dataclass(frozen=True)
@@ -124,7 +155,7 @@ class Source:
 
     def completed(self, members: Sequence[Member]) -> "Source":
         """Return the source with what only its downloaded files can tell. Most sources are complete already."""
-        return self.origin.read(members) if isinstance(self.origin, PublicFiles) else self
+        return self.origin.read(members) if isinstance(self.origin, WebFiles) else self
 
 
 def has_suffix(*suffixes: str) -> Callable[[str], bool]:

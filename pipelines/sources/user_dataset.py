@@ -21,13 +21,13 @@ from pipelines.intake.gathering import gather_rows, medium_of_rows
 from pipelines.intake.group_checks import group_warnings, site_warnings, unplaced_animals
 from pipelines.intake.stored_columns import read_columns
 from pipelines.intake.times import hours_warnings, overlap_warnings, refuse_minutes_as_hours, span_warnings
-from pipelines.sources.source import PublicFiles, Source, UserFiles
+from pipelines.sources.source import DownloadedFiles, PublicFiles, Source, UserFiles
 
 
 def user_source(toml: Path) -> Source:
-    """Return the source that a TOML file describes. A public record is not downloaded until the source stage."""
+    """Return the source that a TOML file describes. Nothing is downloaded until the source stage."""
     config, base = read_config(toml), toml.absolute().parent
-    if config.record is None:
+    if not (config.record or config.downloads):
         return _read(config, toml, LocalFiles(base, config))
 
     def read(members: Sequence[Member]) -> Source:
@@ -36,7 +36,12 @@ def user_source(toml: Path) -> Source:
         return replace(source, parse=lambda _: source.parse(files.media_members))
 
     beside_toml = tuple(path for name in config.table for path in local_tables(base, name))
-    origin = PublicFiles(config.record, partial(choose_downloads, base, config), read, beside_toml)
+    choose = partial(choose_downloads, base, config)
+    origin = (
+        PublicFiles(choose, read, beside_toml, config.record)
+        if config.record
+        else DownloadedFiles(choose, read, beside_toml, config.downloads)
+    )
     contract, extend = contract_before_download(config), config.release_to_extend(base)
     return Source(contract, origin, lambda members: read(members).parse(()), config.recipe, extend=extend)
 

@@ -68,7 +68,7 @@ def generate_sample(source: Source, folder: Path) -> SourceFiles:
 
 def _other_ways(source: Source) -> Message:
     sample = (" To try the build on synthetic files, pass ", Flag("--sample"), ".") if source.name in SAMPLES else ()
-    return (*sample, f" The record's page is {source.origin.page}")
+    return (*sample, f" The record's page is {source.origin.page}") if source.origin.page else sample
 
 
 def _recognize(source: Source, members: list[Member]) -> list[Member]:

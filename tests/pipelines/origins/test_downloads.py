@@ -221,7 +221,7 @@ def test_an_origin_that_only_lists_its_files_can_be_downloaded_from(zenodo, tmp_
         def list_files(self, client, sites):
             return Listing(files=[ListedFile("calls.zip", checksum, url)])
 
-    origin = PublicFiles(OneFile(), list, read=None)
+    origin = PublicFiles(list, read=None, local_tables=(), record=OneFile())
     for _ in range(2):
         files = origin.download(request_for(is_wav), tmp_path, Sites(NOWHERE, NOWHERE))
         assert {each.name: each.read() for each in files.members} == {f"calls/{n}": data for n, data in CLIPS.items()}
