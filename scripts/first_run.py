@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 
 from data_contracts.support import settings
 from data_contracts.support.console import run_command, say
@@ -11,8 +12,6 @@ from pipelines.core.home import Home
 from pipelines.origins.http import SourceUnavailable
 from pipelines.sources import SOURCES
 from pipelines.stages.source import ZENODO_URL, download_source, read_source_dir
-
-_ARGUMENTS = {"task": "catmeows_context", "test_split": "all"}
 
 
 def real_clips_are_at_hand() -> bool:
@@ -33,6 +32,20 @@ def real_clips_are_at_hand() -> bool:
         return False
 
 
+def score_baseline(sample: list[str]) -> int:
+    """Run the baseline and print what it prints, but with the findings last, where a new user looks first."""
+    folder = settings.home() / "runs" / f"{datetime.now():%Y%m%d-%H%M%S}-first-run"
+    flags = ["-m", "baseline/features", "--split", "all", "--no-fields", "-o", str(folder), *sample]
+    done = subprocess.run([sys.executable, "-m", "evals.run", "catmeows", *flags], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        print(done.stdout, end="")
+        return done.returncode
+    (task,) = json.loads((folder / "summary.json").read_bytes())["tasks"].values()
+    print(done.stdout.replace("\n".join(task["findings"]) + "\n\n", ""))
+    print("Findings, on SYNTHETIC data:" if sample else "Findings:", *task["findings"], sep="\n\n")
+    return 0
+
+
 def main() -> int:
     sample = [] if real_clips_are_at_hand() else ["--sample"]
     if sample:
@@ -41,11 +54,8 @@ def main() -> int:
             "save dataset.zip from https://doi.org/10.5281/zenodo.4008297 in a folder DIR, "
             "and run: OPENFARM_SOURCE_DIR=DIR make run\n"
         )
-    score = ["evals.run", "openfarm-bioacustics", "-a", json.dumps(_ARGUMENTS), "-m", "baseline/features"]
-    for command in (["pipelines", "build", "catmeows"], score):
-        if status := subprocess.run([sys.executable, "-m", *command, *sample]).returncode:
-            return status
-    return 0
+    built = subprocess.run([sys.executable, "-m", "pipelines", "build", "catmeows", *sample])
+    return built.returncode or score_baseline(sample)
 
 
 if __name__ == "__main__":

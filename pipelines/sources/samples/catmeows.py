@@ -20,7 +20,8 @@ _OWNERS = {
     "OWN09": (1, 3, 1, 1),
     "OWN10": (1, 2, 0, 3),
 }
-_PITCH_HZ = {"B": 420, "F": 560, "I": 700}
+# Far enough apart that, on 120 clips, a control cannot match the baseline by luck.
+_PITCH_HZ = {"B": 260, "F": 450, "I": 780}
 
 
 def write(folder: Path, scale: float = 0.25) -> None:
@@ -38,5 +39,7 @@ def _members(scale: float) -> Iterator[tuple[str, bytes]]:
                 breed, sex = "MC" if owner == "SIM01" else "EU", ("FN", "MN", "FI", "MI")[(index + number % cats) % 4]
                 spelt = "SIM10" if (owner, context, number) == ("SIM01", "I", 0) else owner
                 name = f"{context}_{cat}_{breed}_{sex}_{spelt}_{100 + number % 900}.wav"
-                data = wav(call(name, random_for(name).uniform(1.1, 2.5), _RATE, _PITCH_HZ[context]), _RATE)
+                # As in the real clips, the meow fills about the middle third.
+                sound = call(name, random_for(name).uniform(1.1, 2.5), _RATE, _PITCH_HZ[context], margin=1 / 3)
+                data = wav(sound, _RATE)
                 yield f"dataset/{name}", with_padding_chunk(data) if number % 3 else data

@@ -23,14 +23,19 @@ def scaled(count: int, scale: float) -> int:
     return math.ceil(count * scale - 1e-9)
 
 
-def call(seed: object, seconds: float, rate: int, pitch_hz: float) -> Samples:
-    """Return a wavering harmonic call in noise. Its pitch varies widely, so `pitch_hz` only hints at a class."""
+def call(seed: object, seconds: float, rate: int, pitch_hz: float, *, margin: float = 0) -> Samples:
+    """Return a wavering harmonic call in noise. Its pitch varies widely, so `pitch_hz` only hints at a class.
+
+    `margin` is the share of the clip at each end that holds only noise. Without one, the quietest frames hold the call
+    too, so the background control hears the pitch and is reported as a shortcut.
+    """
     random = random_for("call", seed)
     place = np.linspace(0, 1, max(2, int(seconds * rate)))
     contour = np.interp(place, np.linspace(0, 1, 9), random.lognormal(0, 0.15, 9))
     phase = (2 * np.pi * np.cumsum(pitch_hz * random.lognormal(0, 0.25) * contour) / rate).astype(np.float32)
     voice = sum(random.uniform(0.2, 1) / harmonic * np.sin(harmonic * phase) for harmonic in range(1, 5))
-    sound = voice * np.sin(np.pi * place) + random.normal(0, 0.15, len(place))
+    loudness = np.sin(np.pi * np.clip((place - margin) / (1 - 2 * margin), 0, 1))
+    sound = voice * loudness + random.normal(0, 0.15, len(place))
     return np.asarray(sound * random.uniform(0.03, 0.3), np.float32)
 
 
