@@ -9,7 +9,7 @@ from pkgutil import iter_modules
 
 from data_contracts.support.console import run_command
 
-_RELEASE = "a dataset name from the lock file, a folder, or owner/name[@revision]"
+_RELEASE = "the name of a dataset that you built, a folder, or owner/name[@revision] on Hugging Face"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,18 +18,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m pipelines", description="Build, check and publish releases.")
+    parser = argparse.ArgumentParser("python -m pipelines", description="Build, check and publish datasets.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *, json: bool = False, pins: bool = False) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, *, json: bool = False, sample: bool = False) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if json:
             sub.add_argument("--json", action="store_true", help="print one JSON object")
-        if pins:
+        if sample:
             sub.add_argument("--sample", action="store_true", help="look names up among the synthetic samples")
         return sub
 
-    build = command("build", "Build releases and pin them in the lock file.", json=True)
+    build = command("build", "Build a dataset, and record that release in openfarm.lock.", json=True)
     build.add_argument(
         "datasets",
         nargs="+",
@@ -37,7 +37,9 @@ def _parser() -> argparse.ArgumentParser:
         help=f"{', '.join(_built_in_names())}, all, or a TOML file",
     )
     build.add_argument("--source-dir", type=Path, metavar="DIR", help="use files downloaded to DIR/NAME or DIR")
-    build.add_argument("--allow-unverified", action="store_true", help="accept files that differ from the pins")
+    build.add_argument(
+        "--allow-unverified", action="store_true", help="accept files that differ from the published ones"
+    )
     build.add_argument("--sample", action="store_true", help="build from a small synthetic sample, with no network")
     build.add_argument(
         "--set",
@@ -50,13 +52,15 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--extend",
         metavar="RELEASE",
-        help="keep each group on the side that it has in RELEASE (default: extend in the TOML file)",
+        help="keep the training and test animals of this earlier release (default: extend in the TOML file)",
     )
-    build.add_argument("--update-lock", action="store_true", help="move the pin even if it is a published one")
+    build.add_argument("--update-lock", action="store_true", help="record this build even in place of a published one")
     build.add_argument("--workers", type=_positive, metavar="N", help="processes (default: one for each processor)")
     build.add_argument("--dask", metavar="ADDRESS", help="do the per-file work on this Dask cluster")
 
-    publish = command("publish", "Publish releases to the Hugging Face Hub and pin the commits.", json=True, pins=True)
+    publish = command(
+        "publish", "Upload releases to Hugging Face, and record the commits in openfarm.lock.", json=True, sample=True
+    )
     publish.add_argument("releases", nargs="+", metavar="RELEASE", help=f"all, {_RELEASE}")
     target = publish.add_mutually_exclusive_group()
     target.add_argument("--repo", metavar="OWNER/NAME", help="the repository, for one release")
@@ -68,26 +72,26 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         choices=["synthetic", "unverified", "moved-groups"],
-        help="publish in spite of this",
+        help="publish even if the data is synthetic or unverified, or animals moved between training and test",
     )
     publish.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
 
-    verify = command("verify", "Run the gates on a release.", pins=True)
+    verify = command("verify", "Check a release for leaks and damaged files.", sample=True)
     verify.add_argument("release", metavar="RELEASE", help=_RELEASE)
 
-    view = command("view", "Write one page that shows a release. It works offline.", pins=True)
+    view = command("view", "Write one page that shows a release. It works offline.", sample=True)
     view.add_argument("release", metavar="RELEASE", help=_RELEASE)
     view.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="the page (default: NAME.html)")
 
-    diff = command("diff", "Show the rows and groups that differ between two releases.", pins=True)
+    diff = command("diff", "Show the rows and groups that differ between two releases.", sample=True)
     diff.add_argument("old", metavar="RELEASE", help=_RELEASE)
     diff.add_argument("new", metavar="RELEASE", help="the later one")
 
-    audit = command("audit", "Look for leakage in anyone's dataset.", json=True, pins=True)
+    audit = command("audit", "Look for leakage in anyone's dataset.", json=True, sample=True)
     audit.add_argument(
         "dataset",
         metavar="DATASET | TABLE | FOLDER",
-        help="a dataset name from the lock file, owner/name[@revision], a table with a split or fold column, "
+        help="the name of a dataset that you built, owner/name[@revision], a table with a split or fold column, "
         "or a folder of Parquet splits or of train/ and test/",
     )
     audit.add_argument("--config", metavar="NAME", help="one of the card's configurations (default: all of them)")
@@ -101,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", "Draft a dataset's TOML file from your table, or from the names of your files.")
     init.add_argument("table", type=Path, metavar="TABLE | FOLDER", help="a table, or a folder of sounds or pictures")
 
-    clean = command("clean", "Free the caches and the releases that no lock file here pins and no saved run needs.")
+    clean = command("clean", "Remove the caches, and the releases that no lock file here names and no saved run needs.")
     clean.add_argument("--yes", action="store_true", help="do not ask first")
     clean.add_argument("--downloads", action="store_true", help="remove the downloaded source files too")
     return parser

@@ -55,7 +55,7 @@ def _removable(home: Home, downloads: bool) -> dict[Path, str]:
     pinned = {pin.release for lock in locks for pin in read_pins(lock).values()}
     for release in sorted(home.root.glob(f"releases/*/{'[0-9a-f]' * 64}")):
         if release.name not in pinned and not _is_needed_by_a_run(home, release.name):
-            folders[release] = "unpinned release"
+            folders[release] = "release that is not in the lock file"
             folders[home.scores_of(release.name)] = "its scores"
     return {path: what for path, what in folders.items() if path.is_dir() and any(path.iterdir())}
 

@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
         say(f"warning: {warning}")
     if (old.manifest is None) == (new.manifest is None):
         _print_rows(old, new)
-        _print_list("Rows now in another side's group", moves.rows)
+        _print_list("Rows that moved between training and test without their group", moves.rows)
     else:
         print("The earlier releases name their rows in another way, so only groups are compared.")
-    _print_list("Groups that changed side", moves.groups)
+    _print_list("Groups that moved between training and test", moves.groups)
     if settings := changed_settings(old, new):
         _print_list("Recipe settings changed", settings)
     return 0
@@ -50,7 +50,7 @@ def _print_rows(old: Release, new: Release) -> None:
     _print_list("Rows added", rows.added)
     _print_list("Rows dropped", rows.dropped)
     _print_list("Labels changed", rows.relabelled)
-    _print_list("Rows with another sound, photograph or prompt field", rows.edited)
+    _print_list("Rows with another sound, photograph or field that a model is shown", rows.edited)
 
 
 def _print_list(title: str, items: Sequence[object]) -> None:

@@ -51,7 +51,7 @@ def _open_all(references: list[str], sample: bool) -> dict[str, Release]:
     built = {name: pin.release for name, pin in pins.items() if pin.release}
     if "all" in references:
         if not built:
-            raise OpenFarmError(f"{lock} pins no release. Run `python -m pipelines build` first.")
+            raise OpenFarmError(f"{lock} names no release. Run `python -m pipelines build` first.")
         references = [*built, *(reference for reference in references if reference != "all")]
     releases: dict[str, Release] = {}
     for reference in references:
@@ -59,7 +59,7 @@ def _open_all(references: list[str], sample: bool) -> dict[str, Release]:
         release = open_release(reference, built.get(reference), sample=sample)
         name = release.contract.name
         if releases.setdefault(name, release).release_id != release.release_id:
-            raise UsageError(f"Two releases of {name} were named, and the lock file pins only one. Choose one.")
+            raise UsageError(f"Two releases of {name} were named, and the lock file can hold only one. Choose one.")
     return releases
 
 

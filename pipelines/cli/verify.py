@@ -10,7 +10,7 @@ def run(args: argparse.Namespace) -> int:
     for warning in release.warnings:
         say(f"warning: {warning}")
     results = require_gates(release)
-    print(format_table(["Gate", "Result"], ([result.name, "passed"] for result in results)))
+    print(format_table(["Check", "Result"], ([result.name, "passed"] for result in results)))
     print(printable(f"\nRead {release.location} at {release.revision}."))
-    print(f"Release {release.release_id} of {release.contract.name} passes every gate.")
+    print(f"Release {release.release_id} of {release.contract.name} passes every check.")
     return 0

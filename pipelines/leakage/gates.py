@@ -38,12 +38,12 @@ class GateResult:
 class GatesFailed(OpenFarmError):
     def __init__(self, what: str, results: list[GateResult]) -> None:
         failed = [f"  {result.name}: {list_some(result.problems, limit=5)}" for result in results if not result.passed]
-        super().__init__("\n".join([f"{what} fails these gates:", *failed, "Mend the cause and build it again."]))
+        super().__init__("\n".join([f"{what} fails these checks:", *failed, "Mend the cause and build it again."]))
         self.results = results
 
 
 def _groups_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
-    """No group, animal or owner is on two sides."""
+    """No group, animal or owner is in both training and test."""
     yield from _on_two_sides(splits, "group_id")
     # An unidentified animal may well come from a known farm.
     identified = {split: rows for split, rows in splits.items() if split != UNIDENTIFIED}
@@ -53,24 +53,24 @@ def _groups_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
     for split, rows in splits.items():
         for group in sorted({str(row["group_id"]) for row in rows}):
             if manifest.sides.get(group) != side_of(split):
-                yield f"group {group} is in {split}, but the manifest gives its side as {manifest.sides.get(group)}"
+                yield f"group {group} is in {split}, but the manifest puts it in {manifest.sides.get(group)}"
 
 
 def _content_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
-    """No row, recording or picture is on two sides."""
+    """No row, recording or picture is in both training and test."""
     medium = manifest.contract.medium
     for column in ["id"] if medium == "table" else ["id", "content_sha256", medium]:
         yield from _on_two_sides(splits, column)
 
 
 def _folds_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
-    """No group, animal, copy or near copy is in two folds. Fold 0 is the test side."""
+    """No group, animal, copy or near copy is in two folds. Fold 0 holds the test rows."""
     if manifest.format_version < 2:
         return
     for split, rows in splits.items():
         allowed = {"test": [0], "train": range(1, 1000)}.get(side_of(split), [None])
         if wrong := [row["id"] for row in rows if row["fold_id"] not in allowed]:
-            yield f"the rows {list_some(wrong)} of {split} have a fold_id that is not of that side"
+            yield f"the rows {list_some(wrong)} of {split} have a fold_id that does not fit that split"
     contract, rows = manifest.contract, splits["train_raw"] + splits["test_raw"]
     content = [] if contract.medium == "table" else ["content_sha256", contract.medium]
     for column in ["group_id", *(column.name for column in contract.columns if column.identity), *content]:
@@ -82,7 +82,7 @@ def _folds_held_out(manifest: Manifest, splits: Splits) -> Iterator[str]:
 
 
 def _rows_add_up(manifest: Manifest, splits: Splits) -> Iterator[str]:
-    """Rows in equal rows kept plus rows dropped."""
+    """Every row of the source was either kept or listed as dropped."""
     for split, rows in splits.items():
         if len(rows) != manifest.splits[split].rows:
             yield f"{split} has {len(rows)} rows, but the manifest says {manifest.splits[split].rows}"
@@ -160,7 +160,7 @@ _ROW_GATES: dict[str, Callable[[Manifest, Splits], Iterator[str]]] = {
 }
 GATES = {
     "files_intact": "Every file matches the manifest.",
-    "schema_holds": "The splits, columns and labels are the contract's.",
+    "schema_holds": "The splits, columns and labels are those that the manifest declares.",
     **{name: gate.__doc__ or "" for name, gate in _ROW_GATES.items()},
 }
 
@@ -206,7 +206,7 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
     expected = arrow_schema(manifest.contract)
     for split, entry in manifest.splits.items():
         if split not in MAIN_SPLITS and split not in manifest.contract.extra_splits:
-            yield f"the contract has no split {split}"
+            yield f"the manifest does not declare the split {split}"
         for name in entry.files:
             try:
                 found = pq.read_schema(release.fetch(name))
@@ -214,7 +214,7 @@ def _wrong_layout(release: Release, manifest: Manifest) -> Iterator[str]:
                 yield f"{name} is not Parquet ({error})"
                 continue
             if different := {(f.name, str(f.type)) for f in found} ^ {(f.name, str(f.type)) for f in expected}:
-                yield f"{name} differs from the contract in {list_some(sorted({name for name, _ in different}))}"
+                yield f"{name} differs from the manifest in {list_some(sorted({name for name, _ in different}))}"
 
 
 def _read_splits(release: Release, manifest: Manifest) -> Splits:

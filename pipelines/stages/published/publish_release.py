@@ -27,8 +27,10 @@ class Published:
     def describe(self, *, dry_run: bool) -> str:
         where = f"{self.repo}@{self.commit}"
         if not self.changes:
-            return f"already at {where}; {'nothing would change there' if dry_run else 'pinned'}"
-        title = f"publishing to {self.repo} would" if dry_run else f"published and pinned {where}"
+            return f"already at {where}; {'nothing would change there' if dry_run else 'recorded in the lock file'}"
+        title = (
+            f"publishing to {self.repo} would" if dry_run else f"published {where}, and recorded it in the lock file"
+        )
         return "\n".join([title, *(f"  {change}" for change in self.changes)])
 
 
@@ -125,4 +127,5 @@ def _read_back(release: Release, repo: str, commit: str) -> None:
         for name in release.manifest.files:
             published.checked_file(name)
     except OpenFarmError as error:
-        raise OpenFarmError(f"{repo}@{commit} was not pinned, as it could not be read back. ", *error.args) from error
+        cause = f"{repo}@{commit} was not recorded in the lock file, as it could not be read back. "
+        raise OpenFarmError(cause, *error.args) from error

@@ -37,7 +37,7 @@ def check_source(release: Release, allow: Collection[str]) -> None:
             raise OpenFarmError(cause, " To publish it all the same, add ", Flag("--allow", "synthetic"), ".")
     elif not release.manifest.source.verified and "unverified" not in allow:
         cause = f"This {name} was built from unverified files."
-        raise OpenFarmError(cause, " Build it from the pinned ones, or add ", Flag("--allow", "unverified"), ".")
+        raise OpenFarmError(cause, " Build it from the source's own files, or add ", Flag("--allow", "unverified"), ".")
 
 
 def check_repository(release: Release, plan: Plan, *, public: bool, tag: str | None, allow: Collection[str]) -> None:
@@ -69,20 +69,20 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
     except OpenFarmError as error:
         if allow_moves:
             return
-        cause = f"\nSo nothing shows that each group of {name} stays on its side."
+        cause = f"\nSo nothing shows that no group of {name} has moved between training and test."
         remedy = (f" To replace the data of {plan.repo} all the same, add ", _ALLOW_MOVES, ".")
         raise OpenFarmError(*error.args, cause, *remedy) from error
     if current.contract.name != name:
         raise OpenFarmError(f"{plan.repo} holds {current.contract.name}, not {name}. Name another repository.")
     if release.synthetic and not current.synthetic and not allow_moves:
         raise OpenFarmError(
-            f"{plan.repo} holds real data, whose sides this synthetic release would erase. Name another repository."
+            f"{plan.repo} holds real data, which this synthetic release would replace. Name another repository."
         )
     if moves and moves.all:
         cause = (
-            f"{len(moves.groups):,} group(s) and {len(moves.rows):,} row(s) have changed side since {current_name} "
-            f"({list_some(moves.all)}), so a model that was trained on a release there could be tested on what it "
-            "knows. "
+            f"{len(moves.groups):,} group(s) and {len(moves.rows):,} row(s) have moved between training and test "
+            f"since {current_name} ({list_some(moves.all)}), so a model that was trained on a release there could be "
+            "tested on what it knows. "
         )
         extend = ("Build with ", Flag("--extend", current_name, quoted=True))
         first = extend if current.manifest else ("Name a new repository",)
@@ -90,8 +90,8 @@ def _check_succession(release: Release, plan: Plan, *, allow_moves: bool) -> Non
     # Sounds and pictures would have been recognised. A table's rows may be the old ones with other names and values.
     if moves and not moves.is_related and release.contract.medium == "table":
         raise OpenFarmError(
-            f"No group or row of {current_name} is in this release, so nothing shows that its animals keep their "
-            "sides. If they were renamed, undo that. If they are other animals, add ",
+            f"No group or row of {current_name} is in this release, so nothing shows that no animal has moved "
+            "between training and test. If the animals were renamed, undo that. If they are other animals, add ",
             _ALLOW_MOVES,
             ".",
         )

@@ -26,7 +26,7 @@ def test_added_and_dropped_rows_are_named(sample_releases, workspace, capsys):
     assert f"Rows added: 1\n  {path}\nRows dropped: 0\n" in back
     rows = len(open_folder(old).rows("test_raw"))
     assert ["test_raw", str(rows), str(rows - 1), "0", "1"] in [line.split() for line in forward.splitlines()]
-    assert "Groups that changed side: 0" in forward
+    assert "Groups that moved between training and test: 0" in forward
 
 
 def test_labels_inputs_and_recipe_are_compared(sample_releases, workspace, capsys):
@@ -35,7 +35,7 @@ def test_labels_inputs_and_recipe_are_compared(sample_releases, workspace, capsy
     def edit(splits, manifest):
         first, second, *_ = spare_rows(splits, "train")
         expected.append(f"Labels changed: 1\n  {first['source_path']}, context: {first['context']} -> \\x1b[2J\n")
-        expected.append(f"prompt field: 1\n  {second['source_path']}: breed, content_sha256\n")
+        expected.append(f"model is shown: 1\n  {second['source_path']}: breed, content_sha256\n")
         first["context"] = "\x1b[2J"
         second.update(breed="Manx", content_sha256="0", cat_id="audit only")
         return {"recipe": manifest.recipe | {"test_share": 0.5}}
@@ -48,10 +48,10 @@ def test_labels_inputs_and_recipe_are_compared(sample_releases, workspace, capsy
 def test_groups_that_changed_side_are_named(sample_releases, workspace, capsys):
     old = sample_releases["horse_grimace"]
     output = diff(capsys, old, edited(old, workspace / "new", swap_sides))
-    assert "Groups that changed side: 7\n  M1: train -> test\n" in output
+    assert "Groups that moved between training and test: 7\n  M1: train -> test\n" in output
     assert "  M7: test -> train\n" in output
     assert "Rows added: 0\nRows dropped: 0\n" in output
-    assert "another side's group: 0\n" in output
+    assert "without their group: 0\n" in output
 
 
 def test_a_row_that_joins_a_test_group_is_named(sample_releases, workspace, capsys):
@@ -64,7 +64,9 @@ def test_a_row_that_joins_a_test_group_is_named(sample_releases, workspace, caps
         paths.append(row["source_path"])
 
     output = diff(capsys, sample_releases["dog_pain"], edited(sample_releases["dog_pain"], workspace / "new", edit))
-    assert f"another side's group: 1\n  {paths[0]}: train -> test\nGroups that changed side: 0" in output
+    assert (
+        f"without their group: 1\n  {paths[0]}: train -> test\nGroups that moved between training and test: 0" in output
+    )
 
 
 def test_an_earlier_release_is_compared_by_its_groups(hub, sample_releases, capsys):

@@ -126,7 +126,7 @@ def near_copy_between_folds(divided):
 def train_on_the_test_fold(divided):
     for row in divided.splits["train_raw"]:
         change(divided, row.id, fold_id=row.values["fold_id"] - 1)
-    return "not of that side"
+    return "does not fit that split"
 
 
 DAMAGE = [

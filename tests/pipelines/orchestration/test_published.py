@@ -60,9 +60,9 @@ def test_the_pinned_repository_is_chosen_and_both_ways_in_refuse_alike(ui, hub, 
     page = ui.page("release")
     assert page["pinned"] is False and "Hof Süd" in page["changed_side"]
     assert "`update_lock: true` (Launchpad: ops.goat_calls__release)" in page["warning_2"]
-    assert "changed side since lab/my-choice" in refusal()
+    assert "between training and test since lab/my-choice" in refusal()
     monkeypatch.setenv("OPENFARM_HF_NAMESPACE", "lab")
-    assert "changed side since lab/my-choice" in refusal()
+    assert "between training and test since lab/my-choice" in refusal()
     ui.materialize("published", published={"allow": ["moved-groups"]})
     assert list(hub.repos) == ["lab/my-choice"] and ui.page("published")["commit"] == hub.repos["lab/my-choice"].head
 

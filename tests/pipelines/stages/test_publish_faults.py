@@ -183,7 +183,7 @@ def test_the_pin_is_our_commit_and_not_a_later_head(hub, dogs):
 
 def test_a_commit_that_reads_back_wrong_is_not_pinned(hub, dogs):
     hub.intercept = lambda request: is_step(request, "read back") and Response(hub.respond(request).body[::-1])
-    with pytest.raises(OpenFarmError, match=r"was not pinned.*\.parquet"):
+    with pytest.raises(OpenFarmError, match=r"was not recorded.*\.parquet"):
         publish(dogs)
     assert pinned_commit() is None
 

@@ -56,7 +56,7 @@ def test_renamed_animals_are_known_by_their_content(hub, workspace, kind, change
     with pytest.raises(OpenFarmError, match="--allow moved-groups"):
         publish(plain)
     shown = cli("diff", first.location, plain.location).out
-    assert shown.count(": train -> test") >= len(leaked) and "Groups that changed side: 0" not in shown
+    assert shown.count(": train -> test") >= len(leaked) and "training and test: 0" not in shown
 
     extended = herd.build(REPO, test_share=0.8)
     assert all(column(extended, split) == column(first, split) for split in ("train_raw", "test_raw", "test"))
