@@ -19,7 +19,7 @@ _BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL
 
 def parts() -> dict[str, str]:
     return {
-        "gates": _table(["Gate", "Holds that"], ([f"`{name}`", claim] for name, claim in GATES.items())),
+        "gates": _table(["Gate", "Passes if"], ([f"`{name}`", claim] for name, claim in GATES.items())),
         "recipe": _recipe(),
         "sources": "\n\n".join(map(_source, SOURCES.values())),
         "tasks": _tasks(),

@@ -87,9 +87,7 @@ def test_the_page_on_performance(after_make_run):
 
 
 def test_the_page_on_running(after_make_run, model):
-    follow(
-        "running.md", but=['"all"', "$MODEL", "outputs/"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model
-    )
+    follow("running.md", but=["outputs/"], FOLDER=lambda: next(settings.home().glob("runs/*")), **model)
 
 
 @pytest.mark.slow
