@@ -130,7 +130,7 @@ def _result(rollout: Rollout, saved: _SavedRollout) -> Result:
         return unscored(rollout, reply, usage, "judge_error", failure or "The judge failed.")
     # The judge's word survives only in the parts of the reward.
     parts = {name: saved.metrics.get(name, 0.0) for name in rollout.task.reward_weights}
-    if not rollout.task.info.label_kind.has_classes and mark.status == "ok":
+    if rollout.task.info.label_kind.is_free_text and mark.status == "ok":
         grades = dict(zip(parts, rollout.task.info.labels, strict=True))
         mark = replace(mark, prediction=grades[max(parts, key=parts.__getitem__)])
     return marked(rollout, reply, usage, replace(mark, reward_parts=parts, judge_prompt=None))

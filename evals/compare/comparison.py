@@ -157,6 +157,8 @@ def _compare_task(
     metrics, effective_groups = differences(*answers), Jackknife(answers[0]).effective_groups
 
     headline = metric if metric in metrics else info.label_kind.headline
+    if headline not in metrics:
+        raise undefined_metric(headline, [info.name], metrics)
     notes = list(_other_verdict(first.name, second.name, headline, metrics))
     if metric and metric != headline:
         notes.append(fallback_note(metric, info.name, headline))
@@ -167,7 +169,7 @@ def _compare_task(
         if lost := sum(result.status in ("invalid", "truncated") for result in results):
             notes.append(
                 f"{lost:,} of {counted(len(results), 'reply', 'replies')} of {run.name} were invalid or truncated, "
-                "and count as wrong."
+                + ("and are left out of its scores." if info.label_kind.is_measurement else "and count as wrong.")
             )
     if other_revision or ours.keys() != theirs.keys():
         notes.append(

@@ -29,15 +29,21 @@ def most_probable(classes: Sequence[str], probabilities: NDArray[np.floating]) -
     return [Prediction(classes[largest], dict(zip(classes, row, strict=True))) for largest, row in answers]
 
 
+def as_numbers(values: NDArray[np.floating]) -> list[Prediction]:
+    """Return a prediction of each measured value, without the last digits, which differ between machines."""
+    return [Prediction(str(float(f"{value:.10g}"))) for value in values]
+
+
 def dense(table: Any) -> np.ndarray:
     return np.asarray(table.toarray() if sparse.issparse(table) else table)
 
 
 @dataclass(frozen=True)
 class LinearFit:
-    """This is a softmax over a linear function of standardised features, which is all that a run has to keep."""
+    """This is a linear function of standardised features, which is all that a run has to keep."""
 
     classes: list[str]
+    """A softmax gives their probabilities. If there are none, the function's one column is a measurement."""
     weights: np.ndarray
     bias: np.ndarray
     rows: Any
@@ -49,8 +55,9 @@ class LinearFit:
     centre: np.ndarray | None = None
     spread: np.ndarray | None = None
 
-    def probabilities(self, standardised: Any) -> np.ndarray:
-        return np.asarray(softmax(standardised @ self.weights + self.bias, axis=1))
+    def predict(self, standardised: Any) -> list[Prediction]:
+        linear = np.asarray(standardised @ self.weights + self.bias)
+        return most_probable(self.classes, softmax(linear, axis=1)) if self.classes else as_numbers(linear[:, 0])
 
 
 class Tuning(NamedTuple):

@@ -7,6 +7,7 @@ from pathlib import Path
 from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.console import say
 from data_contracts.support.files import file_digest
+from data_contracts.tables.measured_values import read_numbers
 from data_contracts.tables.spelling import normalize
 from data_contracts.tables.table import Table, TableRow, read_table_file
 from evals.models.model import UNKNOWN_TRAINING, Model, Prediction
@@ -27,12 +28,16 @@ class PredictionsFile(Model):
             say(f"warning: {warning}")
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
+        is_measurement = task.info.label_kind.is_measurement
+        if is_measurement:
+            numbers = read_numbers(self._table, "prediction", self._table.column("prediction"))
+            self._texts = ["" if number is None else str(number) for number in numbers]
         rows = match_ids(self._ids, task, self._path)
         line_of = {row: line for line, row in enumerate(rows) if row and self._texts[line]}
         if line_of.keys().isdisjoint(example.id for example in task.uncapped_examples()):
             raise OpenFarmError(f"{self._path} has no prediction for any row of {task.info.split}. Check test_split.")
         labels = read_labels(task, [self._texts[line] for line in line_of.values()], self._path)
-        columns = _score_columns(self._table, task)
+        columns = {} if is_measurement else _score_columns(self._table, task)
         self._predictions = {
             row: Prediction(label, _scores(self._table, self._table.rows[line], columns, task) if columns else None)
             for (row, line), label in zip(line_of.items(), labels, strict=True)
@@ -81,6 +86,8 @@ def read_labels(task: Task, answers: Sequence[object], origin: object) -> list[s
     texts = [str(answer) for answer in answers]
     labels = {text: task.read_label(text) or task.read_label(re.sub(r"[.,]0+$", "", text)) for text in texts}
     if unknown := [repr(text) for text, label in labels.items() if label is None]:
+        if task.info.label_kind.is_measurement:
+            raise OpenFarmError(f"{origin} answers {list_some(unknown)}, but {task.info.name} takes one number a row.")
         raise OpenFarmError(
             f"{origin} answers {list_some(unknown)}, which {task.info.name} does not have. "
             f"Its labels are {list_some(task.info.labels, limit=20)}."

@@ -44,7 +44,7 @@ class _Predictor(Model):
         self._object, is_fitted = user_object, hasattr(user_object, "fit")
         self.info = ModelInfo(kind="python", is_fitted=is_fitted, warnings=() if is_fitted else (UNKNOWN_TRAINING,))
         self._takes_numbers = False
-        self._scores_fault: str | None = None
+        self._uses_scores = True
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
         self._task = task
@@ -57,6 +57,8 @@ class _Predictor(Model):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         if not self.info.is_fitted:
             return self._predictions(self._object, examples, [], self._task.info.labels)
+        if self._task.info.label_kind.is_measurement:
+            return self._fit_and_predict(examples, as_numbers=False)
         if self._takes_numbers:
             return self._fit_and_predict(examples, as_numbers=True)
         try:
@@ -90,6 +92,8 @@ class _Predictor(Model):
         # Only the classes of this fold are numbered, as XGBoost allows no gaps.
         classes = [label for label in self._task.info.labels if label in targets] if as_numbers else []
         labels = np.array([classes.index(target) for target in targets]) if as_numbers else targets
+        if self._task.info.label_kind.is_measurement:
+            labels = np.array(targets, float)
         with _explaining_inputs():
             fresh.fit(_LazyInputs(self._task, self._train), labels)
         return self._predictions(fresh, examples, classes, targets)
@@ -99,7 +103,7 @@ class _Predictor(Model):
     ) -> list[Prediction]:
         """Return the object's labels, with its probabilities if it gives any that can be read."""
         labels = _labels(user_object, self._task, examples, numbered_classes)
-        if hasattr(user_object, "predict_proba") and not self._scores_fault:
+        if hasattr(user_object, "predict_proba") and self._uses_scores and self._task.info.label_kind.has_classes:
             try:
                 scores = _scores(user_object, self._task, examples, numbered_classes, known)
                 predictions = [Prediction(*both) for both in zip(labels, scores, strict=True)]
@@ -108,8 +112,8 @@ class _Predictor(Model):
                     raise ValueError(f"{fault}, so set classes_ to the labels in the order of the columns")
                 return predictions
             except Exception as error:  # the labels can be scored all the same
-                self._scores_fault = f"{type(user_object).__name__}.predict_proba is not used: {error}"
-                self.warn(f"{self._scores_fault.removesuffix('.')}. The run has no AUC.")
+                self._uses_scores, fault = False, str(error).removesuffix(".")
+                self.warn(f"{type(user_object).__name__}.predict_proba is not used: {fault}. The run has no AUC.")
         return [Prediction(label) for label in labels]
 
     def _fresh_copy(self) -> Any:

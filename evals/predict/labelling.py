@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from data_contracts.errors import MediaError, OpenFarmError, UsageError, list_some
 from data_contracts.support.console import printable, say, spreadsheet_cell
@@ -22,6 +23,7 @@ _CAVEATS = (
     "The probabilities assume that the classes are equally common. If one is rare, most of its alarms may be false.",
     "No label is a diagnosis.",
 )
+_CAVEATS_OF_NUMBERS = ("The predictions lean to the training mean, and so vary less than true values do.", _CAVEATS[1])
 
 
 def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | None) -> bool:
@@ -33,7 +35,7 @@ def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | 
     for name, values in predictor.unknown_values([item.values for item in items]).items():
         say(f"warning: in {name} the model has never met {list_some(map(repr, values))}, and takes that for a blank.")
     predictor.load_encoder()
-    labels: Counter[object] = Counter()
+    labels: Counter[Any] = Counter()
     unfamiliar = unread = 0
     with atomic_file(output) as file, progress_bar("Labelling", len(items)) as bar:
         file.write(
@@ -52,7 +54,9 @@ def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | 
             bar.update()
         if not labels:
             raise OpenFarmError("Nothing could be labelled, so no table is written.")
-    tally = ", ".join(f"{count:,} of “{label}”" for label, count in labels.most_common())
+    tally, caveats = ", ".join(f"{count:,} of “{label}”" for label, count in labels.most_common()), _CAVEATS
+    if not predictor.labels:
+        tally, caveats = f"from {min(labels):.4g} to {max(labels):.4g}", _CAVEATS_OF_NUMBERS
     lines = [f"{counted(labels.total(), 'prediction')}: {tally}."]
     if unfamiliar:
         lines.append(
@@ -61,12 +65,12 @@ def label_files(run: Path, paths: Sequence[Path], output: Path, window: float | 
     if unread:
         lines.append(f"Not labelled: {unread:,} of {len(items):,}, as named above.")
     print(
-        printable("\n".join([*lines, "", "What the run found:", *predictor.findings(), "", *_CAVEATS, "", str(output)]))
+        printable("\n".join([*lines, "", "What the run found:", *predictor.findings(), "", *caveats, "", str(output)]))
     )
     return not unread
 
 
-def _rows(predictor: Predictor, item: Item, window: float | None) -> Iterator[list[object]]:
+def _rows(predictor: Predictor, item: Item, window: float | None) -> Iterator[list[Any]]:
     if item.fault:
         raise MediaError(item.fault)
     prepared = prepare(item, predictor.preparation, window)
@@ -74,7 +78,13 @@ def _rows(predictor: Predictor, item: Item, window: float | None) -> Iterator[li
         predictions = predictor.predict([given for given, _ in batch])
         for (_, span), (label, probabilities, is_unfamiliar) in zip(batch, predictions, strict=True):
             times = [round(seconds, 6) for seconds in span] if span else [None, None]
-            yield [item.name, *times, label, *probabilities, "true" if is_unfamiliar else "false"]
+            yield [
+                item.name,
+                *times,
+                label if predictor.labels else float(label),
+                *probabilities,
+                "true" if is_unfamiliar else "false",
+            ]
 
 
 def _reason(error: Exception) -> object:

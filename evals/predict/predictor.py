@@ -12,7 +12,6 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support.stored import from_json
 from evals.models.baselines.columns import FeatureColumns
 from evals.models.baselines.features import features_of
-from evals.models.model import most_probable
 from evals.models.saved_model import SavedModel
 from evals.runs.folder import MODEL_FILE, SUMMARY_FILE, read_plan
 from evals.runs.results import RunPlan
@@ -66,9 +65,7 @@ class Predictor:
     def predict(self, inputs: Sequence[Input]) -> list[tuple[str, list[float], bool]]:
         """Return each input's label, its probability for each of the task's labels, and whether it is unfamiliar."""
         fit, table = self._saved.fit, self.standardised(inputs)
-        predictions = zip(
-            most_probable(fit.classes, fit.probabilities(table)), self._saved.is_unfamiliar(table), strict=True
-        )
+        predictions = zip(fit.predict(table), self._saved.is_unfamiliar(table), strict=True)
         return [
             (label, [(scores or {}).get(name, 0.0) for name in self.labels], bool(is_unfamiliar))
             for (label, scores), is_unfamiliar in predictions

@@ -44,7 +44,7 @@ class LabelRespondent:
         if len(tasks) > 1 and self.info.kind == "predictions":
             raise UsageError('A file of predictions answers one task. Choose it with -a \'{"task": "NAME"}\'.')
         for task in tasks:
-            if not task.info.label_kind.has_classes:
+            if task.info.label_kind.is_free_text:
                 raise OpenFarmError(f"{task.info.name} has no labels and no training rows. Name a chat model with -m.")
             examples = {rollout.example.id: rollout.example for rollout in rollouts if rollout.task is task}
             self._held_out[task] = predict_held_out(self._model, task, list(examples.values()))

@@ -61,9 +61,7 @@ def _rescored(rollout: Rollout, saved: Result, earlier: RunPlan, keeps_verdicts:
     reply = Reply(saved.completion or "", saved.reasoning, saved.status == "truncated", earlier.settings.constrain)
     mark = chat_task(task).mark(example, reply)
     # In format 1, the judge of free text was shown the thinking too.
-    saw_thinking = (
-        earlier.format_version == 1 and not task.info.label_kind.has_classes and split_thinking(reply.text)[0]
-    )
+    saw_thinking = earlier.format_version == 1 and task.info.label_kind.is_free_text and split_thinking(reply.text)[0]
     if mark.judge_prompt and keeps_verdicts and saved.scored and saved.verdict is not None and not saw_thinking:
         return judged(rollout, reply, saved.usage, mark, Reply(saved.verdict), saved.judge_usage)
     return marked(rollout, reply, saved.usage, mark)

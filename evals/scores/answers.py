@@ -23,7 +23,10 @@ CORRECT_POSITION, INCORRECT_POSITION = 0, 1
 
 @dataclass(frozen=True)
 class Answers:
-    """Each array has one entry for each reply. A label is given by its position among the task's labels."""
+    """Each array has one entry for each reply. A label is given by its position among the task's labels.
+
+    All of a measurement's replies count as one class, and their numbers are in `target_value` and `predicted_value`.
+    """
 
     kind: LabelKind
     classes: int
@@ -44,6 +47,8 @@ class Answers:
     animal: Ints | None = None
     """If this is None, each group is one animal."""
     is_cross_validated: bool = False
+    predicted_value: Floats | None = None
+    """For a measurement, this is 0 where a reply has no answer."""
 
     @cached_property
     def groups(self) -> int:
@@ -74,6 +79,16 @@ class Answers:
         """Return the probabilities, or else 1 for the label that was given. A reply without an answer has only 0."""
         return 1.0 * (self.prediction[:, None] == np.arange(self.classes)) if self.scores is None else self.scores
 
+    def standardised(self, values: Floats) -> Floats:
+        """Put measured values on the scale of the true ones, so that rounding is the same in any unit."""
+        assert self.target_value is not None
+        return np.asarray((values - self.target_value.mean()) / (self.target_value.std() or 1))
+
+    def answering(self, info: TaskInfo, labels: Sequence[str | None]) -> Self:
+        """Return these rows with other answers, which have no probabilities."""
+        values = _values(labels) if self.kind.is_measurement else None
+        return replace(self, prediction=positions(info, labels), predicted_value=values, scores=None)
+
     def confusion(self) -> Floats:
         """Count the rows by true class and by answer. The last column holds the replies that gave no answer."""
         table = np.zeros((self.classes, self.classes + 1))
@@ -90,6 +105,7 @@ class Answers:
             weight=self.weight[entries],
             reward=None if self.reward is None else self.reward[entries],
             target_value=None if self.target_value is None else self.target_value[entries],
+            predicted_value=None if self.predicted_value is None else self.predicted_value[entries],
             site=None if self.site is None else self.site[entries],
             scores=None if self.scores is None else self.scores[entries],
             animal=None if self.animal is None else codes(self.animal[entries]),
@@ -132,12 +148,14 @@ def answers_of(info: TaskInfo, scored: Sequence[Result], *, is_cross_validated: 
     sites = [result.site or "" for result in scored]
     kind = info.label_kind
     scale = kind.scale(info.labels)
+    given = [result.prediction if result.status == "ok" else None for result in scored]
     return Answers(
         kind=kind,
-        classes=len(info.labels),
+        classes=len(info.labels) or 1,
         group=codes([result.group_id for result in scored]),
         target=positions(info, [kind.right_answer(result.target) for result in scored]),
-        prediction=positions(info, [result.prediction if result.status == "ok" else None for result in scored]),
+        prediction=positions(info, given),
+        predicted_value=_values(given) if kind.is_measurement else None,
         facet=codes([result.facet or "" for result in scored]),
         weight=1 / np.bincount(row)[row],
         reward=None if None in rewards else np.array(rewards, np.float64),
@@ -155,7 +173,18 @@ def _scores(info: TaskInfo, scored: Sequence[Result]) -> Floats | None:
     return np.array(rows, np.float64) if len(rows) == len(scored) else None
 
 
+def _values(answers: Sequence[str | None]) -> Floats:
+    try:
+        return np.array([answer or 0 for answer in answers], np.float64)
+    except ValueError as error:
+        raise OpenFarmError(
+            f"The results were changed after the run ({error}): restore them, or run it again."
+        ) from error
+
+
 def positions(info: TaskInfo, labels: Sequence[str | None]) -> Ints:
+    if info.label_kind.is_measurement:
+        return np.array([NO_ANSWER if label is None else 0 for label in labels], np.intp)
     position: dict[str | None, int] = {None: NO_ANSWER} | {label: index for index, label in enumerate(info.labels)}
     try:
         return np.array([position[label] for label in labels], np.intp)

@@ -16,9 +16,9 @@ from data_contracts.support.files import write_or_warn
 from data_contracts.support.stored import Frozen
 from evals.environments.medsts import MedStsTask
 from evals.models.baselines.features import FeatureSet
-from evals.models.baselines.model import ALL_CONTROLS, CONTROLS, LINEAR_CONTROLS, BaselineModel
+from evals.models.baselines.model import ALL_CONTROLS, CONTROLS, LINEAR_CONTROLS, TRAINING_MEAN, BaselineModel
 from evals.runs.results import Result, RunPlan, WhyUntested
-from evals.scores.answers import Answers, Floats, Ints, answers_of, positions, scored_results
+from evals.scores.answers import Answers, Floats, Ints, answers_of, scored_results
 from evals.scores.beyond_controls import beyond_controls, measured_by_controls
 from evals.scores.summary import BeyondControls
 from evals.tasks.sampling import storage_order
@@ -52,7 +52,8 @@ class BaselineAnswers(Frozen):
         labels, scores = self.tasks.get(info.name, {}).get(name, {}), self.scores.get(info.name, {}).get(name)
         if not all(result.id in labels for result in scored):
             return None
-        given = self.giving(positions(info, [labels[result.id] for result in scored]), info, model)
+        given = model.answering(info, [labels[result.id] for result in scored])
+        given = self.giving(given.prediction, info, given)
         probabilities = np.array([scores[result.id] for result in scored]) if scores else None
         return replace(given, scores=probabilities, is_cross_validated=info.uses_folds)
 
@@ -80,7 +81,7 @@ def fit_baselines(plan: RunPlan, results: Sequence[Result], tasks: Sequence[Task
             say(f"warning: the baselines of {name} could not be fitted: {error}")
             continue
         kept.tasks[name] = {key: {r.id: fit.labels[GROUP][r.id] for r in scored} for key, fit in fits.items()}
-        kept.scores[name] = {key: {r.id: fit.scores[r.id] for r in scored} for key, fit in fits.items()}
+        kept.scores[name] = {key: {r.id: fit.scores[r.id] for r in scored} for key, fit in fits.items() if fit.scores}
     return kept
 
 
@@ -90,7 +91,8 @@ def _fit(task: Task, scored: Sequence[Result], plan: RunPlan) -> dict[str, HeldO
     examples = task.uncapped_examples()
     if not {example.id for example in examples}.issuperset(result.id for result in scored):
         raise OpenFarmError("the results name rows that the dataset does not have")
-    names = ("features", *(name for name, control in CONTROLS.items() if control.applies(task)))
+    names = [TRAINING_MEAN] * task.info.label_kind.is_measurement
+    names += ("features", *(name for name, control in CONTROLS.items() if control.applies(task)))
     models = {name: BaselineModel(name, plan.settings.env_args) for name in names}
     return {name: predict_held_out(model, task, examples, in_full=False) for name, model in models.items()}
 
@@ -103,9 +105,9 @@ def _beyond_controls(
     fold_of = {example.id: fold for example, fold in group_folds(task).items()} if task.info.uses_folds else {}
     linear = BaselineModel(LINEAR_CONTROLS, plan.settings.env_args)
     fits = [*controls, predict_held_out(linear, task, task.uncapped_examples(), in_full=False)]
-    probabilities = np.hstack([np.array([fit.scores[id] for id in ids]) for fit in fits])
+    predicted = np.hstack([[fit.scores.get(id) or [float(fit.labels[GROUP][id])] for id in ids] for fit in fits])
     folds = np.array([fold_of.get(id, -1) for id in ids])
-    return beyond_controls(answers_of(task.info, scored), measured, probabilities, folds)
+    return beyond_controls(answers_of(task.info, scored), measured, predicted, folds)
 
 
 def _measured_by_controls(task: Task, plan: RunPlan) -> Floats:

@@ -26,16 +26,20 @@ def measured_by_controls(conditions: Sequence[FeatureSet], background: Sequence[
 
 
 def beyond_controls(answers: Answers, measured: Floats, predicted: Floats, fold: Ints) -> BeyondControls | WhyUntested:
-    """Each array has a row for each answer. `predicted` holds the controls' held-out probabilities."""
+    """Each array has a row for each answer. `predicted` holds the controls' held-out probabilities or values."""
     site = np.zeros_like(fold) if answers.site is None else answers.site
     indicators = [codes(values)[:, None] == np.unique(codes(values)) for values in (site, fold)]
     root_weight = np.sqrt(answers.weight / np.bincount(answers.target, answers.weight)[answers.target])[:, None]
-    table = np.hstack([*indicators, measured, predicted]) * root_weight
-    one_hot = np.eye(answers.classes)[answers.target]
-    sides = [(side - side.mean(axis=1, keepdims=True)) * root_weight for side in (answers.scores_or_votes, one_hot)]
+    if answers.target_value is not None and answers.predicted_value is not None:
+        root_weight, predicted = root_weight * answers.is_answered[:, None], answers.standardised(predicted)
+        sides = [answers.standardised(side)[:, None] for side in (answers.predicted_value, answers.target_value)]
+    else:
+        one_hot = np.eye(answers.classes)[answers.target]
+        sides = [side - side.mean(axis=1, keepdims=True) for side in (answers.scores_or_votes, one_hot)]
+    table, sides = np.hstack([*indicators, measured, predicted]) * root_weight, [side * root_weight for side in sides]
     coefficients, _, rank, _ = np.linalg.lstsq(table, np.hstack(sides), rcond=1e-9)
-    if answers.rows < 2 * rank:
-        return f"{answers.rows:,} rows are too few beside all that the controls measure"
+    if (rows := round(float(answers.weight @ (root_weight[:, 0] > 0)))) < max(1, 2 * rank):
+        return f"{rows:,} rows are too few beside all that the controls measure"
     scores, labels = np.hsplit(np.hstack(sides) - table @ coefficients, 2)
     if np.square(labels).sum() <= _NEGLIGIBLE_SHARE * np.square(sides[1]).sum():
         return "the controls give every label away"
@@ -50,6 +54,6 @@ def beyond_controls(answers: Answers, measured: Floats, predicted: Floats, fold:
     with np.errstate(divide="ignore", invalid="ignore"):
         r = shared / np.sqrt(of_scores * of_labels)
     # The regression is not repeated as groups are left out, so its loss of degrees of freedom is put back here.
-    r = r[0] + (r - r[0]) * np.sqrt(answers.rows / (answers.rows - rank))
+    r = r[0] + (r - r[0]) * np.sqrt(rows / (rows - rank))
     interval = Jackknife(answers).interval(Replicates(r, -1, 1, effective_groups=effective_number(products[2])))
     return BeyondControls(r=r[0], interval=interval)

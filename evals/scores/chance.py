@@ -17,7 +17,7 @@ _NEGLIGIBLE = 1e-9
 def is_above_chance(task: TaskSummary) -> bool:
     if task.permutation:
         return task.permutation.p_value <= SIGNIFICANCE
-    return interval_is_above(task.estimate("balanced_accuracy"), task.chance)
+    return interval_is_above(task.tested_score, task.chance)
 
 
 def interval_is_above(score: Estimate | None, chance: float | None) -> bool:
@@ -28,6 +28,8 @@ def permutation_test(
     info: TaskInfo, plan: RunPlan, answers: Answers, scored: Sequence[Result]
 ) -> Permutation | WhyUntested:
     """Return the test that a cross-validated run has kept, or test any other run's answers now."""
+    if info.label_kind.is_measurement:
+        return "the label is a measurement"
     if plan.model_info.kind == "predictions" and answers.is_cross_validated:
         return "a file of predictions on all the folds cannot be fitted again to each permutation"
     if answers.is_cross_validated:

@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from data_contracts.support.nouns import plural
-from evals.models.baselines.model import ALL_CONTROLS
+from evals.models.baselines.model import ALL_CONTROLS, TRAINING_MEAN
 from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.intervals import PRECISE_ENOUGH, Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import control_phrase, count_groups, counted, groups_in_words, listed
+from evals.scores.sentences import control_phrase, count_groups, counted, groups_in_words, listed, rounded, tested
 from evals.scores.shortcuts import control_scores
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import SITE
@@ -36,9 +36,9 @@ def findings(task: TaskSummary) -> list[Finding]:
     if not (score := task.estimate(task.headline)):
         return []
     found = [_how_good(task, score)]
-    if task.chance:
+    if task.chance is not None:
         chance, claim = _chance(task), "it does better than guessing"
-        if chance.tone == "good" and (task.balanced_accuracy or 0) <= task.chance:
+        if chance.tone == "good" and task.value(task.tested_metric) <= task.chance:
             claim = "it picks up something of the label, though its answers are no better than guesses"
         found.append(chance._replace(claim=claim))
         if controls := control_scores(task):
@@ -55,11 +55,29 @@ def adds_to_controls(task: TaskSummary) -> bool:
 
 
 def holds_at_other_sites(task: TaskSummary) -> bool:
-    return is_above_chance(task) and interval_is_above(task.ladder_estimates.get(SITE), task.chance)
+    return is_above_chance(task) and interval_is_above(task.ladder_estimates.get(SITE), task.chance_at_new_sites)
+
+
+def is_precise(task: TaskSummary) -> bool:
+    interval = task.intervals[task.headline]
+    return interval is not None and (interval[1] - interval[0]) / 2 <= PRECISE_ENOUGH
+
+
+def guessing(task: TaskSummary) -> str:
+    """Name what scores chance."""
+    if not task.is_measurement:
+        return "guessing"
+    return "guessing the training mean" if TRAINING_MEAN in task.baselines else "guessing the mean"
+
+
+def precise_enough(task: TaskSummary) -> str:
+    return f"±{PRECISE_ENOUGH}" if task.is_measurement else f"±{100 * PRECISE_ENOUGH:g} points"
 
 
 def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     question, verdict = "How good is it?", f"{score.value:.0%} {METRICS[task.headline].name}"
+    if task.is_measurement:
+        verdict = tested(task, score.value)
     subject = f"Trained on {task.trained_on.id}, the model" if task.trained_on else "The model"
     text = f"{subject} reaches {verdict} on {count_groups(task.groups, task.group_unit)}"
     if task.scored < task.rows:
@@ -67,27 +85,36 @@ def _how_good(task: TaskSummary, score: Estimate) -> Finding:
     if task.per_site:
         verdict += f", for {plural(str(task.site_unit))} that it knows"
         text += f" from {plural(str(task.site_unit))} that it knows"
-    if task.chance and task.headline == "balanced_accuracy":
-        text += f", where guessing reaches {task.chance:.0%}"
+    if task.is_measurement and (unanswered := sum(task.shares.values())):
+        text += f", leaving out the {unanswered:.0%} of its replies that hold no number"
+    if task.chance is not None and task.headline == task.tested_metric:
+        text += f", where {guessing(task)} reaches {rounded(task.headline, task.chance)}"
+    if task.is_measurement:
+        text += (
+            f". Its answers are off by {rounded('mean_absolute_error', task.value('mean_absolute_error'))} on average"
+        )
     if not score.interval:
-        return Finding(question, verdict, f"{text}. That is too few to say what it would reach on others.", "caution")
+        these = f"These {groups_in_words(task.group_unit)} are" if task.is_measurement else "That is"
+        return Finding(question, verdict, f"{text}. {these} too few to say what it would reach on others.", "caution")
     (low, high), groups = score.interval, groups_in_words(task.group_unit)
-    if low == high:
+    if low == high and not task.is_measurement:
         return Finding(question, verdict, f"{text}. It gives one answer throughout, so it would do the same on others.")
-    text += f". On other {groups} like these, expect {_between(score)} (95% interval)"
-    if (high - low) / 2 > PRECISE_ENOUGH and task.groups_needed:
-        text += f"; about {count_groups(task.groups_needed, task.group_unit)} would narrow that to ±5 points"
+    text += f". On other {groups} like these, expect {_between(task, score)} (95% interval)"
+    if not is_precise(task) and task.groups_needed:
+        text += (
+            f"; about {count_groups(task.groups_needed, task.group_unit)} would narrow that to {precise_enough(task)}"
+        )
     return Finding(question, verdict, f"{text}.")
 
 
 def _chance(task: TaskSummary) -> Finding:
-    question, score, test = "Is it more than chance?", task.estimate("balanced_accuracy"), task.permutation
+    question, score, test = "Is it more than chance?", task.tested_score, task.permutation
     groups, is_interval_above = groups_in_words(task.group_unit), interval_is_above(score, task.chance)
     assert score is not None and task.chance is not None
     if not test:
         untested = f"There is no permutation test, because {task.untested.get('permutation', 'none was made')}."
         if is_interval_above:
-            text = "The model is above chance, as the whole interval of its balanced accuracy is."
+            text = f"The model is above chance, as the whole interval of its {METRICS[task.tested_metric].name} is."
             return Finding(question, "Yes", f"{text} {untested}", "good")
         why = "its interval does not lie above it" if score.interval else "it has no interval"
         return Finding(
@@ -116,11 +143,14 @@ def _chance(task: TaskSummary) -> Finding:
 
 def _controls(task: TaskSummary) -> Finding:
     question, controls, beyond = "Does it add to the controls?", control_scores(task), task.beyond_controls
-    assert task.balanced_accuracy is not None and task.chance is not None
+    assert task.chance is not None
     # The best is named, since one control alone can beat the forest that is given them all.
     best = max(task.shortcuts or controls, key=lambda name: (controls[name].value, name == ALL_CONTROLS))
-    text = f"A control that is given only {_given(best, task)} reaches {controls[best].value:.0%}"
-    if controls[best].value >= task.balanced_accuracy and (task.shortcuts or controls[best].value > task.chance):
+    ours, theirs = task.value(task.tested_metric), controls[best].value
+    text = f"A control that is given only {_given(best, task)} reaches {tested(task, theirs)}"
+    if task.is_measurement and round(theirs, 2) > max(round(ours, 2), 0):
+        text += ", so that alone explains more of the variance than the model does"
+    elif theirs >= ours and (task.shortcuts or theirs > task.chance):
         text += ", which is no less than the model"
     elif task.shortcuts:
         text += ", so much of the model's score can be had by that shortcut"
@@ -156,32 +186,49 @@ def _given(control: str, task: TaskSummary) -> str:
 def _other_sites(task: TaskSummary) -> Finding:
     site = str(task.site_unit)
     question, score = f"Will it hold at another {site}?", task.ladder_estimates.get(SITE)
-    if not (score and task.per_site and task.chance):
+    if not (score and task.per_site and task.chance is not None):
         text = f"No {site} was held out, because {task.untested.get('per_site')}."
         if task.within_site is not None:
             text += f" Within one {site} the model reaches {task.within_site:.0%}."
         return Finding(question, "Not tested", text, "caution")
 
     sites, holds = counted(len(task.per_site), site, plural(site)), holds_at_other_sites(task)
-    text = f"Tested on each of the {sites} after learning from the others, the model reaches {score.value:.0%}"
-    if not score.interval:
+    text = (
+        f"Tested on each of the {sites} after learning from the others, the model reaches {tested(task, score.value)}"
+    )
+    if fails := task.is_measurement and score.value < 0:
+        text += f", which is worse than one mean for all the rows, so it fails at a new {site}. Over others like them"
+        text += f" expect {_between(task, score)}." if score.interval else ", there are too few to say."
+    elif not score.interval:
         text += ", but they are too few to say whether it would hold at another."
     elif holds:
-        text += f", and over others like them expect {_between(score)}, which is above chance."
+        text += f", and over others like them expect {_between(task, score)}, which is above chance."
     else:
-        text += f", and over others like them expect {_between(score)}, so it is not shown to hold there."
-    scores = [part.score for part in task.per_site.values()]
-    of_mixed = [part.score for part in task.per_site.values() if part.classes > 1]
-    text += f" The worst of these {len(scores)} scores {min(scores):.0%} and the best {max(scores):.0%}"
+        text += f", and over others like them expect {_between(task, score)}, so it is not shown to hold there."
+    verdict = "Yes" if holds else "No, it failed at these" if fails else "Not shown"
+    return Finding(question, verdict, text + _site_by_site(task, score), "good" if holds else "caution")
+
+
+def _site_by_site(task: TaskSummary, pooled: Estimate) -> str:
+    parts = [(part.score, part.classes) for part in (task.per_site or {}).values() if part.score is not None]
+    if not parts or task.chance is None:
+        return ""
+    scores, of_mixed = [score for score, _ in parts], [score for score, classes in parts if classes != 1]
+    text = (
+        f" The worst of these {len(scores)} scores {tested(task, min(scores))} and the best {tested(task, max(scores))}"
+    )
     if lone := len(scores) - len(of_mixed):
         text += f", and {lone} of them {'has' if lone == 1 else 'have'} only one class"
     # Where the sites do no worse than chance one by one, only pooling them can have put the whole below it.
-    if score.value < task.chance and fmean(of_mixed or [1]) >= task.chance - _ABOUT_CHANCE:
-        text += f"; the score is below chance because a new {site} gets answers that lean to the others' classes"
-    text += "."
-    return Finding(question, "Yes" if holds else "Not shown", text, "good" if holds else "caution")
+    is_artefact = pooled.value < task.chance and fmean(of_mixed or [1]) >= task.chance - _ABOUT_CHANCE
+    if is_artefact and not task.is_measurement:
+        text += (
+            f"; the score is below chance because a new {task.site_unit} gets answers that lean to the others' classes"
+        )
+    return f"{text}."
 
 
-def _between(score: Estimate) -> str:
+def _between(task: TaskSummary, score: Estimate) -> str:
     assert score.interval is not None
-    return f"between {score.interval[0]:.0%} and {score.interval[1]:.0%}"
+    low, high = (rounded(task.headline, end) for end in score.interval)
+    return f"{'an R² ' * task.is_measurement}between {low} and {high}"

@@ -26,6 +26,7 @@ nothing and sees only one direction, which is half of the variance where the mod
 PRECISE_ENOUGH = 0.05
 
 _NEGLIGIBLE = 1e-9
+_LARGEST_LOG = 300
 
 
 class Estimate(Frozen):
@@ -47,6 +48,8 @@ class Jackknife:
         if metric.exact:
             return float(metric.values[0]), float(metric.values[0])
         span = metric.highest - metric.lowest
+        if math.isinf(span):
+            return _on_log_scale(metric, t)
         shares = np.clip((metric.values - metric.lowest) / span, 0, 1)
         rows = metric.rows or self._rows
         if np.ptp(shares[1:]) < _NEGLIGIBLE:
@@ -68,11 +71,13 @@ class Jackknife:
         if first.exact or second.exact:
             ours, theirs = self.interval(first), self.interval(second)
             return ours and theirs and (ours[0] - theirs[1], ours[1] - theirs[0])
-        if np.abs(differences).max() < _NEGLIGIBLE:
-            return 0.0, 0.0
         lowest, highest = first.lowest - second.highest, first.highest - second.lowest
-        if np.ptp(differences[1:]) < _NEGLIGIBLE:
-            return self.interval(either._replace(values=differences, lowest=lowest, highest=highest))
+        # A metric without a range may be in a unit that makes all its values tiny.
+        if math.isfinite(highest - lowest):
+            if np.abs(differences).max() < _NEGLIGIBLE:
+                return 0.0, 0.0
+            if np.ptp(differences[1:]) < _NEGLIGIBLE:
+                return self.interval(either._replace(values=differences, lowest=lowest, highest=highest))
         low, high = np.clip(_around(differences, t), lowest, highest)
         return float(low), float(high)
 
@@ -85,6 +90,18 @@ class Jackknife:
 
 def _student_t(effective_groups: float) -> float:
     return float(stdtrit(effective_groups - 1, 0.975))
+
+
+def _on_log_scale(metric: Replicates, t: float) -> Interval | None:
+    """Return the interval of a metric whose range has one end, from the log of the distance to that end."""
+    end, side = (metric.highest, -1) if math.isinf(metric.lowest) else (metric.lowest, 1)
+    distances = side * (metric.values - end)
+    if not distances[0]:
+        return end, end
+    if distances.min() <= 0:  # one group made all the errors
+        return None
+    low, high = sorted(end + side * np.exp(np.minimum(_around(np.log(distances), t), _LARGEST_LOG)))
+    return float(low), float(high)
 
 
 def _without_spread(share: float, t: float, rows: float) -> Floats:

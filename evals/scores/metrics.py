@@ -45,7 +45,7 @@ class Metric:
     span: tuple[float, float] | None = (0, 1)
     """The function gives the range if this is None. A metric from 0 to 1 is shown in percent."""
     lower_is_better: bool = False
-    chance: Literal["one in the classes", "one half", "zero"] | None = None
+    chance: Literal["one in the classes", "one half", "zero", "the training mean"] | None = None
     """Guessing scores this, unless that depends on the mix of classes."""
     is_for_parts: bool = True
     """If this is true, the metric is also computed for the rows of one group or facet."""
@@ -175,7 +175,7 @@ def within_animal_auc(answers: Answers) -> Replicates | None:
     return _mean_auc(answers, answers.group if answers.animal is None else answers.animal, is_within_groups=True)
 
 
-@Metric("accuracy", "the share of all rows that were answered rightly")
+@Metric("accuracy", "the share of all rows that were answered rightly", "hits")
 def accuracy(answers: Answers) -> Floats:
     return answers.share(answers.prediction == answers.target)
 
@@ -225,13 +225,33 @@ def mean_steps_off(answers: Answers) -> Replicates:
 
 
 @Metric(
+    "R²",
+    "the share of the variance that the answers explain: 1 is perfect, 0 is as good as the mean of the scored rows, "
+    "and below 0 is worse",
+    "measurements",
+    span=(-np.inf, 1),
+    chance="the training mean",
+)
+def r2(answers: Answers) -> Floats:
+    assert answers.target_value is not None and answers.predicted_value is not None
+    true, predicted = answers.standardised(answers.target_value), answers.standardised(answers.predicted_value)
+    counted = answers.is_answered
+    variance = answers.sums(counted * true**2) - answers.sums(counted * true) ** 2 / answers.sums(counted)
+    return np.where(variance > 1e-9, 1 - answers.sums(counted * (predicted - true) ** 2) / variance, np.nan)
+
+
+@Metric(
     "mean absolute error",
-    "how far an answer is from the true score, averaged over the rows that got one",
-    "order",
+    "how far an answer is from the true value, averaged over the rows that got one",
+    "errors",
     span=None,
     lower_is_better=True,
 )
 def mean_absolute_error(answers: Answers) -> Replicates | None:
+    if answers.target_value is not None and answers.predicted_value is not None:
+        errors = np.abs(answers.predicted_value - answers.target_value) * answers.is_answered
+        unit = errors.mean() or 1  # tiny sums would be taken for rounding
+        return Replicates(unit * answers.sums(errors / unit) / answers.sums(answers.is_answered), 0, np.inf)
     return None if answers.scale is None else _mean_error(answers, answers.scale)
 
 
@@ -263,8 +283,8 @@ def pearson(answers: Answers) -> Floats | None:
 
 @Metric(
     "Spearman rho",
-    "how closely the answers follow the order of the raw scores, from -1 to 1",
-    "raw scores",
+    "how closely the answers follow the order of the true values, from -1 to 1",
+    "ranks",
     span=(-1, 1),
     chance="zero",
 )
@@ -273,7 +293,8 @@ def spearman(answers: Answers) -> Floats | None:
     if (scores := _raw_scores(answers)) is None:
         return None
     weights = answers.weight * answers.is_answered
-    return _correlation(answers, _ranks(answers.prediction.astype(np.float64), weights), _ranks(scores, weights))
+    given = answers.prediction.astype(np.float64) if answers.predicted_value is None else answers.predicted_value
+    return _correlation(answers, _ranks(given, weights), _ranks(scores, weights))
 
 
 @Metric("reward", "the mean of what a trainer is paid for each reply, part marks included", span=None)

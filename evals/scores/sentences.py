@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from data_contracts.support.nouns import as_noun, plural
-from evals.models.baselines.model import ALL_CONTROLS, BASELINES, CONTROLS
+from evals.models.baselines.model import ALL_CONTROLS, BASELINES, CONTROLS, TRAINING_MEAN
 from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
 from evals.scores.summary import TaskSummary
@@ -16,6 +16,7 @@ SYNTHETIC = "SYNTHETIC sample data: these scores say nothing about animals or mo
 BASELINE_NAMES = {
     "constant": "best constant",
     "always_c": "always C",
+    TRAINING_MEAN: "training mean",
     "features": BASELINES["features"].title,
     **{name: control.title for name, control in CONTROLS.items()},
 }
@@ -42,7 +43,22 @@ def capitalized(text: str) -> str:
 def number(metric: str, value: float, *, signed: bool = False) -> str:
     """Format a score without its unit. A share is given in percent."""
     sign = "+" if signed else ""
-    return f"{100 * value:{sign}z.1f}" if METRICS[metric].is_share else f"{value:{sign}z.3f}"
+    if METRICS[metric].is_share:
+        return f"{100 * value:{sign}z.1f}"
+    is_tiny = metric == "mean_absolute_error" and 0 < abs(value) < 0.01  # it is in the label's unit
+    return f"{value:{sign}.3g}" if is_tiny or abs(value) >= 1e6 else f"{value:{sign}z.3f}"
+
+
+def rounded(metric: str, value: float) -> str:
+    """Format a score for a sentence, as 54% or 0.15."""
+    if METRICS[metric].is_share:
+        return f"{value:.0%}"
+    return number(metric, value) if metric == "mean_absolute_error" or abs(value) >= 1e6 else f"{value:z.2f}"
+
+
+def tested(task: TaskSummary, value: float) -> str:
+    """Format a score that is compared with chance, as 54% or R² 0.15."""
+    return "R² " * task.is_measurement + rounded(task.tested_metric, value)
 
 
 def with_unit(metric: str, value: float) -> str:
@@ -83,7 +99,8 @@ def standing(metric: str, lead: Estimate) -> str:
 def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
     """Say how far the first model is ahead of or behind the second. `lead` is its score minus the second's."""
     name = METRICS[metric].name
-    if abs(lead.value) < 1e-9:
+    is_tie = abs(lead.value) <= (0 if metric == "mean_absolute_error" else 1e-9)
+    if is_tie:
         text = f"{first} and {second} have the same {name}"
     else:
         size = number(metric, abs(lead.value)) + (" points" if METRICS[metric].is_share else "")
@@ -95,7 +112,7 @@ def lead_sentence(first: str, second: str, metric: str, lead: Estimate) -> str:
     if lead.interval is None:
         return f"{text}, but the groups are too few to say whether that would hold on others."
     text += interval_aside(metric, lead, signed=True)
-    if abs(lead.value) < 1e-9:
+    if is_tie:
         return f"{text}."
     return f"{text}, which {'could be' if standing(metric, lead) == 'unclear' else 'is unlikely to be'} chance."
 
@@ -116,7 +133,7 @@ def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
     verbs = [" score" if names[0] in ("conditions", ALL_CONTROLS) else " scores", *[""] * (len(names) - 1)]
     clauses = [
         f"{control_phrase(name, task)}{'' if name == ALL_CONTROLS else ' alone'}{verb} "
-        f"{task.baselines[name].balanced_accuracy:.0%}"
+        + tested(task, task.baselines[name].value(task.tested_metric))
         for name, verb in zip(names, verbs, strict=True)
     ]
     return listed(clauses, "and")
@@ -125,7 +142,7 @@ def controls_clause(names: Sequence[str], task: TaskSummary) -> str:
 def shortcut_sentence(task: TaskSummary) -> str | None:
     if not task.shortcuts:
         return None
-    text = f"{controls_clause(task.shortcuts, task)}, so this model's {task.balanced_accuracy:.0%} "
+    text = f"{controls_clause(task.shortcuts, task)}, so this model's {tested(task, task.value(task.tested_metric))} "
     text += "may not come from the animal."
     if task.within_site is not None:
         text += f" Within one {task.site_unit or 'site'} this model scores {task.within_site:.0%}."

@@ -12,9 +12,9 @@ _NEGLIGIBLE = 1e-9
 
 def shortcuts_of(task: TaskSummary) -> tuple[str, ...]:
     """Return the controls that explain the score. A model that is not above chance has nothing to explain."""
-    if task.balanced_accuracy is None or not task.chance or not is_above_chance(task):
+    if task.tested_score is None or task.chance is None or not is_above_chance(task):
         return ()
-    return find_shortcuts(task.balanced_accuracy, control_scores(task), task.chance)
+    return find_shortcuts(task.tested_score.value, control_scores(task), task.chance)
 
 
 def find_shortcuts(score: float, controls: Mapping[str, Estimate], chance: float) -> tuple[str, ...]:
@@ -28,6 +28,6 @@ def find_shortcuts(score: float, controls: Mapping[str, Estimate], chance: float
 
 
 def control_scores(task: TaskSummary) -> dict[str, Estimate]:
-    """Return the balanced accuracy of each control. The site comes first, as it is the plainest cause."""
+    """Return the score of each control. The site comes first, as it is the plainest cause."""
     names = sorted((name for name in CONTROLS if name in task.baselines), key=lambda name: name != "site")
-    return {name: score for name in names if (score := task.baselines[name].estimate("balanced_accuracy"))}
+    return {name: score for name in names if (score := task.baselines[name].estimate(task.tested_metric))}

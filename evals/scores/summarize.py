@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evals.models.baselines.model import CONTROLS
+from evals.models.baselines.model import CONTROLS, TRAINING_MEAN
 from evals.runs.results import Result, RunPlan, Usage
 from evals.scores.answers import Answers, Ints, answers_of, scored_results
 from evals.scores.baseline_answers import BaselineAnswers
@@ -39,10 +39,10 @@ def summarize(plan: RunPlan, results: Sequence[Result], baselines: BaselineAnswe
         tasks[info.name] = task.model_copy(update={"warnings": task_warnings(info, task, plan, of_task)})
     accuracies = [task.accuracy for task in tasks.values() if task.accuracy is not None]
     intervals = [interval for task in tasks.values() if (interval := task.intervals["accuracy"])]
-    by_baseline = defaultdict(list)
+    by_baseline: dict[str, list[float]] = defaultdict(list)
     for task in tasks.values():
         for name, baseline in task.baselines.items():
-            by_baseline[name].append(baseline.accuracy or 0)
+            by_baseline[name] += [] if baseline.accuracy is None else [baseline.accuracy]
     return Summary(
         complete=all(task.scored >= task.rows * plan.settings.rollouts for task in tasks.values()),
         synthetic=any(info.dataset.synthetic for info in plan.tasks),
@@ -86,10 +86,9 @@ class Scorer:
         baselines = {}
         for name, answers in self._baselines().items():
             metrics = measure(answers)
-            lead = Estimate(
-                value=of_model[headline].values[0] - metrics[headline].values[0],
-                interval=jackknife.difference(of_model[headline], metrics[headline]),
-            )
+            ahead = of_model[headline].values[0] - metrics[headline].values[0]
+            interval = jackknife.difference(of_model[headline], metrics[headline])
+            lead = None if math.isnan(ahead) else Estimate(value=ahead, interval=interval)
             answer = self.info.labels[answers.prediction[0]] if name not in self.fitted else None
             baselines[name] = BaselineScores(**_fields(metrics, jackknife), answer=answer, lead=lead)
         fields = _fields(of_model, jackknife)
@@ -161,14 +160,20 @@ def _summarize_task(
         return TaskSummary(**fields)
     scorer = Scorer.of_run(info, plan, scored, baselines)
     model = scorer.model
+    fields |= scorer.scores()
     if info.label_kind.has_classes:
-        fields |= _by_class(info, model) | _ladder(info, model, scored) | {"chance": 1 / len(np.unique(model.target))}
-        fields |= _tests(scorer, plan, scored)
+        fields |= _by_class(info, model) | {"chance": 1 / len(np.unique(model.target))}
+    elif fields["figures"].get("r2") is not None:
+        # Without training rows, the only mean at hand is that of the scored rows.
+        mean = fields["baselines"].get(TRAINING_MEAN)
+        fields["chance"] = mean.figures["r2"] if mean else 0.0
+    if "chance" in fields:
+        rungs = rung_answers(info, model, scored)
+        fields |= _ladder(rungs, scored) | _tests(scorer, plan, scored, has_site_rung=SITE in rungs)
     if info.label_kind.has_animals:
         fields["per_group"] = scorer.parts([result.group_id for result in scored])
     return TaskSummary(
         **fields,
-        **scorer.scores(),
         is_cross_validated=model.is_cross_validated,
         shares={
             status: np.average([result.status == status for result in scored], weights=model.weight)
@@ -182,8 +187,8 @@ def _summarize_task(
     )
 
 
-def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[str, Any]:
-    if not (answers := rung_answers(info, model, scored)):
+def _ladder(answers: Mapping[str, Answers], scored: Sequence[Result]) -> dict[str, Any]:
+    if not answers:
         return {}
     estimates = {rung: rung_estimate(rung, given) for rung, given in answers.items()}
     return {
@@ -193,12 +198,12 @@ def _ladder(info: TaskInfo, model: Answers, scored: Sequence[Result]) -> dict[st
     }
 
 
-def _tests(scorer: Scorer, plan: RunPlan, scored: Sequence[Result]) -> dict[str, Any]:
+def _tests(scorer: Scorer, plan: RunPlan, scored: Sequence[Result], *, has_site_rung: bool) -> dict[str, Any]:
     outcomes: dict[str, Any] = {"permutation": permutation_test(scorer.info, plan, scorer.model, scored)}
     if scorer.fitted.keys() & CONTROLS.keys():
         outcomes["beyond_controls"] = scorer.kept.beyond_controls.get(scorer.info.name, _NEEDS_DATA)
     untested = {name: reason for name, reason in outcomes.items() if isinstance(reason, str)}
-    if scorer.info.site_unit and SITE not in rung_answers(scorer.info, scorer.model, scored):
+    if scorer.info.site_unit and not has_site_rung:
         untested["per_site"] = why_no_site_rung(scorer.info, scored)
     return {name: outcome for name, outcome in outcomes.items() if name not in untested} | {"untested": untested}
 

@@ -8,6 +8,7 @@ from data_contracts.support.stored import Frozen
 from evals.runs.results import ModelInfo, Permutation, RunSettings, Usage, WhyUntested
 from evals.scores.intervals import Estimate, Interval
 from evals.scores.metrics import METRICS
+from evals.tasks.label_kinds import Measurements
 from evals.tasks.task import DatasetRef
 
 COMMON_METRICS = ("reward", "accuracy", "balanced_accuracy", "group_balanced_accuracy", "within_site", "macro_f1")
@@ -27,10 +28,16 @@ class Scores(Frozen):
         value = getattr(self, metric) if metric in COMMON_METRICS else self.figures.get(metric)
         return None if value is None else Estimate(value=value, interval=self.intervals.get(metric))
 
+    def value(self, metric: str) -> float:
+        """Return a metric that is known to be defined."""
+        estimate = self.estimate(metric)
+        assert estimate is not None
+        return estimate.value
+
 
 class BaselineScores(Scores):
     answer: str | None = Field(description="The answer of a constant baseline")
-    lead: Estimate = Field(description="The model's headline metric minus this baseline's, on the same rows")
+    lead: Estimate | None = Field(description="The model's headline metric minus this baseline's, on the same rows")
 
 
 class Part(Scores):
@@ -53,9 +60,9 @@ class ClassScores(Frozen):
 
 
 class SiteScore(Frozen):
-    score: float = Field(description="The balanced accuracy at this site, from a fit that never saw it")
+    score: float | None = Field(description="The balanced accuracy or R² at this site, from a fit that never saw it")
     rows: int
-    classes: int = Field(description="How many classes occur here. With one, the score is its recall")
+    classes: int | None = Field(description="How many classes occur here. With one, the score is its recall")
 
 
 class BeyondControls(Frozen):
@@ -81,10 +88,12 @@ class TaskSummary(Scores):
     site_unit: str | None = None
     animal_unit: str | None = None
     effective_groups: float = 0
-    chance: float | None = Field(default=None, description="The balanced accuracy of guessing")
+    chance: float | None = Field(
+        default=None, description="The balanced accuracy of guessing, or the R² of the training mean"
+    )
     shortcuts: tuple[str, ...] = Field(default=(), description="The controls that explain this score")
     shortcut_sentence: str | None = None
-    ladder: dict[str, float] | None = Field(default=None, description="Balanced accuracy by what is held out")
+    ladder: dict[str, float] | None = Field(default=None, description="Balanced accuracy or R² by what is held out")
     ladder_intervals: dict[str, Interval | None] | None = None
     per_site: dict[str, SiteScore] | None = None
     is_cross_validated: bool = False
@@ -104,6 +113,24 @@ class TaskSummary(Scores):
     per_facet: dict[str, Part] = Field(default={}, description="Largest first")
     per_group: dict[str, Part] = Field(default={}, description="Largest first")
     warnings: tuple[str, ...] = ()
+
+    @property
+    def is_measurement(self) -> bool:
+        return self.headline == Measurements.headline
+
+    @property
+    def tested_metric(self) -> str:
+        """Return the metric that chance, the ladder and the shortcuts are in."""
+        return self.headline if self.is_measurement else "balanced_accuracy"
+
+    @property
+    def tested_score(self) -> Estimate | None:
+        return self.estimate(self.tested_metric)
+
+    @property
+    def chance_at_new_sites(self) -> float | None:
+        """The training mean does badly at a new site. To hold there, a model must still explain some variance."""
+        return 0 if self.is_measurement else self.chance
 
     @property
     def ladder_estimates(self) -> dict[str, Estimate]:
@@ -143,6 +170,8 @@ def shown_metrics(scores: Scores) -> list[str]:
 def breakdown_metrics(first: str, parts: Mapping[str, Part]) -> list[str]:
     """Return the few metrics that a table of scores by group or by facet shows."""
     figures = next(iter(parts.values())).figures
+    if "r2" in figures:  # R² within one group or part is against that part's own mean, and seldom says much
+        return ["mean_absolute_error", "spearman"]
     if "f_score" in figures:
         return [first, "not_attempted", "correct_given_attempted", "f_score"]
     if "pearson" in figures:

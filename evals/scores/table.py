@@ -35,17 +35,16 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None, sh
         f"{name}, split {task.split}: {counted(task.rows, 'row')}{scored} "
         f"from {sentences.count_groups(task.groups, task.group_unit)}"
         + (f". {task.unfinished:,} more unfinished, and not scored" if task.unfinished else "")
-        + (f". Chance is {task.chance:.1%}" if task.chance else "")
+        + (f". Chance is {task.chance:.1%}" if task.chance and not task.is_measurement else "")
         + (". In brackets: 95% intervals over them." if any(task.intervals.values()) else "")
     )
     if task.scored:
         yield _scores_table(task, model, shows_reward)
     if rungs := task.ladder_estimates:
         lines = [
-            [sentences.rung_name(rung, task), estimate_text("balanced_accuracy", score)]
-            for rung, score in rungs.items()
+            [sentences.rung_name(rung, task), estimate_text(task.tested_metric, score)] for rung, score in rungs.items()
         ]
-        yield format_table(["held out", "balanced accuracy"], lines)
+        yield format_table(["held out", METRICS[task.tested_metric].name], lines)
     if len(task.per_facet) > 1:
         yield _parts_table(task.facet_name or "", task.per_facet, task)
     if task.per_group and task.effective_groups < MIN_EFFECTIVE_GROUPS:
@@ -55,7 +54,7 @@ def _task_blocks(name: str, task: TaskSummary, model: str, given: str | None, sh
     notes = [
         sentences.lead_sentence(model, BASELINE_NAMES[baseline], task.headline, scores.lead)
         for baseline, scores in task.baselines.items()
-        if baseline == "features" and scores.lead.interval
+        if baseline == "features" and scores.lead and scores.lead.interval
     ]
     if given and ("features" in task.baselines or model == BASELINE_NAMES["features"]):
         notes.append(f"{BASELINE_NAMES['features']} is given {given}.")
@@ -70,15 +69,14 @@ def _scores_table(task: TaskSummary, model: str, shows_reward: bool) -> str:
     lines: list[tuple[str, Scores]] = [(model, task)]
     for name, scores in task.baselines.items():
         lines.append((sentences.baseline_name(name, task) + f" ({scores.answer})" * (name == "constant"), scores))
-    metrics = [task.headline, "reward"] if shows_reward else [task.headline]
+    metrics = [task.headline, *("mean_absolute_error", "spearman") * task.is_measurement, *["reward"] * shows_reward]
     rows = [[title, *(estimate_text(m, scores.estimate(m)) for m in metrics)] for title, scores in lines]
     return format_table(["", *(METRICS[metric].name for metric in metrics)], rows)
 
 
 def _parts_table(unit: str, parts: Mapping[str, Part], task: TaskSummary) -> str:
-    headline = task.headline
     shown = dict(list(parts.items())[:_MAX_LINES_OF_PARTS])
-    extras = breakdown_metrics(headline, shown)[1:]
+    headline, *extras = breakdown_metrics(task.headline, shown)
     baselines = list(next(iter(shown.values())).baselines)
     rows = []
     for name, part in shown.items():

@@ -7,9 +7,10 @@ import numpy as np
 
 from data_contracts.errors import list_some
 from data_contracts.support.effective_groups import MIN_EFFECTIVE_GROUPS, effective_groups
+from data_contracts.support.nouns import as_noun
 from evals.models.model import UNKNOWN_TRAINING
 from evals.runs.results import Result, RunPlan
-from evals.scores.answers import codes
+from evals.scores.answers import codes, positions
 from evals.scores.chance import interval_is_above, is_above_chance
 from evals.scores.intervals import Interval
 from evals.scores.metrics import METRICS
@@ -29,7 +30,7 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     if not examples:
         return None
     group = codes([example.group_id for example in examples])
-    target = codes([info.label_kind.right_answer(example.target) for example in examples])
+    target = positions(info, [info.label_kind.right_answer(example.target) for example in examples])
     effective = effective_groups(group, target, np.ones(len(examples)))
     if effective >= MIN_EFFECTIVE_GROUPS:
         return None
@@ -39,7 +40,9 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     notice = f"{info.name}: {_no_interval(groups, effective, info.group_unit, lacking)}"
     # Whoever validates is keeping the test side unseen.
     if info.label_kind.has_animals and info.split not in (ALL, VALIDATION):
-        notice += " --split all scores every identified animal, with a model that is fitted here or never saw them."
+        notice += (
+            f" --split all scores every {as_noun(info.group_unit)}, with a model that is fitted here or never saw them."
+        )
     return notice
 
 
@@ -64,7 +67,8 @@ def task_warnings(info: TaskInfo, task: TaskSummary, plan: RunPlan, results: Seq
     settings, warnings = plan.settings, list(plan.model_info.warnings)
     if (missing := task.rows * settings.rollouts - task.scored) > 0:
         least = (task.accuracy or 0) * task.scored / (missing + task.scored)
-        floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}." if task.scored else ""
+        floor = f" Counted as wrong, they would bring the accuracy to {least:.1%}."
+        floor *= task.accuracy is not None
         ended = f", {task.unfinished:,} unfinished: ended by a content filter or the like" if task.unfinished else ""
         nouns = ("reply", "replies") if plan.model_info.kind == "chat" else ("answer", "answers")
         warnings.append(
@@ -119,8 +123,15 @@ def _about_the_replies(task: TaskSummary, model: str) -> Iterator[str]:
         "invalid": "of the replies hold no readable answer, and earn no accuracy.",
         "truncated": "of the replies were cut off at the token limit, and earn no accuracy. Raise -t.",
     }
+    if task.is_measurement and (share := sum(task.shares.values())):
+        yield (
+            f"{share:.1%} of the replies hold no number. The model's scores leave those out, and the baselines' do "
+            "not, so a model that skips the hard rows looks better than it is."
+            + " Raise -t."
+            * bool(task.shares["truncated"])
+        )
     for status, text in advice.items():
-        if task.shares.get(status, 0) >= _UNANSWERED_SHARE:
+        if task.shares.get(status, 0) >= _UNANSWERED_SHARE and not task.is_measurement:
             yield f"{task.shares[status]:.0%} {text}"
 
 

@@ -5,16 +5,18 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal
 
-MetricFamily = Literal["any", "classes", "order", "raw scores", "grades"]
+MetricFamily = Literal["any", "hits", "classes", "order", "errors", "ranks", "raw scores", "measurements", "grades"]
 CORRECT, INCORRECT, NOT_ATTEMPTED = GRADES = ("CORRECT", "INCORRECT", "NOT_ATTEMPTED")
 
 
 class LabelKind:
-    metric_families: tuple[MetricFamily, ...] = ("any", "classes")
+    metric_families: tuple[MetricFamily, ...] = ("any", "hits", "classes")
     headline = "balanced_accuracy"
     """Models are ranked by this metric."""
     has_classes = True
-    """If answers are classes, and not free text, a model can be fitted and guessing has a score."""
+    is_measurement = False
+    is_free_text = False
+    """Unless answers are free text, a model can be fitted and guessing has a score."""
     has_animals = True
     """This is false where rows are grouped by question or by sentence."""
     has_part_marks = False
@@ -37,7 +39,7 @@ class Classes(LabelKind):
 class OrderedScores(LabelKind):
     """The labels are the steps of a scale, such as a grimace score."""
 
-    metric_families = ("any", "classes", "order")
+    metric_families = ("any", "hits", "classes", "order", "errors")
 
     def scale(self, labels: Sequence[str]) -> list[float] | None:
         try:
@@ -47,10 +49,18 @@ class OrderedScores(LabelKind):
         return numbers if all(map(math.isfinite, numbers)) else None
 
 
+class Measurements(LabelKind):
+    """The label and the answer are numbers, such as a level of cortisol. The task has no list of labels."""
+
+    metric_families = ("any", "errors", "ranks", "measurements")
+    headline = "r2"
+    has_classes, is_measurement = False, True
+
+
 class Similarity(LabelKind):
     """The labels are the letters of MedSTS, each of which stands for a range of raw scores."""
 
-    metric_families = ("any", "classes", "order", "raw scores")
+    metric_families = ("any", "hits", "classes", "order", "errors", "ranks", "raw scores")
     headline = "accuracy"
     has_animals, has_part_marks = False, True
     fixed_answers = MappingProxyType({"always_c": "C"})
@@ -59,13 +69,20 @@ class Similarity(LabelKind):
 class Grades(LabelKind):
     """The answer is free text, as in SimpleQA, and the labels are the grades that a judge gives it."""
 
-    metric_families = ("any", "grades")
+    metric_families = ("any", "hits", "grades")
     headline = "accuracy"
     has_classes = has_animals = False
+    is_free_text = True
 
     def right_answer(self, target: str) -> str:
         return CORRECT
 
 
-LABEL_KINDS = {"classes": Classes(), "ordinal": OrderedScores(), "similarity": Similarity(), "graded": Grades()}
+LABEL_KINDS = {
+    "classes": Classes(),
+    "ordinal": OrderedScores(),
+    "measurement": Measurements(),
+    "similarity": Similarity(),
+    "graded": Grades(),
+}
 """A run's files name a kind of label by one of these keys."""

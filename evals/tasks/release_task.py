@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from statistics import pstdev
 from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
@@ -17,7 +19,7 @@ from evals.tasks.input import Input
 from evals.tasks.preparation import Clipping, MediaRecipe, Preparation
 from evals.tasks.sampling import draw
 from evals.tasks.task import ALL, DatasetRef, Example, Task, TaskInfo
-from evals.tasks.vocabulary import SYNONYMS, Vocabulary
+from evals.tasks.vocabulary import SYNONYMS, Numbers, Vocabulary
 
 if TYPE_CHECKING:
     from data_contracts.releases.release import Release
@@ -80,6 +82,8 @@ class ReleaseTask(Task):
         if name not in specs:
             raise UsageError(f"{dataset.id} has no task {name!r}. {suggest(name, specs)}")
         self.spec = specs[name]
+        if balanced and self.spec.is_measurement:
+            raise UsageError(f"{name} is a measurement, so it has no classes to balance. Leave balancing_strategy out.")
         for split, derived in ((args.test_split, [ALL, VALIDATION]), (args.train_split, [])):
             if split is not None and split not in (known := [*release.splits, *derived]):
                 raise UsageError(f"{dataset.id} has no split {split!r}. {suggest(split, known)}")
@@ -94,8 +98,8 @@ class ReleaseTask(Task):
             dataset = dataset.model_copy(update={"warnings": (*dataset.warnings, _TRAINS_ON_TEST)})
         self.info = TaskInfo(
             name=name,
-            kind="ordinal" if self.spec.ordinal else "classes",
-            labels=self.spec.labels,
+            kind="measurement" if self.spec.is_measurement else "ordinal" if self.spec.ordinal else "classes",
+            labels=() if self.spec.is_measurement else self.spec.labels,
             dataset=dataset,
             split=args.test_split,
             group_unit=self.contract.group_unit,
@@ -105,13 +109,14 @@ class ReleaseTask(Task):
         )
         self.shown_columns = self.contract.shown_columns(self.spec)
         self.reward_weights = {"accuracy_reward": 1.0, "format_reward": args.format_reward_weight}
-        self.allowed_answers = self.spec.labels
+        self.allowed_answers = self.info.labels
         if may_abstain and ABSTENTION not in self.spec.labels:
             self.allowed_answers += (ABSTENTION,)
         spellings = {label: list(SYNONYMS.get(name, {}).get(label, ())) for label in self.allowed_answers}
         for label, stored in {label: stored for stored, label in self.spec.stored_as.items()}.items():
             spellings.setdefault(label, []).append(stored)
-        self.vocabulary = Vocabulary(self.allowed_answers, spellings, self.spec.meanings)
+        reader = Numbers if self.spec.is_measurement else Vocabulary
+        self.vocabulary = reader(self.allowed_answers, spellings, self.spec.meanings)
 
     @property
     def given(self) -> list[str]:
@@ -145,11 +150,22 @@ class ReleaseTask(Task):
 
     def read_label(self, text: str) -> str | None:
         label = self.vocabulary.match([text])
-        return label if label in self.info.labels else None
+        return None if self.is_abstention(label) else label
+
+    def is_abstention(self, answer: str | None) -> bool:
+        return answer == ABSTENTION and ABSTENTION not in self.info.labels
 
     def reward_parts(self, example: Example, label: str) -> dict[str, float]:
-        earned = {"accuracy_reward": label == example.target, "format_reward": not self.args.require_explanation}
+        accuracy = float(label == example.target)
+        if self.spec.is_measurement and label not in ("", ABSTENTION):
+            accuracy = math.exp(-abs(float(label) - float(example.target)) / self._spread)
+        earned = {"accuracy_reward": accuracy, "format_reward": not self.args.require_explanation}
         return {name: float(earned.get(name, 0)) for name in self.reward_weights}
+
+    @cached_property
+    def _spread(self) -> float:
+        """Return the standard deviation of a measurement over all the identified rows."""
+        return pstdev(float(row.target) for split in self._identified_splits() for row in self._read(split)) or 1
 
     def examples(self) -> Sequence[Example]:
         return self._test_examples
@@ -210,17 +226,18 @@ class ReleaseTask(Task):
     def _read(self, split: str) -> list[Example]:
         examples = []
         for row in self.release.rows(split):
-            if (label := self.spec.label_of(row.values)) is None:
+            if (label := self.spec.value_of(row.values)) is None:
                 continue
-            if label not in self.spec.labels:
+            value = float(label) if self.spec.is_measurement else None
+            if value is None and label not in self.spec.labels:
                 raise OpenFarmError(
                     f"Row {row.id} of {self.info.dataset.id} has the label {label!r}, which {self.info.name} does not "
                     "know. Check that this is the right dataset."
                 )
             facet, animal, site = (
-                None if (value := row.values.get(column or "")) is None else str(value)
+                None if (cell := row.values.get(column or "")) is None else str(cell)
                 for column in (self.info.facet_name, self.contract.animal_column, self.contract.site)
             )
             fold = number if isinstance(number := row.values.get("fold_id"), int) else None
-            examples.append(Example(row.id, row.group_id, label, row.values, facet, None, row, fold, animal, site))
+            examples.append(Example(row.id, row.group_id, label, row.values, facet, value, row, fold, animal, site))
         return examples

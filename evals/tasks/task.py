@@ -85,7 +85,7 @@ class Example:
     """These values are never shown to the model."""
     facet: str | None = None
     target_value: float | None = None
-    """This is the raw similarity score behind a MedSTS letter."""
+    """This is a measurement as a number, or the raw similarity score behind a MedSTS letter."""
     row: Row | None = None
     fold: int | None = None
     animal: str | None = None
@@ -118,6 +118,11 @@ class Task(ABC):
     def uncapped_examples(self) -> Sequence[Example]:
         """Return every row of the split that is scored, whatever limit the arguments set."""
         return self.examples()
+
+    def trainable(self) -> list[Example]:
+        """Return the rows of the split that may be trained on. Those of extra splits have no fold, and may not."""
+        pool = sorted(self.uncapped_examples(), key=lambda example: example.id)
+        return [example for example in pool if example.fold is not None] or pool
 
     def source_paths(self) -> Iterable[tuple[str | None, str | None]]:
         """Return the id and `source_path` of every row of the dataset. A dropped item has no id, and a text no path."""

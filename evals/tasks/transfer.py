@@ -28,15 +28,21 @@ def train_on(task: Task, dataset: str, label_map: LabelMap, opener: DatasetOpene
     other = _counterpart(task, dataset, opener)
     if other.info.dataset.identity == task.info.dataset.identity:
         raise UsageError(f"{dataset} is the dataset that is scored. To learn from its other folds, use --split all.")
+    if task.spec.is_measurement != other.spec.is_measurement:
+        raise OpenFarmError(
+            f"Only one of {other.info.name} and {task.info.name} is a measurement. Choose another dataset."
+        )
+    if task.spec.is_measurement and label_map:
+        raise UsageError(f"--label-map renames classes, and {task.info.name} is a measurement. Leave it out.")
     renamed = _renamed_labels(other, task, label_map)
     warnings = [*other.info.dataset.warnings, *_keep_shared_fields(task, other), *_shared_animals(task, other)]
     _require_same_media(task, other)
     _require_no_shared_clip(task, other)
     warnings += _shared_records(task, other) if task.medium == "table" else []
-    rows = other.uncapped_examples()
-    # Extra splits have no fold, and are never trained on.
-    trainable = [row for row in rows if row.fold is not None] or rows
-    task.foreign_training = [replace(row, target=label) for row in trainable if (label := renamed[row.target])]
+    warnings += _other_scale(task, other)
+    task.foreign_training = [
+        replace(row, target=label) for row in other.trainable() if (label := renamed.get(row.target, row.target))
+    ]
     scored = task.info.dataset
     changes = {
         "warnings": tuple(dict.fromkeys([*scored.warnings, *warnings])),
@@ -82,6 +88,17 @@ def _renamed_labels(other: ReleaseTask, task: ReleaseTask, label_map: LabelMap) 
         f"and {task.info.name} has {list_some(ours, 20)}. "
         + (advice if draft != "'{}'" else f"Nothing could be learnt of {list_some(lacking)}. Choose another dataset.")
     )
+
+
+def _other_scale(task: ReleaseTask, other: ReleaseTask) -> list[str]:
+    """Warn if the middle halves of two measurements do not overlap. A release does not record the unit."""
+    ours, theirs = task.spec.cuts, other.spec.cuts
+    if not (ours and theirs) or (theirs[0] <= ours[-1] and ours[0] <= theirs[-1]):
+        return []
+    return [
+        f"The middle half of {other.info.name} lies from {theirs[0]:g} to {theirs[-1]:g}, and that of {task.info.name} "
+        f"from {ours[0]:g} to {ours[-1]:g}. Check that both are in the same unit."
+    ]
 
 
 def _likeliest(label: str, choices: Sequence[str]) -> str:

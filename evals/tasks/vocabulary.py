@@ -62,3 +62,14 @@ class Vocabulary:
         """Return the label if all the answers name the same one."""
         found = {answer if answer in self._labels else self._by_spelling.get(_normalise(answer)) for answer in answers}
         return found.pop() if len(found) == 1 else None
+
+
+class Numbers(Vocabulary):
+    """Reads an answer as a number, or as one of the labels, which for a measurement can only be the abstention."""
+
+    def match(self, answers: Iterable[str]) -> str | None:
+        from data_contracts.tables.measured_values import read_number
+
+        texts = list(answers)
+        numbers = {read_number(WRAPPING.sub("", text).strip().strip("*`${}").removesuffix(".")) for text in texts}
+        return str(numbers.pop()) if len(numbers) == 1 and None not in numbers else super().match(texts)

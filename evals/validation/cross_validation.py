@@ -79,7 +79,7 @@ def _cross_validate(model: Model, task: Task, examples: Sequence[Example], in_fu
     model.review(examples)
     if in_full and model.can_be_saved and isinstance(task, ReleaseTask):
         held_out.saved_model = saved_model(model, task, list(fold_of) or folds[0].train)
-    if fold_of:
+    if fold_of and task.info.label_kind.has_classes:
         rows, features = model.features(list(fold_of)) or ((), None)
         held_out.permutation = (
             _CANNOT_REFIT if features is None else permute_and_refit(layout_of(rows, fold_of), features)

@@ -28,10 +28,10 @@ class Fold:
 
 
 def can_learn(task: Task) -> bool:
-    if not task.info.label_kind.has_classes:
+    if task.info.label_kind.is_free_text:
         return False
     if task.info.uses_folds:
-        return len({example.group_id for example in _trainable(task)}) > 1
+        return len({example.group_id for example in task.trainable()}) > 1
     return bool(task.training_examples(capped=False))
 
 
@@ -52,15 +52,9 @@ def _unit(example: Example, rung: str) -> str:
     return {ANIMAL: example.animal or example.group_id, GROUP: example.group_id, SITE: example.site or ""}[rung]
 
 
-def _trainable(task: Task) -> list[Example]:
-    """Return the rows that may be trained on. Those of extra splits have no fold, and may not."""
-    pool = sorted(task.uncapped_examples(), key=lambda example: example.id)
-    return [example for example in pool if example.fold is not None] or pool
-
-
 def group_folds(task: Task) -> dict[Example, int]:
     """Return the fold of each row that may be trained on: the release's own, or one dealt here if it has none."""
-    trainable = _trainable(task)
+    trainable = task.trainable()
     stored = {example: example.fold for example in trainable if example.fold is not None}
     dealt = {} if stored else _assign_folds(trainable, GROUP, _FOLDS_WITHOUT_FOLD_IDS)
     return stored or {example: dealt[example.id] for example in trainable}
@@ -71,7 +65,7 @@ def make_folds(task: Task, examples: Sequence[Example], ladder: bool) -> Iterato
         training = sorted(task.training_examples(capped=False), key=lambda example: example.id)
         yield Fold(GROUP, task.info.split, training, list(examples))
         return
-    trainable = _trainable(task)
+    trainable = task.trainable()
     fold_of = {example.id: fold for example, fold in group_folds(task).items()}
     count = len({example.fold for example in trainable} - {None}) or _FOLDS_WITHOUT_FOLD_IDS
     yield from _split(GROUP, fold_of, trainable, examples)

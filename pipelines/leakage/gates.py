@@ -19,7 +19,7 @@ from data_contracts.releases.release import Release
 from data_contracts.releases.rows import is_media, open_shard
 from data_contracts.releases.schema import arrow_schema
 from data_contracts.support.files import sha256
-from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, giveaway_score
+from pipelines.leakage.giveaway import GIVEAWAY_LIMIT, MIN_TEST_ROWS, RESTATING_LIMIT, giveaway_score, rank_correlation
 
 Splits = dict[str, list[dict[str, Value]]]
 """This holds the rows of each split, with the hash of each media file in place of the file."""
@@ -123,6 +123,10 @@ def _no_field_gives_label_away(manifest: Manifest, splits: Splits) -> Iterator[s
     for task in manifest.contract.tasks:
         train, test = ([row for row in splits[split] if task.label_of(row)] for split in ("train_raw", "test_raw"))
         train_labels, test_labels = ([task.label_of(row) for row in rows] for rows in (train, test))
+        for column in manifest.contract.shown_columns(task, on_request=True) if task.is_measurement else ():
+            rho = rank_correlation(*([row[name] for row in train + test] for name in (column.name, task.label_column)))
+            if rho >= RESTATING_LIMIT:
+                yield f"{column.name} alone predicts {task.name} with a rank correlation of {rho:.3f}: do not show it"
         # With one class in the test rows, a constant is always right and proves nothing.
         if len(test) < MIN_TEST_ROWS or len(set(test_labels)) < 2:
             continue

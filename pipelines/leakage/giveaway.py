@@ -9,6 +9,8 @@ import numpy as np
 
 GIVEAWAY_LIMIT = 0.98
 MIN_TEST_ROWS = 20
+RESTATING_LIMIT = 0.995
+"""A field whose rank correlation with a measurement reaches this is that measurement in another form."""
 
 Rule = Callable[[Hashable], Hashable]
 
@@ -28,6 +30,16 @@ def giveaway_score(
         right = Counter(label for value, label in zip(test_values, test_labels, strict=True) if rule(value) == label)
         scores.append(np.mean([right[label] / rows for label, rows in Counter(test_labels).items()]))
     return float(max(scores))
+
+
+def rank_correlation(values: Sequence[Hashable], measured: Sequence[Hashable]) -> float:
+    """Return the size of Spearman's rho over the rows where both are numbers, or 0 if those are few or all alike."""
+    from scipy.stats import spearmanr
+
+    pairs = [pair for pair in zip(map(_as_number, values), map(_as_number, measured), strict=True) if None not in pair]
+    if len(pairs) < MIN_TEST_ROWS or not np.ptp(table := np.array(pairs, float), axis=0).all():
+        return 0.0
+    return abs(float(spearmanr(table).statistic))
 
 
 def _fit_look_up(values: Sequence[Hashable], labels: Sequence[Hashable]) -> Rule:

@@ -34,18 +34,20 @@ class TaggedChat(ChatTask):
             self.user_template = args.user_prompt_override
         if isinstance(args, ReasoningJudgeArgs) and self.judge_reward in task.reward_weights:
             self.judge = external_judge(args) if args.judge_mode == "external" else Judge()
-        self.reply_schema = ReplySchema(task.allowed_answers, "explanation" if args.require_explanation else None)
+        is_number, reasons_key = task.spec.is_measurement, "explanation" if args.require_explanation else None
+        self.reply_schema = ReplySchema(task.allowed_answers, reasons_key, is_number)
         meanings = task.spec.meanings
         self.option_lines = "\n".join(
             f"- {label}: {meanings[label]}" if label in meanings else f"- {label}" for label in task.allowed_answers
         )
-        answer = "exactly one of the allowed answers between <answer> and </answer>"
+        answer = "one number, with a decimal point and no unit," if is_number else "exactly one of the allowed answers"
+        answer += " between <answer> and </answer>"
         self.reply_format = (
             f"First give your reasons briefly between <explanation> and </explanation>. Then write {answer}."
             if args.require_explanation
             else f"Write {answer}, and nothing else."
         )
-        self.format_instructions = f"Allowed answers:\n{self.option_lines}\n\n{self.reply_format}"
+        self.format_instructions = f"Allowed answers:\n{self.option_lines}\n\n" * (not is_number) + self.reply_format
 
     @abstractmethod
     def placeholders(self, example: Example) -> dict[str, str]:
@@ -76,7 +78,7 @@ class TaggedChat(ChatTask):
     def _mark_whole(self, example: Example, reply: Reply) -> Mark:
         tagged = self.reply_schema.read(reply.text) if reply.structured else read_tagged(reply.text)
         label = self.task.vocabulary.match(tagged.answers)
-        status: Status = "invalid" if label is None else "ok" if label in self.task.info.labels else "abstained"
+        status: Status = "invalid" if label is None else "abstained" if self.task.is_abstention(label) else "ok"
         is_well_formed = tagged.is_well_formed(needs_explanation=self.task.args.require_explanation)
         parts = self.task.reward_parts(example, label or "") | {"format_reward": float(is_well_formed)}
         # With no explanation there is nothing to grade, and the judge's share is 0 without a call.

@@ -29,7 +29,7 @@ def logistic_regression(train: FeatureSets, labels: Sequence[str], test: Feature
     if (linear := fit_logistic_regression(train, labels)) is None:
         return majority(train, labels, test)
     assert linear.columns is not None
-    return most_probable(linear.classes, linear.probabilities(FeatureColumns(**linear.columns).table(test)))
+    return linear.predict(FeatureColumns(**linear.columns).table(test))
 
 
 def fit_logistic_regression(train: FeatureSets, labels: Sequence[str]) -> LinearFit | None:

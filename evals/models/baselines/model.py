@@ -12,7 +12,7 @@ from data_contracts.errors import UsageError, suggest
 from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
 from data_contracts.support.files import sha256
-from evals.models.baselines import classifiers, features
+from evals.models.baselines import classifiers, features, regressors
 from evals.models.baselines.columns import dense_table
 from evals.models.baselines.features import FeatureSet
 from evals.models.model import LinearFit, Model, Prediction
@@ -20,6 +20,7 @@ from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
 ALL_CONTROLS = "all_controls"
+TRAINING_MEAN = "training_mean"
 _MOST_WORDS_IN_A_DENSE_TABLE = 1000
 
 
@@ -92,9 +93,9 @@ CONTROLS = SINGLE_CONTROLS | {
 }
 LINEAR_CONTROLS = "all_controls_linear"
 """The test of whether a model adds to the controls also needs this fit, as a forest follows a smooth trend poorly."""
-_BY_NAME = (
-    BASELINES | CONTROLS | {LINEAR_CONTROLS: Baseline("", _all_control_features, classifiers.logistic_regression)}
-)
+_BY_NAME = BASELINES | CONTROLS
+_BY_NAME[LINEAR_CONTROLS] = Baseline("", _all_control_features, classifiers.logistic_regression)
+_BY_NAME[TRAINING_MEAN] = BASELINES["majority"]
 
 
 class BaselineModel(Model):
@@ -116,6 +117,7 @@ class BaselineModel(Model):
 
     def prepare(self, task: Task, examples: Sequence[Example]) -> None:
         say(f"Fitting {self._name} on {task.info.name}")
+        self._is_measurement = task.info.label_kind.is_measurement
         self._features = {example: self._baseline.extract(task, example) for example in examples}
 
     def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> None:
@@ -123,7 +125,8 @@ class BaselineModel(Model):
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         train, test = ([self._features[example] for example in rows] for rows in (self._train, examples))
-        return self._baseline.classify(train, [example.target for example in self._train], test)
+        estimator = regressors.IN_PLACE_OF[self._baseline.classify] if self._is_measurement else self._baseline.classify
+        return estimator(train, [example.target for example in self._train], test)
 
     def features(self, examples: Sequence[Example]) -> tuple[Sequence[Example], np.ndarray]:
         feature_sets = [self._features[example] for example in examples]
@@ -131,7 +134,8 @@ class BaselineModel(Model):
 
     def linear_fit(self) -> LinearFit | None:
         train = [self._features[example] for example in self._train]
-        return classifiers.fit_logistic_regression(train, [example.target for example in self._train])
+        fit = regressors.fit_ridge_regression if self._is_measurement else classifiers.fit_logistic_regression
+        return fit(train, [example.target for example in self._train])
 
 
 def named_baseline(name: str, env_args: Mapping[str, object]) -> BaselineModel:
