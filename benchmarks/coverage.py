@@ -149,7 +149,7 @@ def misses(tallies: Mapping[tuple[str, str], Tally]) -> Iterator[str]:
         yield f"the mean coverage, {np.mean(shares):.1%}"
 
 
-def _print_table(title: str, cells: Mapping[tuple[str, str], Mapping[str, float]]) -> None:
+def print_table(title: str, cells: Mapping[tuple[str, str], Mapping[str, float]]) -> None:
     """Print a column for each design. A cell has a percentage for each scenario."""
     designs = list(dict.fromkeys(design for design, _ in cells))
     print(f"\n| {title} | {' | '.join(designs)} |\n|" + " --- |" * (1 + len(designs)))
@@ -175,8 +175,8 @@ def main() -> int:
         futures = {cell: pool.submit(simulate, cell[0], cell[1], runs[cell]) for cell in reversed(cells)}
         tallies = {cell: futures[cell].result() for cell in cells}
     print(f"Percent of {flags.runs:,} runs, with: {'; '.join(SCENARIOS)} (a tenth as many runs)")
-    _print_table("Held the truth", {cell: tally.coverage() for cell, tally in tallies.items()})
-    _print_table("Claimed", {cell: tally.rates() for cell, tally in tallies.items()})
+    print_table("Held the truth", {cell: tally.coverage() for cell, tally in tallies.items()})
+    print_table("Claimed", {cell: tally.rates() for cell, tally in tallies.items()})
     shares = [s for tally in tallies.values() for name, s in tally.coverage().items() if "uncorrected" not in name]
     print(f"\nMean coverage: {np.mean(shares):.1%}")
     for miss in (missed := list(misses(tallies))):

@@ -94,3 +94,20 @@ FITTED_DESIGNS = {
     "20 animals, one label": Design(np.tile(10 * np.eye(2, dtype=np.intp), (10, 1))[None]),
     "SoundWel's groups": SOUNDWEL,
 }
+# The pigs of each group, by institute. Each pig has four samples of cortisol.
+_PIGWEB = ([2, 2, 2, 2, 3, 3, 3, 3], [4, 7, 12, 12], [2, *[3] * 7], [3, 3, *[4] * 10])
+
+
+def _pens(institutes: Sequence[Sequence[int]]) -> Design:
+    sites = np.repeat(np.arange(len(institutes)), list(map(sum, institutes)))
+    sizes = np.concatenate(institutes)
+    counts = 4 * (sites == np.arange(len(institutes))[:, None])
+    return Design(counts[:, :, None], np.repeat(np.arange(len(sizes)), sizes))
+
+
+MEASURED_DESIGNS = {
+    "PigWeb's groups": _pens(_PIGWEB),
+    "CatMeows' owners": Design(CATMEOWS.counts.sum(axis=2, keepdims=True), CATMEOWS.group_of),
+    "40 animals": Design(np.full((1, 40, 1), 10)),
+    "20 animals": Design(np.full((1, 20, 1), 10)),
+}

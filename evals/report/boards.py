@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from data_contracts.support.console import say
-from evals.models.baselines.model import ALL_CONTROLS
+from evals.models.baselines.model import ALL_CONTROLS, TRAINING_MEAN
 from evals.report.entries import CHOOSING_INPUTS, Entry
 from evals.report.lines import SHAPING_INPUTS, Line, differing_arguments, make_lines
 from evals.runner.saved_runs import Run, resolved_plan, run_names
@@ -174,13 +174,14 @@ def guess(task: TaskSummary, metric: str) -> Guess | None:
     # A site that lacks some classes leaves fewer to guess from, so only two classes give every site one level.
     if metric == "within_site" and len(task.per_class_recall) > 2:
         return None
-    if task.chance and METRICS[metric].chance == "one in the classes":
+    if task.chance is not None and METRICS[metric].chance in ("one in the classes", "the training mean"):
         return Guess("chance", task.chance)
     if METRICS[metric].chance in ("zero", "one half"):
         return Guess("chance", 0 if METRICS[metric].chance == "zero" else 0.5)
-    constant = task.baselines.get("constant")
+    name = TRAINING_MEAN if task.is_measurement else "constant"
+    constant = task.baselines.get(name)
     estimate = constant and constant.estimate(metric)
-    return Guess(BASELINE_NAMES["constant"], estimate.value) if estimate else None
+    return Guess(BASELINE_NAMES[name], estimate.value) if estimate else None
 
 
 def make_boards(runs: Sequence[Run], metric: str | None = None) -> list[Board]:

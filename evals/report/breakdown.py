@@ -34,7 +34,13 @@ def _breakdown(board: Board, entry: Entry, position: int, column: str) -> Breakd
     facets = [result.facet for result in results]
     parts = Scorer.of_run(entry.info, entry.run.plan, results, entry.run.baselines).parts(facets)
     # A correlation with raw scores holds only within one source.
-    suits_parts = METRICS[board.metric].is_for_parts and METRICS[board.metric].family != "raw scores"
+    suits_parts = METRICS[board.metric].is_for_parts and (
+        entry.scores.is_measurement or METRICS[board.metric].family not in ("raw scores", "ranks")
+    )
     first = board.metric if suits_parts else entry.scores.headline
-    metrics = list(dict.fromkeys([first, entry.scores.headline, "accuracy"]))
+    metrics = list(
+        dict.fromkeys(
+            [first, entry.scores.headline, "mean_absolute_error" if entry.scores.is_measurement else "accuracy"]
+        )
+    )
     return Breakdown(position, column, parts, len(set(facets)), metrics)

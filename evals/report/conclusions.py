@@ -8,10 +8,10 @@ from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
 from evals.scores.chance import interval_is_above, is_above_chance
-from evals.scores.findings import findings, holds_at_other_sites
-from evals.scores.intervals import PRECISE_ENOUGH, Estimate
+from evals.scores.findings import findings, guessing, holds_at_other_sites, is_precise, precise_enough
+from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import count_groups, groups_in_words, listed, standing
+from evals.scores.sentences import count_groups, groups_in_words, listed, rounded, standing, tested
 from evals.scores.summary import TaskSummary
 from evals.validation.folds import ROWS, SITE
 
@@ -55,11 +55,11 @@ def _best(board: Board) -> Conclusion:
     phrases = {
         "behind": "On the rows that both scored, it is clearly behind {}.",
         "unclear": "Its lead over {} is too small to be sure of.",
-        "untested": "There are too few animals to test its lead over {}.",
+        "untested": "There are too few {groups} to test its lead over {}.",
         "ahead": "It is clearly ahead of {}.",
     }
     reasons = [
-        phrase.format(_some(names))
+        phrase.format(_some(names), groups=groups_in_words(board.info.group_unit))
         for key, phrase in phrases.items()
         if (names := [name for name, found in standings.items() if found == key])
     ]
@@ -82,22 +82,17 @@ def _claims(task: TaskSummary) -> Iterator[Conclusion]:
     if shown := [f"{sentences.capitalized(str(finding.claim))}." for finding in found if finding.tone == "good"]:
         caveat = ""
         if task.shortcuts:
-            reached = max(task.baselines[name].balanced_accuracy or 0 for name in task.shortcuts)
+            reached = max(task.baselines[name].value(task.tested_metric) for name in task.shortcuts)
             caveat = (
-                f"Take care, though: where it scores {task.balanced_accuracy:.0%}, a control that goes only by how the "
-                f"data was recorded scores {reached:.0%}."
+                f"Take care, though: where it scores {tested(task, task.value(task.tested_metric))}, a control that "
+                f"goes only by how the data was recorded scores {tested(task, reached)}."
             )
         yield Conclusion("Shown", " ".join(shown), caveat)
     unproven = [f"That {finding.claim}." for finding in found if finding.tone != "good"]
-    if found and not _is_precise(task):
+    if found and not is_precise(task):
         unproven.append("Its exact score.")
     if unproven:
         yield Conclusion("Not shown", " ".join(unproven), "This run is not enough to say.")
-
-
-def _is_precise(task: TaskSummary) -> bool:
-    interval = task.intervals[task.headline]
-    return interval is not None and (interval[1] - interval[0]) / 2 <= PRECISE_ENOUGH
 
 
 def _site_gives_label_away(task: TaskSummary) -> bool:
@@ -111,44 +106,60 @@ def _to_report(board: Board) -> Conclusion:
     best, metric = board.ranked[0], board.metric
     task, heading, site = best.scores, "Number to report", best.scores.site_unit
     score = best.ladder.get(SITE) or task.estimate("within_site")
-    if score and score.value < (task.balanced_accuracy or 0) and _site_gives_label_away(task):
+    usual = task.tested_score
+    if score and usual and score.value < usual.value and _site_gives_label_away(task):
         where = f"when each {site} is new to it" if SITE in best.ladder else f"within each {site}"
         why = (
-            f"The {task.balanced_accuracy:.0%} below may flatter it, because just knowing the {site} is enough to "
-            f"score {task.baselines['site'].balanced_accuracy:.0%}."
+            f"The {tested(task, usual.value)} below may flatter it, because just knowing the {site} is enough to "
+            f"score {tested(task, task.baselines['site'].value(task.tested_metric))}."
         )
-        if SITE in best.ladder and not holds_at_other_sites(task):
-            why = f"That is too unsure to rule out guessing there ({task.chance:.0%}). {why}"
-        return Conclusion(heading, f"{_in_full('balanced_accuracy', score)}, {where}.", why)
-    score = task.estimate(metric)
+        chance = task.chance_at_new_sites or 0
+        if (
+            SITE in best.ladder
+            and score.interval
+            and score.interval[0] <= chance <= score.interval[1]
+            and score.value >= chance
+        ):
+            why = f"That is too unsure to rule out guessing there ({tested(task, chance)}). {why}"
+        elif SITE in best.ladder and score.value < chance:
+            why = f"That is below guessing ({tested(task, chance)}). {why}"
+        return Conclusion(heading, f"{_in_full(task.tested_metric, score)}, {where}.", why)
+    score, reasons = task.estimate(metric), []
     assert score is not None
-    reasons = [f"Guessing gets {task.chance:.0%}."] if task.chance and metric == "balanced_accuracy" else []
-    if (leaky := best.ladder.get(ROWS)) and leaky.value > (task.balanced_accuracy or 0):
-        reasons.append("Do not report the higher score on “random rows”, which tests animals that it has learnt from.")
+    if task.chance is not None and metric == task.tested_metric:
+        reasons.append(f"{sentences.capitalized(guessing(task))} gets {rounded(metric, task.chance)}.")
+    if usual and (leaky := best.ladder.get(ROWS)) and leaky.value > usual.value:
+        known = groups_in_words(task.animal_unit or task.group_unit)
+        reasons.append(f"Do not report the higher score on “random rows”, which tests {known} that it has learnt from.")
     answer = f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}."
     return Conclusion(heading, answer, " ".join(reasons))
 
 
 def _in_full(metric: str, score: Estimate) -> str:
-    show = "{:.0%}".format if METRICS[metric].is_share else "{:z.2f}".format
-    has_width = score.interval and score.interval[0] < score.interval[1]
-    interval = f" (95% interval {' to '.join(map(show, score.interval))})" if score.interval and has_width else ""
-    return f"{show(score.value)} {METRICS[metric].name}{interval}"
+    ends = score.interval if score.interval and score.interval[0] < score.interval[1] else ()
+    interval = f" (95% interval {' to '.join(rounded(metric, end) for end in ends)})" if ends else ""
+    value, name = rounded(metric, score.value), METRICS[metric].name
+    return (
+        f"{value} {name}{interval}" if METRICS[metric].is_share else f"{sentences.capitalized(name)} {value}{interval}"
+    )
 
 
 def _next_step(entry: Entry) -> Conclusion | None:
     """Return the most useful next step for this data, or None if the numbers suggest none."""
     task, heading = entry.scores, "Next step"
-    if not (entry.info.label_kind.has_animals and len(task.per_class_recall) > 1):
+    if not (entry.info.label_kind.has_animals and (task.is_measurement or len(task.per_class_recall) > 1)):
         return None
     site, groups = task.site_unit or "", groups_in_words(task.group_unit)
+    if task.is_measurement and _site_gives_label_away(task):
+        why = f"The {plural(site)} differ so much that a model can score by telling them apart."
+        return Conclusion(heading, f"Check that every {site} measures in the same way, or model each by itself.", why)
     if _site_gives_label_away(task):
         labels, sites = list(task.per_class_recall), entry.rows_by_site
         which = f"both {labels[0]} and {labels[1]}" if len(labels) == 2 else f"all {len(labels)} classes"
         lacking = sum(len(counts) < len(labels) for counts in sites.values())
         why = f"Of the {len(sites)}, {lacking} did not." if lacking else f"The mix now tells the {plural(site)} apart."
         return Conclusion(heading, f"Have every {site} record {which}, in similar numbers.", why)
-    if not _is_precise(task):
+    if not is_precise(task):
         available = len(entry.task.uncapped_examples()) if entry.task else task.rows
         if available > task.rows:
             return Conclusion(heading, f"Score all {available:,} rows.", f"This run was limited to {task.rows:,}.")
@@ -159,7 +170,7 @@ def _next_step(entry: Entry) -> Conclusion | None:
         answer = (
             f"Collect data from more {groups}: about {task.groups_needed:,} in all, where there are {task.groups:,}."
         )
-        return Conclusion(heading, answer, "That would pin the score down to 5 percentage points either way.")
+        return Conclusion(heading, answer, f"That would narrow the interval to {precise_enough(task)}.")
     if is_above_chance(task) and not holds_at_other_sites(task):
         answer = f"Test it at another {site or 'site, such as another farm or lab'}."
         return Conclusion(heading, answer, "The score is precise enough here.")

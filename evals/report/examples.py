@@ -24,7 +24,14 @@ TEXT_BUDGET = 16_000_000
 _SHORTEST_CUT, _LONGEST_TEXT = 300, 20_000
 _SMALLEST_BATCH = 8
 
-OUTCOMES = RIGHT, WRONG, NOT_ATTEMPTED, NOT_SCORED = ("right", "wrong", "not attempted", "not scored")
+OUTCOMES = RIGHT, WRONG, TOO_LOW, TOO_HIGH, NOT_ATTEMPTED, NOT_SCORED = (
+    "right",
+    "wrong",
+    "too low",
+    "too high",
+    "not attempted",
+    "not scored",
+)
 
 PooledPart = tuple[str, int, str]
 """This is a part whose content is replaced by its position among the texts or the media."""
@@ -49,7 +56,9 @@ def browser_data(boards: Sequence[Board], by: Sequence[str]) -> dict[str, Iterab
         asking, facts = _asking(entry), _facts(entry, by)
         for result in entry.results:
             # A grade is no answer, and the verdict already gives it.
-            answer = result.prediction if entry.info.label_kind.has_classes else None
+            answer = None if entry.info.label_kind.is_free_text else result.prediction
+            if answer and entry.info.label_kind.is_measurement:
+                answer = f"{float(answer):.6g}"
             short = (result.id, result.group_id, result.facet, outcome(entry.info, result), result.status)
             short_too = (
                 result.target,
@@ -86,12 +95,14 @@ def browser_data(boards: Sequence[Board], by: Sequence[str]) -> dict[str, Iterab
 
 
 def outcome(info: TaskInfo, result: Result) -> str:
-    """Return whether a result counts as right, wrong, not attempted or not scored."""
+    """Return the one of `OUTCOMES` that a result counts as."""
     if not result.scored:
         return NOT_SCORED
     answer = result.prediction if result.status == "ok" else None
-    if not info.label_kind.has_classes and answer in (None, info.labels[-1]):
+    if not info.label_kind.has_classes and answer in (None, *info.labels[-1:]):
         return NOT_ATTEMPTED
+    if answer and info.label_kind.is_measurement and (error := float(answer) - float(result.target)):
+        return TOO_HIGH if error > 0 else TOO_LOW
     return RIGHT if answer == info.label_kind.right_answer(result.target) else WRONG
 
 

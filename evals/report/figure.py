@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from data_contracts.support.console import printable, say
 from data_contracts.support.files import atomic_file
-from evals.report.axis import Axis, axis_for
+from evals.report.axis import Axis, axis_for, axis_holding
 from evals.report.boards import Board, Guess, guess
 from evals.report.lines import Line
 from evals.scores import sentences
@@ -101,8 +101,9 @@ def _ladder(board: Board) -> _Panel | None:
     caption = "Each model was fitted again with more and more held out of training. A filled dot is its score above."
     if any(SITE in entry.ladder for entry in fitted):
         caption += f" With each {board.info.site_unit} held out, the bar is a 95% interval over those."
-    metric, title = "balanced_accuracy", f"{_title(board)}, by what is held out"
-    return _Panel(title, metric, Axis(), guess(fitted[0].scores, metric), rows, _wrapped(caption, _CAPTION_WIDTH))
+    metric, title = fitted[0].scores.tested_metric, f"{_title(board)}, by what is held out"
+    axis = axis_holding(metric, (row.estimate for row in rows if row.estimate))
+    return _Panel(title, metric, axis, guess(fitted[0].scores, metric), rows, _wrapped(caption, _CAPTION_WIDTH))
 
 
 def _title(board: Board) -> str:
@@ -116,15 +117,17 @@ def _draw_panel(axes: Axes, panel: _Panel) -> None:
         colour = _GREY if row.is_grey else _BLUE
         if row.estimate:
             if row.estimate.interval:
-                axes.plot(row.estimate.interval, [place, place], color=colour, linewidth=1.2, clip_on=False)
+                axes.plot(
+                    [*map(axis.clip, row.estimate.interval)], [place, place], color=colour, linewidth=1.2, clip_on=False
+                )
             fill = "white" if row.is_hollow else colour
-            axes.plot(row.estimate.value, place, row.marker, color=colour, mfc=fill, ms=5, clip_on=False)
+            axes.plot(axis.clip(row.estimate.value), place, row.marker, color=colour, mfc=fill, ms=5, clip_on=False)
         text = sentences.estimate_text(metric, row.estimate)
         axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), va="center")
     if guessed := panel.guess:
-        axes.axvline(guessed.value, color=_GREY, linestyle="--", linewidth=0.8, zorder=1)
+        axes.axvline(axis.clip(guessed.value), color=_GREY, linestyle="--", linewidth=0.8, zorder=1)
         text = f"{guessed.name} {sentences.with_unit(metric, guessed.value)}"
-        axes.annotate(text, (guessed.value, 0), (0, 3), textcoords="offset points", ha="center", color=_GREY)
+        axes.annotate(text, (axis.clip(guessed.value), 0), (0, 3), textcoords="offset points", ha="center", color=_GREY)
 
     axes.set(xlim=(axis.low, axis.high), ylim=(sum(heights), 0))
     axes.set_xlabel(sentences.capitalized(METRICS[metric].name) + " (%)" * axis.is_share)

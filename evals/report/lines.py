@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from data_contracts.errors import list_some
-from evals.models.baselines.model import CONTROLS
+from evals.models.baselines.model import CONTROLS, TRAINING_MEAN
 from evals.report.entries import Entry
 from evals.runs.results import ROUTING_ARGS
 from evals.scores import sentences
@@ -54,8 +54,10 @@ class Line:
         given = dict.fromkeys(sentences.given_phrase(entry.task.given) for entry in self.entries if entry.task)
         if answer := task.baselines[str(self.baseline)].answer:
             return f"always answers {answer}"
+        fit = "regression on" if task.is_measurement else "classifier of"
         return {
-            "features": f"a simple classifier of {', or of '.join(given) or 'what the task shows'}",
+            TRAINING_MEAN: "always answers the mean of its training rows",
+            "features": f"a simple {fit} {', or of '.join(given) or 'what the task shows'}",
             "conditions": f"given only {_CONDITIONS.get(self.entries[0].medium, _CONDITIONS[None])}",
             "background": "given only the quietest part of each sound",
             "site": f"given only {sentences.control_phrase('site', task)}",
@@ -85,7 +87,8 @@ def _baseline_lines(entries: Sequence[Entry]) -> list[Line]:
 
 def _outcome(scores: Scores) -> tuple[float, ...]:
     """Return a line's main scores, rounded because the number of rollouts moves their last bits."""
-    return tuple(round(value or 0, 9) for value in (scores.accuracy, scores.balanced_accuracy, scores.macro_f1))
+    values = (scores.accuracy, scores.balanced_accuracy, scores.macro_f1, scores.figures.get("r2"))
+    return tuple(round(value or 0, 9) for value in values)
 
 
 def _named(line: Line, lines: Sequence[Line]) -> Line:

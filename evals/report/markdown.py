@@ -12,9 +12,10 @@ from evals.report.conclusions import conclusions
 from evals.report.entries import Entry
 from evals.report.methods import citation, methods
 from evals.report.pooling import POOLED_METRICS, pooled
+from evals.scores.findings import precise_enough
 from evals.scores.intervals import Estimate
 from evals.scores.metrics import METRICS
-from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun, metric_name
+from evals.scores.sentences import SYNTHETIC, capitalized, definition, estimate_text, group_noun, metric_name, with_unit
 from evals.validation.folds import RUNGS, SITE
 
 # Whatever CommonMark, GitHub or Pandoc would act on. An underscore inside a word is safe, and stays readable.
@@ -77,10 +78,11 @@ def _leaderboard(board: Board) -> Iterator[str]:
 def _ladder(board: Board) -> Iterator[str]:
     if fitted := [entry for entry in board.entries if entry.ladder]:
         rungs = [rung for rung in RUNGS if any(rung in entry.ladder for entry in fitted)]
-        yield "### Balanced accuracy, by what is held out"
+        metric = fitted[0].scores.tested_metric
+        yield f"### {_heading(metric)}, by what is held out"
         yield _table(
             ["Model", *(capitalized(fitted[0].rung_name(rung)) for rung in rungs)],
-            ([entry.name, *(_share(entry.ladder.get(rung)) for rung in rungs)] for entry in fitted),
+            ([entry.name, *(estimate_text(metric, entry.ladder.get(rung)) for rung in rungs)] for entry in fitted),
         )
         if SITE in rungs:
             yield _text(f"The last column's intervals leave out one {board.info.site_unit} at a time.")
@@ -88,7 +90,7 @@ def _ladder(board: Board) -> Iterator[str]:
 
 def _tests(board: Board) -> Iterator[str]:
     rows = []
-    for entry in (entry for entry in board.entries if entry.scores.chance):
+    for entry in (entry for entry in board.entries if entry.scores.chance is not None):
         test, beyond, needed = entry.scores.permutation, entry.scores.beyond_controls, entry.scores.groups_needed
         statistic = f"{test.statistic:.1%} {METRICS[test.metric].name}" if test else "-"
         r = estimate_text("pearson", beyond.estimate if beyond else None)
@@ -97,7 +99,7 @@ def _tests(board: Board) -> Iterator[str]:
         )
     if rows:
         yield "### Tests"
-        groups = f"{capitalized(group_noun(board.info.group_unit))}s for ±5 points"
+        groups = f"{capitalized(group_noun(board.info.group_unit))}s for {precise_enough(board.entries[0].scores)}"
         yield _table(["Model", "Permutation p", "Its statistic", "r beyond the controls", groups], rows)
 
 
@@ -141,12 +143,20 @@ def _by_class(entry: Entry) -> Iterator[str]:
 
 def _by_site(entry: Entry) -> Iterator[str]:
     per_site, labels, rows = entry.scores.per_site or {}, list(entry.scores.confusion), []
+    metric = entry.scores.tested_metric
     for site, counts in entry.rows_by_site.items() if per_site else ():
-        score = f"{per_site[site].score:.1%}" + " (one class, so its recall)" * (per_site[site].classes == 1)
-        rows.append([site, *(f"{counts[label]:,}" for label in labels), score])
+        score = "-" if (value := per_site[site].score) is None else with_unit(metric, value)
+        sizes = [counts[label] for label in labels] or [counts.total()]
+        rows.append(
+            [
+                site,
+                *(f"{size:,}" for size in sizes),
+                score + " (one class, so its recall)" * (per_site[site].classes == 1),
+            ]
+        )
     if rows:
-        header = [capitalized(str(entry.info.site_unit)), *(f"Rows of {label}" for label in labels)]
-        yield _table([*header, "Balanced accuracy when held out"], rows)
+        header = [capitalized(str(entry.info.site_unit)), *([f"Rows of {label}" for label in labels] or ["Rows"])]
+        yield _table([*header, f"{_heading(metric)} when held out"], rows)
 
 
 def _breakdowns(board: Board, entry: Entry, by: Sequence[str]) -> Iterator[str]:

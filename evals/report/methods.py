@@ -7,6 +7,7 @@ from data_contracts.contract import side_of
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
+from evals.scores.findings import guessing
 from evals.scores.metrics import METRICS
 from evals.scores.sentences import counted, listed
 from evals.tasks.release_task import VALIDATION, ReleaseTask
@@ -104,7 +105,8 @@ def _model(entry: Entry) -> str:
         what = what if settings.predictions else "a linear probe on a file of embeddings made elsewhere"
         facts += [f"SHA-256 {revision}"] if revision else []
     elif entry.kind == "baseline":
-        what = _features([entry]) if entry.model == "baseline/features" else "the commonest label of its training rows"
+        usual = "mean" if entry.scores.is_measurement else "commonest label"
+        what = _features([entry]) if entry.model == "baseline/features" else f"the {usual} of its training rows"
     else:
         what = {
             "probe": f"a linear probe on the frozen encoder {entry.model.removeprefix('probe/').partition('@')[0]}",
@@ -135,29 +137,35 @@ def _features(entries: Sequence[Entry]) -> str:
             parts.append(f"the fields ({names}; words as TF-IDF)")
         inputs.append(", and on ".join(parts))
     given = "; or on ".join(dict.fromkeys(inputs)) or "simple statistics of what the task shows"
-    return f"a class-weighted logistic regression, with numbers standardised, on {given}"
+    what = "class-weighted logistic regression"
+    if entries[0].scores.is_measurement:
+        what = "ridge regression, its penalty chosen by leaving out one training row at a time"
+    return f"a {what}, with numbers standardised, on {given}"
 
 
 def _scoring(board: Board) -> Iterator[str]:
     task, noun = board.entries[0].scores, sentences.group_noun(board.info.group_unit)
     yield f"The main metric is {METRICS[board.metric].name}: {sentences.definition(board.metric, task)}."
     if (guess := board.guess) and guess.name == "chance":
-        yield f"Chance is {sentences.with_unit(board.metric, guess.value)}."
+        of_mean = f", the score of {guessing(task)}" if board.metric == "r2" else ""
+        yield f"Chance is {sentences.with_unit(board.metric, guess.value)}{of_mean}."
         yield from board.other_guesses
-    if board.info.label_kind.has_classes and any(any(entry.scores.shares.values()) for entry in board.entries):
-        yield "Replies that held no answer counted as wrong."
+    if not board.info.label_kind.is_free_text and any(any(entry.scores.shares.values()) for entry in board.entries):
+        yield f"Replies that held no answer {'were left out' if task.is_measurement else 'counted as wrong'}."
+    scale = "log scale of 1 - R² and of the error, and the logit scale of rho" if task.is_measurement else "logit scale"
     if board.has_intervals(board.shown_metrics):
         yield (
             f"Intervals are 95% intervals over {noun}s, from a jackknife that leaves out one {noun} at a time, on the "
-            f"logit scale, with Student's t on one degree of freedom less than the effective number of {noun}s."
+            f"{scale}, with Student's t on one degree of freedom less than the effective number of {noun}s."
         )
         if (any(e.info.uses_folds for e in board.entries) and board.has_fitted_lines) or any(
             e.scores.is_cross_validated for e in board.entries
         ):
-            yield "For cross-validated models, and differences from them, the standard error was multiplied by √2."
+            but = "" if task.is_measurement else ", except for sensitivity and specificity"
+            yield f"For cross-validated models and their differences, standard errors were multiplied by √2{but}."
     if any(SITE in entry.ladder for entry in board.entries):
         site = str(task.site_unit)
-        yield f"Fitted models were also scored with each {site} held out, and that interval is over those."
+        yield f"Fitted models were also scored with each {site} held out. That interval is over those, and unwidened."
     if task.scored and not board.has_intervals([board.metric]):
         yield f"The {noun}s are too few for an interval of {METRICS[board.metric].name}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):
@@ -179,12 +187,15 @@ def _tests(board: Board) -> Iterator[str]:
                 "For cross-validated models, a shrunken linear discriminant on the model's features was fitted again "
                 "to each permutation, so the test concerns those features."
             )
-    if any(entry.scores.chance and not entry.scores.permutation for entry in board.entries):
+    if any(entry.scores.chance is not None and not entry.scores.permutation for entry in board.entries):
         yield "A model without a permutation test counted as above chance if its whole interval was."
     if any(entry.scores.beyond_controls for entry in board.entries):
+        given, weights = ("probabilities", ", with classes weighted equally")
+        if board.info.label_kind.is_measurement:
+            given, weights = "predictions", ""
         yield (
             "To test whether a model added to the controls, its scores and the labels were each regressed on the "
-            "controls' inputs and held-out probabilities and on the fold, with classes weighted equally. We give the "
+            f"controls' inputs and held-out {given} and on the fold{weights}. We give the "
             f"correlation r of the residuals, with a jackknife interval over {noun}s."
         )
 

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from data_contracts.support.files import atomic_file
 from data_contracts.support.page import asset, base_style, content_policy, script_json, templates
-from evals.report.axis import axis_for
+from evals.report.axis import axis_for, axis_holding
 from evals.report.boards import Board, guess, make_boards, models_by_board
 from evals.report.breakdown import breakdowns
 from evals.report.conclusions import conclusions
 from evals.report.entries import Entry
 from evals.report.examples import OUTCOMES, browser_data, outcome
-from evals.report.pooling import pooled
+from evals.report.pooling import POOLED_METRICS, pooled
 from evals.report.roc import roc_curves
+from evals.report.scatter import scatter
 from evals.runner.saved_runs import Run, flat_settings
 from evals.runs.folder import REPORT_FILE
 from evals.scores import sentences
@@ -83,7 +84,10 @@ _TEMPLATES = templates("evals.report")
 _TEMPLATES.filters["pieces"] = _pieces
 _TEMPLATES.globals |= {
     "METRICS": METRICS,
+    "POOLED_METRICS": POOLED_METRICS,
     "axis_for": axis_for,
+    "axis_holding": axis_holding,
+    "scatter": scatter,
     "breakdowns": breakdowns,
     "conclusions": conclusions,
     "models_by_board": models_by_board,
