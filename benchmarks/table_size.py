@@ -1,6 +1,6 @@
 """How the time to read and build a user's synthetic data grows, from one size to ten times that.
 
-python -m benchmarks.table_size [--rows N]
+python -m benchmarks.table_size [--rows N] [--only-join]
 """
 
 import argparse
@@ -17,12 +17,14 @@ from pathlib import Path
 
 from data_contracts.releases.release import open_folder
 from data_contracts.support.console import run_command
+from data_contracts.tables.table import MAX_ROWS
 from pipelines import cli
 from pipelines.sources.user_dataset import user_source
 from pipelines.stages.records import parse_source
 from pipelines.stages.source import download_source
 
 ROWS_PER_ANIMAL = 50
+JOINED_ROWS = MAX_ROWS // 10
 
 
 def write_table(folder: Path, rows: int) -> str:
@@ -35,6 +37,18 @@ def write_table(folder: Path, rows: int) -> str:
     (folder / "t.csv").write_text("\n".join(["pain,mood,goat,farm,age", *lines]), encoding="utf-8")
     columns = 'label = ["pain", "mood"]\nordinal = "pain"\ngroups = ["goat", "farm"]\nprompt = "age"'
     return f'table = "t.csv"\n[columns]\n{columns}'
+
+
+def write_joined_tables(folder: Path, rows: int) -> str:
+    """Both tables have `rows` rows, in different orders."""
+    draw = random.Random(0)
+    samples = [f"S{row},{draw.choice('ab')},{draw.random():.3f}" for row in range(rows)]
+    origins = [f"S{row},G{animal},F{animal // 2}" for row in range(rows) for animal in [row // ROWS_PER_ANIMAL]]
+    draw.shuffle(origins)
+    (folder / "t.csv").write_text("\n".join(["sample,mood,age", *samples]), encoding="utf-8")
+    (folder / "goats.csv").write_text("\n".join(["sample,goat,farm", *origins]), encoding="utf-8")
+    columns = 'label = "mood"\ngroups = ["goat", "farm"]\nprompt = "age"'
+    return f'table = "t.csv"\njoin = [{{ table = "goats.csv", on = ["sample"] }}]\n[columns]\n{columns}'
 
 
 def write_selection_tables(folder: Path, rows: int) -> str:
@@ -84,18 +98,21 @@ def processor_seconds(write: Callable[[Path, int], str], work: Callable[[Path], 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Processor time at ten times the size")
     parser.add_argument("--rows", type=int, default=1000)
-    rows = parser.parse_args().rows
-    print(f"| Work | {rows:,} rows | {10 * rows:,} rows | Ratio |\n| --- | --- | --- | --- |")
-    for name, write, work in [
-        ("Building a table", write_table, build),
-        ("Reading Raven's tables", write_selection_tables, read),
-        ("Reading paths", write_named_files, read),
-    ]:
+    parser.add_argument("--only-join", action="store_true")
+    args = parser.parse_args()
+    cases = [
+        ("Building a table", write_table, build, args.rows),
+        ("Reading Raven's tables", write_selection_tables, read, args.rows),
+        ("Reading paths", write_named_files, read, args.rows),
+        ("Reading two joined tables", write_joined_tables, read, JOINED_ROWS),
+    ]
+    print("| Work | Rows | Time | Time for ten times the rows | Ratio |\n| --- | --- | --- | --- | --- |")
+    for name, write, work, rows in cases[-1:] if args.only_join else cases:
         processor_seconds(write, work, rows)  # pays for the imports
         # Ten small runs last as long as the large one, and so meet as much of the machine's other work.
         small = sum(processor_seconds(write, work, rows) for _ in range(10)) / 10
         large = processor_seconds(write, work, 10 * rows)
-        print(f"| {name} | {small:.2f} s | {large:.2f} s | {large / small:.1f} |", flush=True)
+        print(f"| {name} | {rows:,} | {small:.2f} s | {large:.2f} s | {large / small:.1f} |", flush=True)
     return 0
 
 

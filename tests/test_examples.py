@@ -1,8 +1,14 @@
 """The TOML files in examples/ build as they are. The real files come from a folder, so nothing is requested."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 
-from tests.pipelines.building import build, values
+from data_contracts.releases.release import open_folder
+from pipelines.intake.config import read_config
+from tests.pipelines.building import build, card, cli, values
 from tests.support import ROOT
 
 
@@ -27,3 +33,38 @@ def test_pigwebs_cortisol(real_data):
     cortisol = column(release, "cort_ngmL")
     assert (len(cortisol), round(min(cortisol), 3), round(max(cortisol), 1)) == (480, 0.146, 38.1)
     assert release.contract.main_task.is_measurement and release.manifest.source.verified
+
+
+@pytest.mark.slow
+def test_catmeows_individuals(real_data):
+    done = cli(
+        "build",
+        "--workers",
+        1,
+        ROOT / "examples/catmeows_individuals.toml",
+        "--source-dir",
+        real_data("catmeows"),
+        "--json",
+    )
+    release = open_folder(Path(json.loads(done.out)["catmeows_individuals"]["path"]))
+    (train_cats, test_cats), (train, test) = (
+        [set(values(release, split, name)) for split in ("train_raw", "test_raw")] for name in ("cat", "cat_session")
+    )
+    assert train_cats == test_cats and len(test_cats) == 18 and train.isdisjoint(test)
+    assert len(column(release, "cat")) == 440 - 20 - 5 - 14 and "ANI01/3" in train | test
+    assert "No cat_session is on both sides" in card(release)
+    assert "animal" not in done.err + card(release).partition("\n# ")[2]
+
+
+@pytest.mark.parametrize("name", ["PigWeb-behavior.csv", "PigWeb-physiology.csv", "PigWeb-data.xlsx"])
+def test_init_guesses_pigwebs_columns(real_data, name):
+    shutil.copy(real_data(f"pigweb/{name}"), name)
+    assert cli("init", name).status == 0
+    draft = Path(name).with_suffix(".toml")
+    config = read_config(draft)
+    assert config.columns.group_names == ["pig_id_unique", "pig_group_unique"] and config.columns.site == "institute"
+    has_cortisol = "physiology" in (config.sheet or name)
+    assert config.columns.label == ("context", *config.columns.measurement)
+    assert config.columns.measurement == ("cort_ngmL",) * has_cortisol
+    if config.sheet:
+        assert f'sheet = "{"behavior" if has_cortisol else "physiology"}", on =' in draft.read_text("utf-8")

@@ -28,6 +28,13 @@ def unify_spellings(column: str, cells: Sequence[str], preferred: Iterable[str] 
     return [chosen[normalize(cell)] for cell in cells], [warning] if merged else []
 
 
+def without_point_zero(ids: Sequence[str]) -> list[str]:
+    """Turn 7.0 back into 7 if all ids end so. pandas writes them that way when one cell is blank."""
+    if all(re.fullmatch(r"[0-9]{1,15}[.,]0+", text) or normalize(text) in NO_VALUE for text in ids):
+        return [re.sub("[.,]0+", "", text) for text in ids]
+    return list(ids)
+
+
 def typed_values(table: Table, column: str, cells: Sequence[str]) -> tuple[ColumnType, list[Value], list[str]]:
     """Return the column's type, values and warnings. It holds numbers only if every filled cell is a number."""
     filled = [

@@ -51,7 +51,7 @@ class Table:
     def warnings(self) -> list[str]:
         warnings = [self.warning] if self.warning else []
         if self.other_sheets:
-            alike = f" {list_some(self.sheets_alike)} has these columns too. Join them to use all."
+            alike = f" {list_some(self.sheets_alike)} has these columns too. To use all, put their rows in one sheet."
             warnings.append(
                 f"Only the sheet {self.sheet} of {self.where} is read, and not the {len(self.other_sheets)} other(s): "
                 f"{list_some(self.other_sheets)}.{alike if self.sheets_alike else ''}"
@@ -62,9 +62,9 @@ class Table:
         return f"{row.where or self.where}, line {row.number}" if row.number else row.where
 
     def places(self, rows: Iterable[TableRow]) -> str:
-        numbers = defaultdict(list)
+        numbers: dict[str, dict[int, None]] = defaultdict(dict)
         for row in rows:
-            numbers[row.where or self.where].append(row.number)
+            numbers[row.where or self.where][row.number] = None
         return list_some(
             (f"{where}, line(s) {list_some(lines)}" if any(lines) else where for where, lines in numbers.items()),
             limit=3,

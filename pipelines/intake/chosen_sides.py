@@ -1,25 +1,30 @@
 """Puts each row on the training or the test side, as the TOML file's `test_groups` asks."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
 from data_contracts.contract import Value
 from data_contracts.errors import OpenFarmError, list_some, suggest
 from data_contracts.tables.spelling import normalize
+from pipelines.intake.group_checks import Groups
 
 Group = tuple[str, Value]
-"""Pairs a group column with one of its values."""
+"""Pairs a group column, or the site's, with one of its values."""
 
 
 def chosen_sides(
-    wanted: Sequence[str], groups: Mapping[str, Sequence[Value]], recordings: Sequence[str | None], toml: Path
+    chosen: Set[Group], groups: Groups, site: Groups, recordings: Sequence[str | None], toml: Path
 ) -> list[str]:
-    """Return each row's side. `recordings` names the recording of each row that is cut from one."""
-    chosen = _find_groups(wanted, groups, toml)
+    """Return each row's side. `recordings` names the recording of each row that is cut from one.
+
+    `site` holds the site's column, unless that is a group. A site can be chosen, but it links no rows.
+    """
+    columns = {column for column, _ in chosen}
+    named = {**groups, **{column: values for column, values in site.items() if column in columns}}
     of_row = [
-        [(column, value) for column, value in zip([*groups, "recording"], values, strict=True) if value]
-        for values in zip(*groups.values(), recordings, strict=True)
+        [(column, value) for column, value in zip([*named, "recording"], values, strict=True) if value]
+        for values in zip(*named.values(), recordings, strict=True)
     ]
     rows_of = defaultdict(list)
     for index, row_groups in enumerate(of_row):
@@ -27,8 +32,8 @@ def chosen_sides(
             rows_of[group].append(index)
 
     # The animals of a chosen farm go with it, even on rows that give no farm.
-    animal, columns = next(iter(groups)), {column for column, _ in chosen}
-    chosen_rows = {at for group in chosen for at in rows_of[group]}
+    animal = next(iter(groups))
+    chosen_rows = {at for group in chosen if group[0] in groups for at in rows_of[group]}
     asked_for = chosen | {group for at in chosen_rows for group in of_row[at] if group[0] == animal}
     reached, waiting, test = set(chosen), sorted(chosen, key=str), set()
     for group in waiting:
@@ -39,7 +44,7 @@ def chosen_sides(
                 raise OpenFarmError(
                     f"{toml}: {column} {value} is not in test_groups, but shares {link} {shared} with the test side, "
                     f"so that {link} would be on both sides. Add {value} to test_groups"
-                    + (f", or take {link} out of groups." if link in groups else ".")
+                    + _other_remedy(column, link, groups)
                 )
             test.add(at)
             waiting += [other for other in of_row[at] if other not in reached]
@@ -49,12 +54,37 @@ def chosen_sides(
     return ["test" if at in test else "train" for at in range(len(of_row))]
 
 
-def _find_groups(wanted: Sequence[str], groups: Mapping[str, Sequence[Value]], toml: Path) -> set[Group]:
+def _other_remedy(column: str, link: str, groups: Groups) -> str:
+    if link not in groups:
+        return "."
+    if column in groups:
+        return f", or take {link} out of groups."
+    return f', or if each {column} has its own {link} of that name, write ["{column}", "{link}"] in groups.'
+
+
+def _by_name(groups: Groups) -> dict[str, list[Group]]:
     known: dict[str, list[Group]] = defaultdict(list)
     for column, values in groups.items():
         for value in set(values) - {None}:
             known[normalize(str(value))].append((column, value))
             known[normalize(f"{column}={value}")].append((column, value))
+    return known
+
+
+def namesake_warnings(wanted: Sequence[str], chosen: Set[Group], site: Groups) -> Iterator[str]:
+    """Warn of a name that was taken for a group's, though a site has it too."""
+    sites = _by_name(site)
+    for column, value in sorted(
+        {group for name in wanted for group in sites.get(normalize(name), ())} - chosen, key=str
+    ):
+        yield f'{value}, of test_groups, is taken for a group. If you mean the site, write "{column}={value}".'
+
+
+def find_chosen(wanted: Sequence[str], groups: Groups, site: Groups, toml: Path) -> set[Group]:
+    """Return the groups or sites that `test_groups` names. Sites count only if the groups lack one of the names."""
+    if not _by_name(groups).keys() >= set(map(normalize, wanted)):
+        groups = {**groups, **site}
+    known = _by_name(groups)
     if strange := [name for name in wanted if normalize(name) not in known]:
         values = sorted({str(value) for cells in groups.values() for value in cells if value})
         advice = suggest(strange[0], values)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-ID_WORDS = {"id", "idx", "uid", "uuid", "index", "name", "number", "no", "nr", "code", "key"}
+ID_WORDS = {"id", "idx", "uid", "uuid", "index", "name", "number", "no", "nr", "code", "key", "unique"}
 # Each of these is in order of preference.
 ANIMAL_WORDS = (
     *("animal", "individual", "subject", "caller", "speaker", "participant", "patient", "client", "user"),
@@ -11,6 +11,8 @@ ANIMAL_WORDS = (
     *("pig", "piglet", "rat", "sheep"),
 )
 PLACE_WORDS = ("owner", "household", "farm", "litter", "herd", "flock", "pen", "cage", "site", "group")
+SITE_WORDS = ("site", "institute", "institution", "lab", "laboratory", "team", "station", "facility", "clinic")
+INDICATOR_WORDS = ("cortisol", "cort", "corticosterone", "heart", "hr", "hrv", "temperature")
 LABEL_WORDS = (
     *("label", "labels", "target", "class", "valence", "pain", "context", "emotion", "sentiment", "score"),
     *("state", "condition", "category", "annotation", "y"),
@@ -45,6 +47,10 @@ def names_an_animal(column: str) -> bool:
 def names_a_group(column: str) -> bool:
     """Return whether a column is named like an animal, or like something that animals share, such as a farm."""
     return _unit_of(column) in (*ANIMAL_WORDS, *PLACE_WORDS)
+
+
+def names_a_site(column: str) -> bool:
+    return _unit_of(column) in SITE_WORDS
 
 
 def names_a_recording(column: str) -> bool:

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -13,6 +14,7 @@ from data_contracts.catalog import CONTRACTS
 from data_contracts.errors import OpenFarmError, describe_invalid, suggest
 from data_contracts.releases.manifest import MANIFEST_FILE
 from data_contracts.support.stored import Frozen
+from data_contracts.tables.grids import cell_text
 from data_contracts.tables.table import normalize_header
 from pipelines.core.recipe import Recipe
 from pipelines.intake.pattern import field_names
@@ -46,14 +48,24 @@ def _as_list(value: object) -> object:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 OneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Names = Annotated[OneOrMore, Field(min_length=1)]
+Cell = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else cell_text(value))]
+Cells = Annotated[tuple[Cell, ...], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Join(Frozen):
+    table: Text = Field(min_length=1)
+    on: Names
+    sheet: Text | None = None
 
 
 class Columns(Frozen):
     file: Text | None = None
-    label: OneOrMore = Field(min_length=1)
+    label: Names
     ordinal: OneOrMore | None = None
     measurement: OneOrMore = ()
-    groups: OneOrMore = Field(min_length=1)
+    groups: Annotated[tuple[Names, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    """Each entry lists the columns that together name one unit, such as the farm and the tag. Most have one."""
     site: Text | None = None
     prompt: OneOrMore = ()
     audit: OneOrMore = ()
@@ -61,31 +73,43 @@ class Columns(Frozen):
     end: Text | None = None
     channel: Text | None = None
 
+    @cached_property
+    def group_names(self) -> list[str]:
+        """Return each group's column in the release. That of `["farm", "tag"]` is `farm_tag`."""
+        return ["_".join(parts) for parts in self.groups]
+
+    @cached_property
+    def group_parts(self) -> list[str]:
+        return list(dict.fromkeys(name for parts in self.groups for name in parts))
+
+    @property
+    def deciding(self) -> list[str]:
+        """Return the columns that say what a row is and whose it is."""
+        return list(dict.fromkeys([*self.label, *self.group_parts]))
+
     @property
     def stored(self) -> list[str]:
         """Return the columns that the release keeps."""
-        names = [*self.label, *self.groups, *self.prompt, *self.audit]
+        names = [*self.label, *self.group_names, *self.prompt, *self.audit]
         if self.site and not any(same_column(self.site, name) for name in names):
             names.append(self.site)
         return names
 
     @model_validator(mode="after")
     def _make_sense_together(self) -> Self:
-        one_role = [*self.label, *self.groups, *self.prompt, *self.audit]
-        if not all(one_role):
+        one_role = [*self.label, *self.group_names, *self.prompt, *self.audit]
+        if not all([*one_role, *self.group_parts]):
             raise ValueError("a column's name is empty")
         # A file or a channel may be held out as a group, or kept for audit, and a site may be anything but a label.
         for names in (
             one_role,
             [*self.label, *self.prompt, self.file, self.start, self.end, self.channel],
-            [*self.groups, self.start, self.end],
+            [*self.group_names, self.start, self.end],
             [*self.label, self.site],
         ):
             uses = Counter(normalize_header(name) for name in names if name)
             if twice := [name for name in names if name and uses[normalize_header(name)] > 1]:
                 raise ValueError(f"{twice[0]!r} is named twice, and a column has one role")
-        if bool(self.start) != bool(self.end):
-            raise ValueError("start and end go together")
         for kind, listed in (("ordinal", self.ordinal or ()), ("measurement", self.measurement)):
             for name in listed:
                 if not any(same_column(name, label) for label in self.label):
@@ -104,7 +128,9 @@ class DatasetConfig(Recipe):
     name: Text
     table: OneOrMore = ()
     sheet: Text | None = None
-    media: Text = "."
+    join: Annotated[tuple[Join, ...], BeforeValidator(_as_list)] = ()
+    where: dict[Text, Cells] = Field(default={})
+    media: Names = (".",)
     pattern: Text | None = None
     zenodo: Text | None = None
     mendeley: Text | None = None
@@ -171,6 +197,32 @@ class DatasetConfig(Recipe):
         if self.mendeley and not _MENDELEY.fullmatch(self.mendeley):
             raise ValueError('mendeley is a dataset\'s id and version, as in mendeley = "t8rtzcgwxm/3"')
         return self
+
+    @model_validator(mode="after")
+    def _places_calls_or_frames(self) -> Self:
+        named = self.columns
+        if self.video == "frame" and (named.end or named.channel or not named.start):
+            raise ValueError('with video = "frame", name the column start, and neither end nor channel')
+        if self.video != "frame" and bool(named.start) != bool(named.end):
+            raise ValueError(
+                'start and end go together. For the picture that a video shows at start, set video = "frame"'
+            )
+        return self
+
+    @property
+    def all_tables(self) -> tuple[str, ...]:
+        return (*self.table, *(join.table for join in self.join))
+
+    @cached_property
+    def join_keys(self) -> list[str]:
+        return [name for join in self.join for name in join.on]
+
+    @cached_property
+    def columns_to_read(self) -> list[str]:
+        """Return the columns to take from the tables and paths. The labels come first, and then the groups."""
+        named = self.columns
+        others = named.stored[len(named.label) + len(named.groups) :]
+        return list(dict.fromkeys([*named.deciding, *others, *self.join_keys, *self.where]))
 
     @property
     def record(self) -> ZenodoRecord | MendeleyDataset | None:

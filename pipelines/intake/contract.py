@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
-from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
+from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec, Value
+from data_contracts.errors import list_some
 from pipelines.intake.config import Columns, DatasetConfig, same_column
 from pipelines.intake.label_kinds import Classes, LabelColumn, OrderedScores
 from pipelines.intake.measurements import Measurement
 
 RECORDING = Column(name="recording", role="audit", identity=True, description="The recording that the call is from")
+VIDEO = RECORDING.model_copy(update={"description": "The video that the frame is from"})
 _MEDIA_COLUMNS: Mapping[Medium, tuple[Column, ...]] = {"audio": audio_columns(), "image": IMAGE_COLUMNS, "table": ()}
 _RESERVED = {column.name for column in (*ROW_COLUMNS, *audio_columns(), *IMAGE_COLUMNS, RECORDING)}
 _MAX_NAME_LENGTH = 64
@@ -67,13 +69,18 @@ def make_contract(
     columns: Sequence[Column],
     tasks: tuple[TaskSpec, ...],
     limits: tuple[str, ...] = (),
+    test_sites: Sequence[Value] = (),
 ) -> Contract:
     named, record = config.columns, config.record
-    units = " or ".join(named.groups)
+    units = " or ".join(named.group_names)
     held_out = f"No {units} is on both sides."
     if RECORDING in columns:
         held_out += " Nor is any recording."
-    if config.test_groups:
+    if VIDEO in columns:
+        held_out += " Nor is any video."
+    if test_sites:
+        held_out += f" The test side was chosen by site, and not by the solver: {named.site} {list_some(test_sites)}."
+    elif config.test_groups:
         held_out += " The test side was chosen by name, and not by the solver."
     return Contract(
         name=config.name,
@@ -85,7 +92,9 @@ def make_contract(
         held_out=held_out,
         site=next((name for column, name in stored_names(named).items() if same_column(column, named.site)), None),
         max_frequency_hz=config.max_frequency_hz,
-        extra_splits={UNIDENTIFIED: f"Rows with no {named.groups[0]}, whose animals may also be in the other splits."},
+        extra_splits={
+            UNIDENTIFIED: f"Rows with no {named.group_names[0]}, whose animals may also be in the other splits."
+        },
         columns=(*ROW_COLUMNS, *columns, *_MEDIA_COLUMNS[medium]),
         tasks=tasks,
         credit=Credit(

@@ -17,12 +17,15 @@ from data_contracts.tables.table import Table
 from pipelines.intake.column_words import (
     END_WORDS,
     FILE_WORDS,
+    INDICATOR_WORDS,
     LABEL_WORDS,
     SIDE_WORDS,
     START_WORDS,
     named_by,
     names_a_group,
+    names_a_site,
     names_an_animal,
+    names_an_id,
     words_of,
 )
 from pipelines.intake.config import FILE, TAKEN_NAMES
@@ -40,6 +43,7 @@ _SIDES = {word for words in SIDE_WORDS.values() for word in words}
 # Audacity's times, and Raven's measurements, which have a unit in brackets or one of these names.
 _PLACING_COLUMN = re.compile(r"start|end|(?i:.*\(.*\)|selection|view|channel|(begin|end|file|delta) .*)")
 _FEW_CLASSES = 11
+_LONGEST_SCALE = 21
 _TABLES_LOOKED_AT = 50
 
 
@@ -73,7 +77,8 @@ def _of_table(path: Path) -> _Guesses:
     cells = _cells([table])
     by_suffix = [name for name, values in cells.items() if any(map(medium_of, values))]
     file = next(iter(by_suffix or named_by(cells, FILE_WORDS)), None)
-    label = next((name for name in named_by(_could_be_labels(cells), LABEL_WORDS) if name != file), None)
+    classes = [name for name in _could_be_labels(cells) if not _is_measurement(name, cells[name])]
+    label = next((name for name in named_by(classes, LABEL_WORDS) if name != file), None)
     rest = [name for name in cells if name not in (file, label)]
     starts = named_by(rest, START_WORDS) or [name for name in rest if words_of(name) == ["from"]]
     ends = named_by(rest, END_WORDS) or [name for name in rest if words_of(name) == ["to"]]
@@ -84,6 +89,13 @@ def _of_table(path: Path) -> _Guesses:
     if table.sheet:
         top.append(f"sheet = {_quote(table.sheet)}")
     top += [f"# {_comment(warning)}" for warning in table.warnings]
+    if table.other_sheets:
+        key = _groups(rest)[:1] or ["FILL IN"]
+        other = f"table = {_quote(path.name)}, sheet = {_quote(table.other_sheets[0])}, on = {_quote(key)}"
+        top += [
+            "# Name another under sheet to read it instead. If it has one row for each value of `on`, add its columns:",
+            f"# join = [{{ {other} }}]",
+        ]
     if file:
         top.append(f"media = {_quote(_media_folder(path.parent, [cell for cell in cells[file] if cell]))}")
     return _Guesses(path.stem, cells, top, label, _groups(rest), placing)
@@ -174,7 +186,12 @@ def _as_toml(guesses: _Guesses) -> str:
         about_groups = "whole recordings. If an animal is in several, name the animal first"
     classes = sorted(set(unify_spellings(label, guesses.cells[label])[0]) - {""}) if label else []
     is_score = len(classes) > 2 and all(number_in(text) is not None for text in classes)
-    unused = [column for column in guesses.cells if column not in (label, *groups, *guesses.placing.values())]
+    site = next((name for name in _could_be_labels(guesses.cells) if names_a_site(name) and name != label), None)
+    free = [column for column in guesses.cells if column not in (label, site, *groups, *guesses.placing.values())]
+    numbers = [column for column in free if _is_measurement(column, guesses.cells[column])]
+    measurements = named_by(numbers, (*INDICATOR_WORDS, *LABEL_WORDS))
+    labels = [*filter(None, [label]), *measurements]
+    unused = [column for column in free if column not in measurements]
     lines = [
         "# A draft. Check each guess before you build.",
         f"name = {_quote(name)}",
@@ -188,12 +205,17 @@ def _as_toml(guesses: _Guesses) -> str:
     ]
     for key, column in guesses.placing.items():
         lines.append(f"{key} = {_quote(column)}" + ("" if key == "file" else "  # in seconds"))
-    lines.append(f"label = {_quote(label or '')}  # what a model should predict")
+    lines.append(f"label = {_quote(labels if len(labels) > 1 else ''.join(labels))}  # what a model should predict")
+    if measurements:
+        lines.append(f"measurement = {_quote(measurements)}  # the labels that are measured numbers")
+    if others := [column for column in numbers if column not in measurements]:
+        lines.append(f"# To predict one of these numbers, name it under label and measurement: {_quote(others)}")
     if label and is_score:
         classes.sort(key=lambda text: number_in(text) or 0)
         lines.append(f"# ordinal = {_quote([label])}  # if its numbers are ordered scores")
     lines += [
         f"groups = {_quote(groups)}  # {about_groups}",
+        *([f"site = {_quote(site)}  # where a row was recorded"] if site else []),
         "prompt = []  # what a model may be shown; nothing that gives the label away",
         f"# Not used: {_quote(unused)}",
     ]
@@ -221,6 +243,14 @@ def _cells(tables: Sequence[Table]) -> Cells:
 
 def _could_be_labels(cells: Cells, most: int = MAX_CLASSES) -> list[str]:
     return [name for name, values in cells.items() if 2 <= len(set(map(normalize, values)) - NO_VALUE) <= most]
+
+
+def _is_measurement(column: str, cells: Sequence[str]) -> bool:
+    """Guess whether a column holds numbers that are too many to be classes or the steps of a scale."""
+    numbers = {number_in(cell) for cell in set(cells) if normalize(cell) not in NO_VALUE}
+    if None in numbers or names_an_id(column):
+        return False
+    return len(numbers) > (_LONGEST_SCALE if any(number and number % 1 for number in numbers) else MAX_CLASSES)
 
 
 def _groups(columns: Sequence[str]) -> list[str]:

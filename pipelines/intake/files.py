@@ -41,26 +41,32 @@ class TableFile:
 class LocalFiles:
     def __init__(self, base: Path, config: DatasetConfig) -> None:
         self._base, self._config = base, config
-        self.folder = base / config.media.replace("\\", "/")
+        self._folders = [base / name.replace("\\", "/") for name in config.media]
+        if len(self._folders) > 1:
+            self._folders = [folder.resolve() if ".." in folder.parts else folder for folder in self._folders]
+        self.folder = _common_parent(self._folders)
+        """The media's paths count from here."""
         self.warnings: list[str] = []
 
-    def tables(self) -> list[TableFile]:
+    def tables(self, names: Sequence[str]) -> list[TableFile]:
         paths = []
-        for name in self._config.table:
+        for name in names:
             if not (found := local_tables(self._base, name)):
                 raise OpenFarmError(f"There is no table at {self._base / name}. Check the path.")
             paths += found
         return [TableFile.on_disk(path) for path in dict.fromkeys(paths)]
 
     def media(self) -> MediaFolder:
-        if not self.folder.is_dir():
-            advice = "Unpack it, and name its folder." if is_zip(self.folder) else "Give it relative to the TOML file."
-            raise OpenFarmError(f"The media folder {str(self.folder)!r} does not exist. {advice}")
-        return MediaFolder(self.folder)
+        for folder in self._folders:
+            if not folder.is_dir():
+                advice = "Unpack it, and name its folder." if is_zip(folder) else "Give it relative to the TOML file."
+                raise OpenFarmError(f"The media folder {str(folder)!r} does not exist. {advice}")
+        paths = (path.relative_to(self.folder).as_posix() for folder in self._folders for path in list_files(folder))
+        return MediaFolder(self.folder, list(dict.fromkeys(paths)), " and ".join(map(str, self._folders)))
 
     def other_files(self, media: MediaFolder) -> list[str]:
         """Return the files of the media folder that are not media, not tables in use, and not this program's."""
-        tables = {Path(table.where).resolve() for table in self.tables()}
+        tables = {Path(table.where).resolve() for table in self.tables(self._config.all_tables)}
         ours = (settings.home().resolve(), settings.lock_path().resolve())
         others = {path: (self.folder / path).resolve() for path in media.paths if not medium_of(path)}
         return [
@@ -77,16 +83,17 @@ class RecordFiles:
         self._base, self._config = base, config
         self._members = {member.name: member for member in members}
         self.warnings: list[str] = []
-        inside = [member for member in members if medium_of(member.name) and _is_under(member.name, config.media)]
+        under_media = [member for member in members if any(_is_under(member.name, name) for name in config.media)]
+        inside = [member for member in under_media if medium_of(member.name)]
         # Drop the folders that hold all the media, as they differ between a zip and its unpacked copy.
         top = len(posixpath.commonprefix([member.name.split("/")[:-1] for member in inside]))
         self._top = "/".join(inside[0].name.split("/")[:top]) if inside else ""
-        self._inside = [member.name for member in members if _is_under(member.name, config.media)]
+        self._inside = [member.name for member in under_media]
         self.media_members = [replace(member, name="/".join(member.name.split("/")[top:])) for member in inside]
 
-    def tables(self) -> list[TableFile]:
+    def tables(self, names: Sequence[str]) -> list[TableFile]:
         tables: dict[str, TableFile] = {}
-        for name in self._config.table:
+        for name in names:
             if found := sorted(path for path in self._members if _is_table(path, name)):
                 tables |= {path: TableFile(path, partial(member_table_bytes, self._members[path])) for path in found}
             elif beside_toml := local_tables(self._base, name):
@@ -98,16 +105,17 @@ class RecordFiles:
         return list(tables.values())
 
     def media(self) -> MediaFolder:
-        if not self.media_members:
-            folders = sorted({posixpath.dirname(path) or "." for path in self._members if medium_of(path)})
-            there = f" They are in {list_some(folders)}." if folders else ""
-            raise NotInRecord(f"media = {self._config.media!r} holds no sounds or pictures.{there}")
+        for name in self._config.media:
+            if not any(medium_of(path) and _is_under(path, name) for path in self._inside):
+                folders = sorted({posixpath.dirname(path) or "." for path in self._members if medium_of(path)})
+                there = f" They are in {list_some(folders)}." if folders else ""
+                raise NotInRecord(f"media = {name!r} holds no sounds or pictures.{there}")
         return MediaFolder(Path(self._top), [member.name for member in self.media_members])
 
     def other_files(self, media: MediaFolder) -> list[str]:
         """Return the files of the media folder that are not media, and not tables in use."""
         others = [path for path in self._inside if not medium_of(path) and not path.startswith(LOCAL_TABLE)]
-        return [path for path in others if not any(_is_table(path, name) for name in self._config.table)]
+        return [path for path in others if not any(_is_table(path, name) for name in self._config.all_tables)]
 
 
 def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -> list[str]:
@@ -118,11 +126,14 @@ def choose_downloads(base: Path, config: DatasetConfig, listed: Sequence[str]) -
     def zips_named_in(name: str) -> list[str]:
         return [path for path in zips if any(fnmatchcase(_parts(path)[-1], part) for part in _parts(name))]
 
-    media = [path for path in listed if (medium_of(path) or is_zip(path)) and _is_under(path, config.media)]
-    chosen = media or zips_named_in(config.media) or (zips if not is_zip(config.media) else [])
-    if not chosen and _parts(config.media):
-        raise NotInRecord(f"media = {config.media!r} is not among {list_some(sorted(listed)) or 'the files'}.")
-    for name in config.table:
+    chosen: list[str] = []
+    for name in config.media:
+        media = [path for path in listed if (medium_of(path) or is_zip(path)) and _is_under(path, name)]
+        found = media or zips_named_in(name) or (zips if not is_zip(name) else [])
+        if not found and _parts(name):
+            raise NotInRecord(f"media = {name!r} is not among {list_some(sorted(listed)) or 'the files'}.")
+        chosen += found
+    for name in config.all_tables:
         found = [path for path in listed if _is_table(path, name)] or zips_named_in(name)
         if not (found or zips or local_tables(base, name)):
             raise NotInRecord(f"There is no table {name!r} among {list_some(sorted(listed)) or 'the files'}.")
@@ -153,6 +164,13 @@ def local_tables(base: Path, name: str) -> list[Path]:
             if matches_glob(path.relative_to(folder).parts, wanted)
         ]
     return sorted(path for path in found if path.is_file() and not is_system_file(path.name))
+
+
+def _common_parent(folders: Sequence[Path]) -> Path:
+    for parent in (folders[0], *folders[0].parents):
+        if all(folder.is_relative_to(parent) for folder in folders):
+            return parent
+    raise OpenFarmError(f"The media folders {list_some(folders)} are on different drives. Put them on one.")
 
 
 def _in_either_case(match: re.Match[str]) -> str:

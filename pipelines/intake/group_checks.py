@@ -17,8 +17,8 @@ _DITTO_MARKS = {'"', "''", "\u201c", "\u201d", "\u201e", "\u3003", "ditto", "ide
 _DATE_WORDS = ("date", "datum", "day", "night", "week", "month", "time", "session", "visit", "batch")
 
 
-def refuse_ditto_marks(table: Table, column: str) -> None:
-    for row, cell in zip(table.rows, table.column(column), strict=True):
+def refuse_ditto_marks(table: Table, column: str, cells: Sequence[str]) -> None:
+    for row, cell in zip(table.rows, cells, strict=True):
         if normalize(cell) in _DITTO_MARKS:
             raise OpenFarmError(f"{table.place(row)}: {column} is a ditto mark. Write the value out.")
 
@@ -35,7 +35,7 @@ def refuse_rewritten_ids(table: Table, column: str, cells: Sequence[str]) -> Non
         row, cell = found[0]
         raise OpenFarmError(
             f"{table.place(row)}: the id {cell} in {column} is {rewritten[cell]}, so a spreadsheet seems to have "
-            f"rewritten it, and one animal could be on both sides. {len(found):,} row(s) have such an id: "
+            f"rewritten it, and one {column} could be on both sides. {len(found):,} row(s) have such an id: "
             f"{list_some(sorted(rewritten), limit=4)}. Put the ids back from the original, in a column formatted as "
             "text. If they are right as they are, put a letter in front of each."
         )
@@ -62,7 +62,7 @@ def group_warnings(groups: Groups) -> Iterator[str]:
         if roaming := sorted(name for name, places in _places(groups, column).items() if len(places) > 1):
             yield (
                 f"{animal} {list_some(roaming)} has more than one {column}, and these now stay together. If they are "
-                f"different animals under one id, give each its own, or leave {animal} out of groups."
+                f"not the same {animal}, give each its own id, or write {_together(column, animal)} in groups."
             )
 
 
@@ -72,8 +72,12 @@ def site_warnings(animal: str, site: str, values: Groups) -> Iterator[str]:
     if shared := [f"{name} ({list_some(sorted(map(str, sites)))})" for name, sites in places.items() if len(sites) > 1]:
         yield (
             f"{animal} {list_some(sorted(shared))} occurs at more than one {site}, and counts as one. If they are "
-            f"different animals, give each its own name in {animal}, as by adding its {site}."
+            f"not the same {animal}, give each its own name, or write {_together(site, animal)} in groups."
         )
+
+
+def _together(place: str, animal: str) -> str:
+    return f'["{place}", "{animal}"] in place of "{animal}"'
 
 
 def _places(groups: Groups, column: str) -> dict[str, set[Value]]:

@@ -17,9 +17,9 @@ _KIND_OF_TABLE = re.compile(r"([-_ ]+(audacity|raven|labels?|track|annotations?|
 class MediaFolder:
     """Looks up files by the names that tables give them. If a name fits several, the nearest to the table wins."""
 
-    def __init__(self, folder: Path, paths: Sequence[str] | None = None) -> None:
+    def __init__(self, folder: Path, paths: Sequence[str] | None = None, where: str = "") -> None:
         """List the folder, or take its `paths` as given if it is not on the disk, as in a zip."""
-        self.where = str(folder) if folder.parts or paths is None else "the record"
+        self.where = where or (str(folder) if folder.parts or paths is None else "the record")
         self.paths = [path.relative_to(folder).as_posix() for path in list_files(folder)] if paths is None else paths
         self._root = _absolute_parts(folder)
         self._folder_names = {self._root[-1], _parts(folder.resolve().name)[-1]}

@@ -1,7 +1,7 @@
 """Finds the sound or picture that each row of a table names, and refuses rows whose file is missing or in doubt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath, PurePosixPath
@@ -13,8 +13,8 @@ from pipelines.intake.dataset_rows import DatasetRow, GatheredRows
 from pipelines.intake.media_folder import MediaFolder
 
 
-def find_files(found: GatheredRows, config: DatasetConfig, media: MediaFolder) -> None:
-    """Set each row's `path`. Stop if a labelled row's file is missing, or could be one of several."""
+def find_files(found: GatheredRows, media: MediaFolder) -> dict[int, list[str]]:
+    """Set each row's `path`. Return the candidates, none or several, at the position of each row that gets none."""
 
     @cache
     def candidates(names: tuple[str, ...] | None, table: str) -> list[str]:
@@ -24,14 +24,29 @@ def find_files(found: GatheredRows, config: DatasetConfig, media: MediaFolder) -
         options = [media.matches(name, table) for name in paths_first] or [media.recordings_of(table)]
         return next((paths for paths in options if len(paths) == 1), max(options, key=len))
 
-    no_label = set(map(normalize, ("", *config.missing)))
-    labels_in_paths = config.columns.label[0] in found.from_paths
-    table, problems = found.table, []
+    unfound = {}
     for at, row in enumerate(found.rows):
         paths = candidates(row.file_names, row.where)
         if len(paths) == 1:
             found.rows[at] = replace(row, path=paths[0])
-        elif labels_in_paths or normalize(row.cells[0]) not in no_label:
+        else:
+            unfound[at] = paths
+    return unfound
+
+
+def check_files(
+    found: GatheredRows, unfound: Mapping[int, list[str]], config: DatasetConfig, media: MediaFolder
+) -> None:
+    """Stop if the file of a row that is used and labelled is missing, or could be one of several."""
+    no_label = set(map(normalize, ("", *config.missing)))
+    needs_path = [*found.from_paths, *found.file_columns]
+    labels_need_paths = config.columns.label[0] in found.from_paths or any(
+        key in needs_path for key in config.join_keys
+    )
+    table, problems = found.table, []
+    for at, paths in unfound.items():
+        row = found.rows[at]
+        if row.is_used and (labels_need_paths or normalize(row.cells[0]) not in no_label):
             problem = f"could be {list_some(paths)}" if paths else "is not there"
             if row.file_names == ():
                 name = PurePosixPath(row.where).name
@@ -43,8 +58,9 @@ def find_files(found: GatheredRows, config: DatasetConfig, media: MediaFolder) -
     if problems := list(dict.fromkeys(problems)):
         heading = f"{len(problems):,} file(s) named in {found.where} cannot be found in {media.where}:"
         raise OpenFarmError("\n".join([heading, *problems, "Add the files, or mend or remove these rows."]))
-    _refuse_borrowed_files(found.rows, media)
-    found.warnings += _namesake_warnings(found.rows)
+    used = [row for row in found.rows if row.is_used]
+    _refuse_borrowed_files(used, media)
+    found.warnings += _namesake_warnings(used)
 
 
 def _refuse_borrowed_files(rows: Sequence[DatasetRow], media: MediaFolder) -> None:

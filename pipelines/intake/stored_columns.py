@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from data_contracts.contract import Column, Value
 from data_contracts.errors import OpenFarmError, suggest
-from data_contracts.tables.cell_values import typed_values, unify_spellings
+from data_contracts.tables.cell_values import typed_values, unify_spellings, without_point_zero
 from data_contracts.tables.spelling import NO_VALUE, normalize
 from pipelines.intake.config import DatasetConfig, same_column
 from pipelines.intake.contract import empty_label, stored_names
@@ -29,25 +30,28 @@ class StoredColumns:
 
 
 def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> StoredColumns:
-    named, table = config.columns, found.table
+    named = config.columns
     names, missing = stored_names(named), set(map(normalize, config.missing))
 
     def cells(column: str) -> list[str]:
-        return ["" if normalize(cell) in missing else cell for cell in table.column(column)]
+        """Return a column's cells. An unused row gives only its groups."""
+        rows, is_group = zip(found.rows, found.column(column), strict=True), column in named.group_parts
+        return [cell if (row.is_used or is_group) and normalize(cell) not in missing else "" for row, cell in rows]
 
+    @cache
     def ids(column: str) -> list[Value]:
         texts = ["" if normalize(cell) in NO_VALUE else cell for cell in cells(column)]
         if column not in found.file_columns and column not in found.from_paths:
-            texts = _without_point_zero(texts)
-            if column in named.groups:
-                refuse_rewritten_ids(table, column, texts)
+            texts = without_point_zero(texts)
+            if column in named.group_parts:
+                refuse_rewritten_ids(found.table_of(column), column, texts)
         texts, warnings = unify_spellings(column, texts)
         stored.warnings += warnings
         return [text or None for text in texts]
 
-    for column in (*named.label, *named.groups):
-        refuse_ditto_marks(table, column)
-    if all(row.is_point for row in found.rows):
+    for column in named.deciding:
+        refuse_ditto_marks(found.table_of(column), column, found.column(column))
+    if all(row.is_point for row in found.rows if row.is_used):
         raise OpenFarmError(
             f"Every row of {found.where} starts and ends at the same time, so it marks a point and no stretch of "
             "sound. Give each call a length, or check that the times were not rounded."
@@ -57,11 +61,13 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> Stor
         stored.columns.append(Column(name=names[label.column], role="label", type=label.stored_type))
         stored.values[label.column] = label.stored_values()
         stored.warnings += label.warnings
-    for column in named.groups:
+    for column, parts in zip(named.group_names, named.groups, strict=True):
         stored.columns.append(Column(name=names[column], role="audit", identity=True))
-        stored.values[column] = ids(column)
+        stored.values[column] = [
+            "/".join(map(str, unit)) if all(unit) else None for unit in zip(*map(ids, parts), strict=True)
+        ]
     for column in named.stored[len(stored.columns) :]:
-        is_site = same_column(column, named.site)
+        is_site, table = same_column(column, named.site), found.table_of(column)
         kind, values, warnings = ("string", ids(column), []) if is_site else typed_values(table, column, cells(column))
         is_prose = _is_free_text(column, values)
         role = "prompt" if column in named.prompt else "audit"
@@ -74,22 +80,22 @@ def read_columns(found: GatheredRows, config: DatasetConfig, toml: Path) -> Stor
 
 def _read_labels(found: GatheredRows, config: DatasetConfig, toml: Path) -> list[LabelColumn]:
     """Read the label columns. A meaning under [labels] goes to the first label that has such a class."""
-    columns, table = config.columns.label, found.table
+    columns = config.columns.label
     shared = {name: text for name, text in config.labels.items() if isinstance(text, str)}
     by_label = {name: texts for name, texts in config.labels.items() if isinstance(texts, dict)}
     if strange := [name for name in by_label if not any(same_column(name, column) for column in columns)]:
         raise OpenFarmError(f"{toml}: [labels.{strange[0]}] is for no label column. {suggest(strange[0], columns)}")
     missing = set(map(class_key, config.missing))
     # A point marks no sound, and a row without the first label is dropped, so neither gives a class.
-    has_label = [not row.is_point for row in found.rows]
+    has_label = [row.is_used and not row.is_point for row in found.rows]
     labels: list[LabelColumn] = []
     for column in columns:
-        cells = table.column(column)
+        cells = found.column(column)
         blanks = {cell for cell in set(cells) if class_key(cell) in missing}
         cells = [cell if keep and cell not in blanks else "" for cell, keep in zip(cells, has_label, strict=True)]
         given = next((texts for name, texts in by_label.items() if same_column(name, column)), {})
         label = empty_label(config.columns, column)
-        label.read(cells, given or shared, table)
+        label.read(cells, given or shared, found.table_of(column))
         labels.append(label)
         has_label = [value is not None for value in labels[0].values]
         known = missing | set(map(class_key, label.classes))
@@ -110,10 +116,3 @@ def _is_free_text(column: str, values: Sequence[Value]) -> bool:
     """Return whether a column holds prose, which may name people. Under a name such as Notes, one word is enough."""
     least = 1 if _FREE_TEXT_NAME.search(column.casefold()) else _FREE_TEXT_WORDS
     return any(isinstance(value, str) and len(value.split()) >= least for value in values)
-
-
-def _without_point_zero(ids: list[str]) -> list[str]:
-    """Turn 7.0 back into 7 if all ids end so. pandas writes them that way when one cell is blank."""
-    if all(re.fullmatch(r"([0-9]{1,15}[.,]0+)?", text) for text in ids):
-        return [re.sub("[.,]0+", "", text) for text in ids]
-    return ids

@@ -14,7 +14,7 @@ from pipelines.intake.config import FILE, Columns, DatasetConfig, same_column
 from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import TableFile
 from pipelines.intake.raven import RavenColumns, one_row_for_each_selection, selection_spans
-from pipelines.intake.times import channel_in, is_whole_minutes, spans
+from pipelines.intake.times import channel_in, is_whole_minutes, moments, spans
 
 _TOTAL = re.compile(
     r"((\S+ )?(sub)?totals?( calls| rows| ?[(:].*)?|sums?|mean|average|median|count|summe|gesamt|totale|totaal)\W*",
@@ -44,13 +44,16 @@ def read_any_table(file: TableFile, required: Sequence[str] = (), sheet: str | N
         raise
 
 
-def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) -> None:
-    """Add a table's rows to `found`. The table may lack the columns that the files' paths will fill in."""
+def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig, joined: Sequence[Table]) -> None:
+    """Add a table's rows to `found`. It may lack the columns that the files' paths or the `joined` tables give."""
     named, from_paths = config.columns, found.from_paths
-    required = [name for name in named.stored if name not in from_paths and not same_column(name, FILE)]
+    required = [name for name in not_joined(config, joined) if name not in from_paths and not same_column(name, FILE)]
     placing = [name for name in (named.start, named.end, named.channel) if name]
     table = read_any_table(file, [*filter(None, [named.file]), *required, *placing], config.sheet)
-    found.warnings += table.warnings
+    sheets_read = {other.sheet for other in joined if other.where.startswith(table.where)}
+    unread = tuple(sheet for sheet in table.other_sheets if sheet not in sheets_read)
+    found.warnings += replace(table, other_sheets=unread).warnings
+    found.supplied[table.where] = {name for name in found.header if table.positions(name)}
     found.cuts_calls |= bool(named.channel)
     if not table.rows:
         return
@@ -61,7 +64,7 @@ def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) 
     names_file = list(raven.files) if raven else []
     if named.file and table.positions(named.file):
         names_file = [named.file]
-    table, remarks = _without_remarks(table, named, names_file)
+    table, remarks = _without_remarks(table, [*named.deciding, *config.join_keys], names_file)
     if remarks:
         places = table.places(remarks)
         found.warnings.append(f"Passed over, as they are totals or have no label, animal or file: {places}.")
@@ -69,11 +72,11 @@ def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) 
     blank = [""] * len(table.rows)
     files = [table.column(name) for name in names_file]
     times = _times(table, named, raven, is_track, files[0] if files else blank)
-    ends = table.column(named.end) if named.end else blank
+    ends = table.column(last) if (last := named.end or named.start) else blank
     channel = named.channel or (raven and raven.channel)
     channels = table.column(channel) if channel else blank
     selections = table.column(raven.selection) if raven and raven.selection else blank
-    columns = [table.column(name) if table.positions(name) else blank for name in named.stored]
+    columns = [table.column(name) if table.positions(name) else blank for name in found.header]
     rows = [
         DatasetRow(
             row.number,
@@ -84,14 +87,15 @@ def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) 
             channel=channel_in(channels[at], table.place(row)),
             hours_or_minutes=ends[at] if is_whole_minutes(ends[at]) else None,
             selection=selections[at],
+            is_frame=config.video == "frame",
         )
         for at, row in enumerate(table.rows)
     ]
     if raven:
-        rows = one_row_for_each_selection(table, raven, rows, deciding=range(len(named.label) + len(named.groups)))
+        rows = one_row_for_each_selection(table, raven, rows, deciding=range(len(named.deciding)))
     file_columns = [
         name
-        for name in named.stored
+        for name in found.header
         if any(same_column(name, other) for other in (*names_file, named.file))
         or (same_column(name, FILE) and not table.positions(name) and name not in from_paths)
     ]
@@ -102,9 +106,23 @@ def add_table_rows(found: GatheredRows, file: TableFile, config: DatasetConfig) 
     found.cuts_calls |= times is not None
 
 
+def not_joined(config: DatasetConfig, joined: Sequence[Table]) -> list[str]:
+    """Return the columns to read that no joined table adds. A table adds no column that it is joined on."""
+    added = {
+        name
+        for join, table in zip(config.join, joined, strict=True)
+        for name in config.columns_to_read
+        if table.positions(name) and not any(same_column(name, key) for key in join.on)
+    }
+    return [name for name in config.columns_to_read if name not in added]
+
+
 def _times(
     table: Table, named: Columns, raven: RavenColumns | None, is_track: bool, files: Sequence[str]
 ) -> list[Span | None] | None:
+    if named.start and not named.end:  # frames of videos
+        refuse_ambiguous_commas(table, named.start, table.column(named.start))
+        return moments(table, named.start)
     if raven and (not named.start or same_column(named.end, raven.end)):
         return selection_spans(table, raven, files)
     if is_track:
@@ -116,10 +134,10 @@ def _times(
     return spans(table, named.start, named.end)
 
 
-def _without_remarks(table: Table, named: Columns, names_file: Sequence[str]) -> tuple[Table, list[TableRow]]:
+def _without_remarks(table: Table, deciding: Sequence[str], names_file: Sequence[str]) -> tuple[Table, list[TableRow]]:
     """Return the table without its totals, rows of units and footnotes, and those rows."""
     file = table.positions(names_file[0])[0] if names_file else None
-    telling = [at for name in (*named.label, *named.groups) for at in table.positions(name) if at != file]
+    telling = [at for name in deciding for at in table.positions(name) if at != file]
     first_cells = [next((at, cell) for at, cell in enumerate(row.cells) if cell) for row in table.rows]
     uses = Counter(first_cells)
     rows, remarks = [], []

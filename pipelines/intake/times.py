@@ -44,6 +44,20 @@ def spans(table: Table, start: str, end: str) -> list[Span | None]:
     return found
 
 
+def moments(table: Table, start: str) -> list[Span | None]:
+    """Return each row's time in its video, as a span of no length, or None if it is blank."""
+    found: list[Span | None] = []
+    for row, text in zip(table.rows, table.column(start), strict=True):
+        time = round(seconds(text), 6)
+        if not (0 <= time < math.inf or normalize(text) in NO_VALUE):
+            raise OpenFarmError(
+                f"{table.place(row)}: {text!r} is no time in a video. Give {start} from the start of the video, in "
+                "seconds (12.5) or as h:mm:ss."
+            )
+        found.append((time, time) if time >= 0 else None)
+    return found
+
+
 def _likely_cause(texts: Sequence[str], start: str, end: str) -> str:
     first, last = map(seconds, texts)
     if any(map(is_whole_minutes, texts)):
@@ -94,7 +108,8 @@ def span_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
 
 def hours_warnings(table: Table, rows: Sequence[DatasetRow]) -> Iterator[str]:
     if rows and all(row.hours_or_minutes for row in rows):
-        yield f"Every call of {table.where} ends on a whole minute, such as {rows[0].hours_or_minutes}. {_AS_HOURS}"
+        every = f"frame of {table.where} is" if rows[0].is_frame else f"call of {table.where} ends"
+        yield f"Every {every} on a whole minute, such as {rows[0].hours_or_minutes}. {_AS_HOURS}"
 
 
 def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: Mapping[str, Member]) -> None:
@@ -103,7 +118,7 @@ def refuse_minutes_as_hours(table: Table, rows: Sequence[DatasetRow], members: M
 
     doubtful = defaultdict(list)
     for row in rows:
-        if row.hours_or_minutes and row.path and row.span:
+        if row.hours_or_minutes and row.path and row.span and not row.is_frame:
             doubtful[row.path].append((row.span[1], row))
     for path, ends in doubtful.items():
         try:

@@ -12,9 +12,16 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.intake.chosen_sides import chosen_sides
+from pipelines.intake.chosen_sides import chosen_sides, find_chosen, namesake_warnings
 from pipelines.intake.config import DatasetConfig, read_config, same_column
-from pipelines.intake.contract import RECORDING, contract_before_download, make_contract, make_tasks, stored_names
+from pipelines.intake.contract import (
+    RECORDING,
+    VIDEO,
+    contract_before_download,
+    make_contract,
+    make_tasks,
+    stored_names,
+)
 from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.intake.gathering import gather_rows, medium_of_rows
@@ -35,7 +42,7 @@ def user_source(toml: Path) -> Source:
         source = _read(config, toml, files)
         return replace(source, parse=lambda _: source.parse(files.media_members))
 
-    beside_toml = tuple(path for name in config.table for path in local_tables(base, name))
+    beside_toml = tuple(path for name in config.all_tables for path in local_tables(base, name))
     choose = partial(choose_downloads, base, config)
     origin = (
         PublicFiles(choose, read, beside_toml, config.record)
@@ -53,41 +60,54 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     main = stored.labels[0]
     labelled = [row for row, label in zip(found.rows, main.values, strict=True) if label]
     medium, unused = medium_of_rows(found, labelled)
-    if medium != "audio" and found.cuts_calls:
+    takes_frames = config.video == "frame"
+    if medium != ("image" if takes_frames else "audio") and found.cuts_calls:
         raise OpenFarmError(f"{toml}: start, end and channel are for calls inside sound recordings. Remove them.")
 
-    groups = {column: stored.values[column] for column in named.groups}
+    groups = {column: stored.values[column] for column in named.group_names}
+    animal = named.group_names[0]
+    site = next((column for column in stored.values if same_column(column, named.site) and column not in groups), None)
     sides: Sequence[str | None] = [None] * len(found.rows)
+    test_sites, namesakes = [], []
     if config.test_groups:
-        rows = zip(found.rows, main.values, groups[named.groups[0]], strict=True)
-        recordings = [row.path if found.cuts_calls and label and animal else None for row, label, animal in rows]
-        sides = chosen_sides(config.test_groups, groups, recordings, toml)
+        is_kept = [bool(label and name) for label, name in zip(main.values, groups[animal], strict=True)]
+        recordings = [
+            row.path if found.cuts_calls and kept else None for row, kept in zip(found.rows, is_kept, strict=True)
+        ]
+        sites = (
+            {site: [name if kept else None for name, kept in zip(stored.values[site], is_kept, strict=True)]}
+            if site
+            else {}
+        )
+        chosen = find_chosen(config.test_groups, groups, sites, toml)
+        sides = chosen_sides(chosen, groups, sites, recordings, toml)
+        test_sites = sorted(str(name) for _, name in chosen) if {column for column, _ in chosen} == {site} else []
+        namesakes = list(namesake_warnings(config.test_groups, chosen, sites))
     entries, links = _entries(found, stored.values, sides, config)
     bands = main.bands(zip(*groups.values(), strict=True))
 
     # A file is no animal's home, so the warnings about homes leave file columns out.
     homes = {column: values for column, values in groups.items() if column not in found.file_columns}
-    animal = named.groups[0]
-    site = next((column for column in stored.values if same_column(column, named.site) and column not in groups), None)
     warnings = [
         *files.warnings,
         *found.warnings,
         *stored.warnings,
         *(group_warnings(homes) if homes else ()),
         *(site_warnings(animal, site, stored.values) if site and animal in homes else ()),
+        *namesakes,
         *unused,
         *span_warnings(found.table, labelled),
         *overlap_warnings(found, stored.labels),
         *hours_warnings(found.table, labelled),
         *_warnings(found, entries, config),
     ]
-    columns = [*stored.columns, RECORDING] if found.cuts_calls else stored.columns
-    limits = tuple(unplaced_animals(homes)) if homes else ()
+    columns = [*stored.columns, VIDEO if takes_frames else RECORDING] if found.cuts_calls else stored.columns
+    limits = (*found.limits, *(unplaced_animals(homes) if homes else ()))
     paths = {row.path: files.folder / row.path for row in labelled if row.path} if isinstance(files, LocalFiles) else {}
     return Source(
-        contract=make_contract(config, medium, columns, make_tasks(config, stored.labels, bands), limits),
-        origin=UserFiles(paths, tuple(warnings)),
-        parse=partial(_attach_media, found, labelled, entries),
+        contract=make_contract(config, medium, columns, make_tasks(config, stored.labels, bands), limits, test_sites),
+        origin=UserFiles(paths, tuple(dict.fromkeys(warnings))),
+        parse=partial(_attach_media, found, labelled, entries, "video" if takes_frames else "recording"),
         recipe=config.recipe,
         links=links,
         extend=config.release_to_extend(toml.absolute().parent),
@@ -97,16 +117,18 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
 def _entries(
     found: GatheredRows, values: Mapping[str, Sequence[Value]], sides: Sequence[str | None], config: DatasetConfig
 ) -> tuple[list[Record | Drop], tuple[tuple[str, ...], ...]]:
-    """Return a record or a drop for each row, and the groups that are linked by rows with no label or no animal."""
+    """Return a record or a drop for each used row, and the groups linked by rows that give no record of an animal."""
     named, names = config.columns, stored_names(config.columns)
     entries: list[Record | Drop] = []
     links = set()
     for index, (row, side) in enumerate(zip(found.rows, sides, strict=True)):
         cells = {column: values[column][index] for column in values}
-        groups = [f"{column}={cells[column]}" for column in named.groups if cells[column]]
-        has_label, has_animal = cells[named.label[0]] is not None, cells[named.groups[0]]
+        groups = [f"{column}={cells[column]}" for column in named.group_names if cells[column]]
+        has_label, has_animal = cells[named.label[0]] is not None, cells[named.group_names[0]]
         if len(groups) > 1 and not (has_label and has_animal):
             links.add(tuple(groups))
+        if not row.is_used:
+            continue
         # Counted among the data rows, so that a title or a blank line changes nothing.
         path = row.path if row.path and (has_label or row.span or not row.number) else f"row {index + 1}"
         if not has_label:
@@ -135,25 +157,31 @@ def _call_name(path: str, span: Span | None, channel: int | None) -> str:
 
 
 def _warnings(found: GatheredRows, entries: Sequence[Record | Drop], config: DatasetConfig) -> Iterator[str]:
-    if points := [row for row in found.rows if row.is_point]:
+    if points := [row for row in found.rows if row.is_point and row.is_used]:
         yield (
             f"{len(points):,} label(s) mark a point, and no stretch of sound, and are left out: "
             f"{found.table.places(points)}. To use one, give it a length."
         )
     # In one table, the manifest's name for a row is enough to find it.
     if len(found.table_names) > 1:
-        dropped = (row for row, entry in zip(found.rows, entries, strict=False) if isinstance(entry, Drop))
+        used = (row for row in found.rows if row.is_used)
+        dropped = (row for row, entry in zip(used, entries, strict=False) if isinstance(entry, Drop))
         if places := [found.short_place(row) for row in dropped if not row.is_point]:
             yield f"{len(places):,} row(s) have no {config.columns.label[0]}, and are left out: {list_some(places)}."
     if unidentified := sum(isinstance(entry, Record) and entry.side == UNIDENTIFIED for entry in entries):
-        yield f"{unidentified:,} row(s) have no {config.columns.groups[0]}, and go to the split {UNIDENTIFIED}."
+        yield f"{unidentified:,} row(s) have no {config.columns.group_names[0]}, and go to the split {UNIDENTIFIED}."
     if config.test_groups and "test_share" in config.model_fields_set:
         yield "test_share is not used, as test_groups names the test side."
 
 
 def _attach_media(
-    found: GatheredRows, labelled: Sequence[DatasetRow], entries: Sequence[Record | Drop], members: Sequence[Member]
+    found: GatheredRows,
+    labelled: Sequence[DatasetRow],
+    entries: Sequence[Record | Drop],
+    whole: str,
+    members: Sequence[Member],
 ) -> Iterator[Record | Drop]:
+    """Give each record its file. `whole` names the group of all that is taken from one file."""
     by_path = {member.name: member for member in members}
     refuse_minutes_as_hours(found.table, labelled, by_path)
     for entry in entries:
@@ -165,7 +193,7 @@ def _attach_media(
         if found.cuts_calls:
             # Calls from one recording share its background, whoever made them. Its hash survives renaming.
             recording = member.sha256[:12]
-            links = () if record.side == UNIDENTIFIED else (f"recording={recording}",)
+            links = () if record.side == UNIDENTIFIED else (f"{whole}={recording}",)
             record = replace(
                 record, groups=(*links, *record.groups), values=record.values | {RECORDING.name: recording}
             )

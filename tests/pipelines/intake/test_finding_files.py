@@ -103,3 +103,14 @@ def test_videos_among_pictures_are_no_rows():
     write(["clips/calm-ada.jpg", "clips/upset-bea.jpg", "clips/upset-cleo.mov"])
     toml = describe(BY_PATTERN, COLUMNS)
     assert len(read(toml).records) == 2 and "upset-cleo.mov" in warnings_of(toml)
+
+
+def test_media_may_be_several_folders():
+    write(["data/2023/a.wav", "data/2024/b.wav", "data/raw/a.wav"])
+    write({"t.csv": "clip,mood,pig\na.wav,calm,1\nb,upset,2\n"})
+    columns = 'file = "clip"\nlabel = "mood"\ngroups = "pig"'
+    toml = describe('table = "t.csv"\nmedia = ["data/2023", "data/raw/../2024"]', columns)
+    assert [record.media.read() for record in read(toml).records] == [b"data/2023/a.wav", b"data/2024/b.wav"]
+    assert [record.source_path for record in read(toml).records] == ["2023/a.wav", "2024/b.wav"]
+    with pytest.raises(OpenFarmError, match=r"2025' does not exist"):
+        read(describe('table = "t.csv"\nmedia = ["data/2023", "data/2025"]', columns))

@@ -183,3 +183,39 @@ def test_namesakes_at_two_sites_stay_one_animal_with_a_warning():
     assert [record.groups for record in read(toml).records[:2]] == [("cat=Luna",)] * 2
     toml = of_table("mood,cat,shelter", rows, 'label = "mood"\ngroups = ["cat", "shelter"]\nsite = "Shelter"')
     assert warnings_of(toml).count("Luna") == 1
+
+
+TAGS = [(mood, farm, tag) for farm in ("Hill", "Dale") for tag in (1, 2) for mood in "ab"]
+
+
+def test_columns_that_only_together_name_an_animal():
+    rows = [*TAGS, ("a", "hill ", 1), ("a", "", 1)]
+    records = read(of_table("mood,farm,tag", rows, 'label = "mood"\ngroups = [["farm", "tag"]]')).records
+    names = [record.values["farm_tag"] for record in records]
+    assert names[::2] == ["Hill/1", "Hill/2", "Dale/1", "Dale/2", "Hill/1"] and records[-1].side == "unidentified"
+    assert records[0].groups == ("farm_tag=Hill/1",) and set(records[0].values) == {"mood", "farm_tag", "age"}
+    toml = of_table("mood,farm,tag", TAGS, 'label = "mood"\ngroups = [["farm", "tag"], "farm"]')
+    assert read(toml).records[0].groups == ("farm_tag=Hill/1", "farm=Hill") and warnings_of(toml) == ""
+    with pytest.raises(OpenFarmError, match="the id 02-Mar in tag"):
+        read(of_table("mood,farm,tag", [*TAGS, ("a", "Hill", "02-Mar")], 'label = "mood"\ngroups = [["farm", "tag"]]'))
+
+
+def test_the_test_side_may_be_a_site():
+    columns, top = 'label = "mood"\ngroups = [["farm", "tag"]]\nsite = "farm"', 'test_groups = ["dale"]'
+    parsed = read(of_table("mood,farm,tag", TAGS, columns, top))
+    assert [record.side for record in parsed.records] == ["train"] * 4 + ["test"] * 4
+    assert all(len(record.groups) == 1 for record in parsed.records)
+    assert parsed.draft.contract.held_out.endswith("chosen by site, and not by the solver: farm Dale.")
+    with pytest.raises(OpenFarmError, match=r'farm Hill is not in test_groups, but shares tag 1.*\["farm", "tag"\]'):
+        read(of_table("mood,farm,tag", TAGS, 'label = "mood"\ngroups = "tag"\nsite = "farm"', top))
+
+
+def test_a_name_of_both_a_group_and_a_site_is_the_groups():
+    rows = [(mood, pig, (pig + 1) // 2) for pig in range(1, 5) for mood in "ab"]
+
+    def choosing(name):
+        toml = of_table("mood,pig,lab", rows, 'label = "mood"\ngroups = "pig"\nsite = "lab"', f'test_groups = "{name}"')
+        return {record.values["pig"] for record in read(toml).records if record.side == "test"}, warnings_of(toml)
+
+    assert choosing("2") == ({"2"}, '2, of test_groups, is taken for a group. If you mean the site, write "lab=2".')
+    assert choosing("lab=2") == ({"3", "4"}, "")

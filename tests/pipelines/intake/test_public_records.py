@@ -51,8 +51,16 @@ EXPECTED = {path: (path.split("/")[0], data) for path, data in CLIPS.items()}
             PATTERN,
             2,
         ),
+        (
+            {
+                f"{m}.zip": zipped({f"{p}.wav": CLIPS.get(f"{m}/{p}.wav", b"-") for p in "ab"})
+                for m in ("calm", "upset", "raw")
+            },
+            f'media = ["calm.zip", "upset.zip"]\n{PATTERN}',
+            2,
+        ),
     ],
-    ids=["named", "all in a zip", "a folder in a zip", "a zip for each class"],
+    ids=["named", "all in a zip", "a folder in a zip", "a zip for each class", "a list of zips"],
 )
 def test_only_the_named_files_are_downloaded_and_only_once(files, top, downloads):
     toml = describe(f"zenodo = 7\n{top}", BY_PIG + '\nfile = "clip"' * ("table" in top))
