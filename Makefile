@@ -48,7 +48,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 # The wheel, the last commit from a git URL and the thin wheel, each also with `encoders`.
-# Then the thin wheel beside prime, and beside verifiers 0.4.
+# Then the thin wheel beside prime 0.7, and beside verifiers 0.4. Then prime 0.18, which pushes packaged environments.
 test-installs: wheel eval-wheel whisper-tiny
 	$(call install_clean,wheel,dist/openfarm_bench-*.whl)
 	$(call install_clean,git,"openfarm-bench @ git+file://$(CURDIR)")
@@ -58,6 +58,7 @@ test-installs: wheel eval-wheel whisper-tiny
 	$(call install_encoders,thin,"$$(ls dist/openfarm_evals-*.whl)[encoders]")
 	$(call install_clean,prime,dist/openfarm_evals-*.whl prime==0.7.7)
 	$(call install_clean,verifiers-0.4,dist/openfarm_evals-*.whl verifiers==0.4.0)
+	$(call install_clean,prime-0.18,prime==0.18.0)
 	$(PYTEST) -m installs
 
 # Checks every pin against the real Zenodo and Mendeley Data listings.

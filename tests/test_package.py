@@ -109,6 +109,6 @@ def test_a_layer_may_not_import_one_above_it(lower, higher, workspace):
 
 def test_help_loads_no_heavy_package():
     heavy = {"dagster", "datasets", "librosa", "numpy", "openai", "pandas", "pyarrow", "sklearn", "torch"}
-    for module in ("pipelines", "evals.run", "evals.report", "evals.compare"):
+    for module in ("pipelines", "evals.run", "evals.report", "evals.compare", "evals.package"):
         imports = run_module(module, "--help", PYTHONPROFILEIMPORTTIME=1).stderr
         assert "argparse" in imports and not heavy & set(imports.split())

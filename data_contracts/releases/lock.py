@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,9 @@ from data_contracts.contract import Name
 from data_contracts.releases.manifest import Sha256
 from data_contracts.support.files import write_atomically
 from data_contracts.support.stored import Frozen, from_json, to_json
+
+PACKAGED_LOCK: ContextVar[Path | None] = ContextVar("packaged_lock", default=None)
+"""While a packaged environment loads, this is the lock file that it carries, and no other is read."""
 
 
 class Pin(Frozen):
@@ -35,11 +39,27 @@ class _LockFile(Frozen):
 
 def read_pins(path: Path) -> dict[str, Pin]:
     """Return the pins by dataset name, or none if there is no lock file."""
+    path = PACKAGED_LOCK.get() or path
     try:
         data = path.read_bytes()
     except FileNotFoundError:
         return {}
     return dict(from_json(_LockFile, data, path, "Restore it from version control, or mend it by hand.").datasets)
+
+
+def lock_file_of(pins: dict[str, Pin]) -> bytes:
+    return to_json(_LockFile(datasets=pins))
+
+
+@contextmanager
+def reading_packaged_lock(path: Path) -> Iterator[None]:
+    """Read this lock file in place of the machine's. Other threads are not affected."""
+    path.stat()  # A missing lock file would pass for one with no pins.
+    token = PACKAGED_LOCK.set(path)
+    try:
+        yield
+    finally:
+        PACKAGED_LOCK.reset(token)
 
 
 @contextmanager
@@ -51,4 +71,4 @@ def editing_pins(path: Path) -> Iterator[dict[str, Pin]]:
         pins = dict(before)
         yield pins
         if pins != before:
-            write_atomically(path, to_json(_LockFile(datasets=pins)))
+            write_atomically(path, lock_file_of(pins))

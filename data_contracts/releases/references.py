@@ -7,7 +7,7 @@ from pathlib import Path
 
 from data_contracts.errors import Command, Flag, Message, OpenFarmError, UsageError, suggest
 from data_contracts.releases.earlier import EARLIER_RELEASES, open_earlier, shards_by_split
-from data_contracts.releases.lock import read_pins
+from data_contracts.releases.lock import PACKAGED_LOCK, read_pins
 from data_contracts.releases.manifest import MANIFEST_FILE
 from data_contracts.releases.release import Release, from_manifest
 from data_contracts.support import settings
@@ -97,7 +97,8 @@ def open_release(
 
 def open_pinned(name: str, revision: str | None = None, *, sample: bool = False) -> Release:
     """Open the release that the lock file pins or, if there is no lock file, the earlier project's dataset."""
-    is_unpinned = not (sample or settings.lock_path().exists() or _RELEASE_ID.fullmatch(revision or ""))
+    has_lock_file = PACKAGED_LOCK.get() or settings.lock_path().exists()
+    is_unpinned = not (sample or has_lock_file or _RELEASE_ID.fullmatch(revision or ""))
     if is_unpinned and (earlier := EARLIER_RELEASES.get(name)):
         try:
             return open_on_hub(earlier.repo, revision or earlier.commit)
@@ -127,6 +128,11 @@ def _in_lock_file(name: str, revision: str | None, sample: bool, home: Path, loc
             return _in_home(name, revision, sample, home)
         revision = None
     if pin is None:
+        if PACKAGED_LOCK.get():
+            raise OpenFarmError(
+                f"This package has no published release of {name}, only of: {', '.join(pins) or 'nothing'}. "
+                'Choose a "task" that its README lists, or name other data with "dataset_id".'
+            )
         if pins and name not in EARLIER_RELEASES:
             raise OpenFarmError(f"{lock} pins no dataset {name!r}. {suggest(name, pins)}")
         if not (sample or lock.exists()):

@@ -1,5 +1,6 @@
 """Lists the environments. Each is a module with its `Args`, and a `load` function that returns its tasks."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -47,6 +48,8 @@ ENVIRONMENTS = {
 
 def find_environment(name: str) -> Environment | None:
     """Return the environment that has this id or import name, if there is one."""
+    if re.fullmatch(rf"{ANY_DATASET}-[a-z0-9-]+", name.replace("_", "-")):  # the package of one dataset
+        return ENVIRONMENTS[ANY_DATASET]
     return next((found for id, found in ENVIRONMENTS.items() if name in (id, id.replace("-", "_"))), None)
 
 

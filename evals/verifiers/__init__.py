@@ -1,9 +1,15 @@
 """Offers our environments to `verifiers`: by `load_environment` for 0.2 and 0.3, and by a `Taskset` for 0.4."""
 
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 from data_contracts.errors import OpenFarmError
+from data_contracts.support.code_digest import code_digest
+from data_contracts.support.console import say
+
+SHARED_CODE = ("data_contracts", "evals")
+"""Every package that `evals.package` writes installs its copy of these, over any that is there."""
 
 
 def _verifiers_version() -> tuple[int, ...] | None:
@@ -22,6 +28,21 @@ def load_environment(environment: str, env_args: dict[str, Any]) -> Any:
     from evals.verifiers.single_turn import build_environment
 
     return build_environment(environment, env_args)
+
+
+def load_packaged(environment: str, env_args: dict[str, Any], *, lock: Path, code: str) -> Any:
+    """Load an environment on a package's lock file. Published packages call this, so its signature must last."""
+    from data_contracts.releases.lock import reading_packaged_lock
+
+    if code_digest(*SHARED_CODE) != code:
+        say(
+            f"warning: {lock.parent.name} was packaged with other code than is installed now, so its prompts and "
+            "rewards may differ. Packages share that code: install this one in a new virtual environment."
+        )
+    with reading_packaged_lock(lock):
+        loaded = load_environment(environment, env_args)
+    loaded.env_args = env_args  # A saved run then names the dataset that the package filled in.
+    return loaded
 
 
 def taskset_for(environment: str) -> type | None:

@@ -1,0 +1,5 @@
+import sys
+
+from evals.package.cli import main
+
+sys.exit(main())
