@@ -29,5 +29,6 @@ def _package(name: str, folder: Path) -> int:
     write_folder(folder, package_files(package))
     print(printable(str(folder)))
     path = shlex.quote(str(folder.absolute()))
-    say(f"Wrote {package.name}. Next, one of:\n  pip install {path}\n  prime env push --path {path} --runtime v0")
+    say(f"Wrote {package.name}. To install it, in a new virtual environment:\n  pip install {path}")
+    say(f"To push it to Prime Intellect's hub:\n  prime env push --path {path} --runtime v0")
     return 0

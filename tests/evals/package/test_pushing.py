@@ -28,6 +28,8 @@ def shell(workspace):
     """Runs a program with no way to the checkout. Prime's services are at `prime`, or nowhere."""
     own = {"PATH": f"{UV.parent}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ""}
     own["UV_CACHE_DIR"] = str(programs("uv-cache").parent)
+    # Each clean environment would otherwise compile the same libraries again.
+    own |= {"PYTHONPYCACHEPREFIX": str(programs("bytecode").parent), "PYTHONDONTWRITEBYTECODE": ""}
 
     def shell(*command, prime=NOWHERE, **env):
         return call(command, SimpleNamespace(url=prime, base_url=prime), workspace, **own | env)
