@@ -77,7 +77,8 @@ def test_the_two_distributions_agree():
 def test_what_is_declared_is_what_is_imported(project, packages):
     imported = set()
     for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
-        if project is THIN and path.name in ("ffmpeg.py", "deep_files.py"):  # for formats that no release holds
+        # These read formats that no release holds.
+        if project is THIN and path.name in ("ffmpeg.py", "video.py", "deep_files.py"):
             continue
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):

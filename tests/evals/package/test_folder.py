@@ -29,13 +29,13 @@ from tests.support import ROOT
 def package(capsys, workspace):
     """`package(name)` writes the folder `out`, checks the exit status, and returns the messages."""
 
+    def paths():
+        return {path for path in workspace.rglob("*") if "huggingface" not in path.parts}
+
     def package(name, folder="out", status=0):
-        before = sorted(workspace.rglob("*"))
+        before = paths()
         assert main([name, "-o", folder]) == status
-        if status:
-            assert [path for path in sorted(workspace.rglob("*")) if "huggingface" not in path.parts] == [
-                path for path in before if "huggingface" not in path.parts
-            ]
+        assert status == 0 or paths() == before
         return capsys.readouterr().err
 
     return package
@@ -88,6 +88,7 @@ def test_a_package_holds_the_code_and_no_token_path_or_data(name, package, publi
 def test_the_readme_tells_the_task_the_rewards_the_credit_and_the_limits(package, publish, sample_releases):
     commit = publish("dog_pain", sample_releases["dog_pain"])
     package(DOG)
+    assert "standard deviations" not in readme()
     page, contract = MarkdownIt("js-default").render(readme()).replace("&quot;", '"'), CONTRACTS["dog_pain"]
     task, credit = contract.main_task, contract.credit
     told = [task.question, *task.labels, credit.authors, credit.license, *contract.limits, commit, "SYNTHETIC"]
@@ -95,10 +96,11 @@ def test_the_readme_tells_the_task_the_rewards_the_credit_and_the_limits(package
     assert "| `hybrid_judge_reward` | 1.0 | The judge's" in readme() and "| `format_reward` | 0.0 |" in readme()
 
 
-def test_a_datasets_text_stays_text(package, publish, sample_releases, workspace):
+def test_a_users_text_stays_text_and_a_measurement_lists_no_ranges(package, publish, sample_releases, workspace):
     manifest = parse_manifest((sample_releases["catmeows"] / "manifest.json").read_bytes(), "")
     text = "# <img src=x> [a](b) | {{ 7 * 7 }}"
-    tasks = (manifest.contract.main_task.model_copy(update={"question": text}),)
+    measured = {"question": text, "labels": ("under 1", "from 1"), "cuts": (1.0,)}
+    tasks = (manifest.contract.main_task.model_copy(update=measured),)
     contract = manifest.contract.model_copy(update={"name": "goats_", "title": text, "limits": (text,), "tasks": tasks})
     data = seal(manifest.model_copy(update={"contract": contract}))
     release = shutil.copytree(sample_releases["catmeows"], workspace / sha256(data))
@@ -107,6 +109,7 @@ def test_a_datasets_text_stays_text(package, publish, sample_releases, workspace
     package("goats_")
     page = MarkdownIt("js-default", {"html": True}).render(readme())
     assert page.count("# &lt;img src=x&gt; [a](b) | {{ 7 * 7 }}") == 3 and "<h1>openfarm-dataset-goats</h1>" in page
+    assert "<td>A number</td>" in page and "standard deviations" in page and "under 1" not in page
 
 
 def test_each_package_reads_its_own_revision_whatever_the_machine_pins(package, load, publish, sample_releases):
