@@ -35,7 +35,6 @@ def test_pigwebs_cortisol(real_data):
     assert release.contract.main_task.is_measurement and release.manifest.source.verified
 
 
-@pytest.mark.slow
 def test_catmeows_individuals(real_data):
     done = cli(
         "build",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
 from pathlib import Path
 
 from data_contracts.contract import Value
@@ -13,13 +14,25 @@ Group = tuple[str, Value]
 """Pairs a group column, or the site's, with one of its values."""
 
 
-def chosen_sides(
-    chosen: Set[Group], groups: Groups, site: Groups, recordings: Sequence[str | None], toml: Path
-) -> list[str]:
+@dataclass(frozen=True)
+class Choice:
+    sides: Sequence[str | None]
+    sites: Sequence[str] = ()
+    """Lists the test side's sites, if it was chosen by site alone."""
+    warnings: Sequence[str] = ()
+
+
+def choose_sides(wanted: Sequence[str], groups: Groups, site: Groups, recordings: Sequence[Value], toml: Path) -> Choice:
     """Return each row's side. `recordings` names the recording of each row that is cut from one.
 
     `site` holds the site's column, unless that is a group. A site can be chosen, but it links no rows.
     """
+    chosen = _find_chosen(wanted, groups, site, toml)
+    sites = sorted(str(name) for _, name in chosen) if all(column in site for column, _ in chosen) else []
+    return Choice(_sides(chosen, groups, site, recordings, toml), sites, list(_namesake_warnings(wanted, chosen, site)))
+
+
+def _sides(chosen: Set[Group], groups: Groups, site: Groups, recordings: Sequence[Value], toml: Path) -> list[str]:
     columns = {column for column, _ in chosen}
     named = {**groups, **{column: values for column, values in site.items() if column in columns}}
     of_row = [
@@ -71,7 +84,7 @@ def _by_name(groups: Groups) -> dict[str, list[Group]]:
     return known
 
 
-def namesake_warnings(wanted: Sequence[str], chosen: Set[Group], site: Groups) -> Iterator[str]:
+def _namesake_warnings(wanted: Sequence[str], chosen: Set[Group], site: Groups) -> Iterator[str]:
     """Warn of a name that was taken for a group's, though a site has it too."""
     sites = _by_name(site)
     for column, value in sorted(
@@ -80,14 +93,14 @@ def namesake_warnings(wanted: Sequence[str], chosen: Set[Group], site: Groups) -
         yield f'{value}, of test_groups, is taken for a group. If you mean the site, write "{column}={value}".'
 
 
-def find_chosen(wanted: Sequence[str], groups: Groups, site: Groups, toml: Path) -> set[Group]:
+def _find_chosen(wanted: Sequence[str], groups: Groups, site: Groups, toml: Path) -> set[Group]:
     """Return the groups or sites that `test_groups` names. Sites count only if the groups lack one of the names."""
     if not _by_name(groups).keys() >= set(map(normalize, wanted)):
         groups = {**groups, **site}
     known = _by_name(groups)
     if strange := [name for name in wanted if normalize(name) not in known]:
         values = sorted({str(value) for cells in groups.values() for value in cells if value})
-        advice = suggest(strange[0], values)
+        advice = suggest(strange[0], values) if values else "Those columns are blank."
         advice = advice if len(advice) < 300 else f"They hold {list_some(values)}."
         raise OpenFarmError(
             f"{toml}: no row has {list_some(map(repr, strange))}, of test_groups, in {' or '.join(groups)}. {advice}"

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from data_contracts.columns import IMAGE_COLUMNS, ROW_COLUMNS, audio_columns
-from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec, Value
+from data_contracts.contract import UNIDENTIFIED, Column, Contract, Credit, Medium, TaskSpec
 from data_contracts.errors import list_some
 from pipelines.intake.config import Columns, DatasetConfig, same_column
 from pipelines.intake.label_kinds import Classes, LabelColumn, OrderedScores
@@ -69,7 +69,7 @@ def make_contract(
     columns: Sequence[Column],
     tasks: tuple[TaskSpec, ...],
     limits: tuple[str, ...] = (),
-    test_sites: Sequence[Value] = (),
+    test_sites: Sequence[str] = (),
 ) -> Contract:
     named, record = config.columns, config.record
     units = " or ".join(named.group_names)

@@ -124,7 +124,7 @@ def _fill(
         row = found.rows[differing[0]]
         found.warnings.append(
             f"{name} is in {table.where} too, where it differs for {len(differing):,} row(s). The rows keep their "
-            f"own, such as {row.cells[position]!r} in {found.table.place(row)}. To use the other, rename that column."
+            f"own, such as {row.cells[position]!r} in {found.table.place(row)}. To use both, rename one."
         )
     return differing
 

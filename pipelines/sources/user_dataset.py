@@ -12,7 +12,7 @@ from data_contracts.releases.manifest import Drop
 from pipelines.core.draft import drop
 from pipelines.core.member import Member
 from pipelines.core.record import Record
-from pipelines.intake.chosen_sides import chosen_sides, find_chosen, namesake_warnings
+from pipelines.intake.chosen_sides import Choice, choose_sides
 from pipelines.intake.config import DatasetConfig, read_config, same_column
 from pipelines.intake.contract import (
     RECORDING,
@@ -26,7 +26,7 @@ from pipelines.intake.dataset_rows import DatasetRow, GatheredRows, Span
 from pipelines.intake.files import LocalFiles, RecordFiles, choose_downloads, local_tables
 from pipelines.intake.gathering import gather_rows, medium_of_rows
 from pipelines.intake.group_checks import group_warnings, site_warnings, unplaced_animals
-from pipelines.intake.stored_columns import read_columns
+from pipelines.intake.stored_columns import StoredColumns, read_columns
 from pipelines.intake.times import hours_warnings, overlap_warnings, refuse_minutes_as_hours, span_warnings
 from pipelines.sources.source import DownloadedFiles, PublicFiles, Source, UserFiles
 
@@ -67,23 +67,8 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     groups = {column: stored.values[column] for column in named.group_names}
     animal = named.group_names[0]
     site = next((column for column in stored.values if same_column(column, named.site) and column not in groups), None)
-    sides: Sequence[str | None] = [None] * len(found.rows)
-    test_sites, namesakes = [], []
-    if config.test_groups:
-        is_kept = [bool(label and name) for label, name in zip(main.values, groups[animal], strict=True)]
-        recordings = [
-            row.path if found.cuts_calls and kept else None for row, kept in zip(found.rows, is_kept, strict=True)
-        ]
-        sites = (
-            {site: [name if kept else None for name, kept in zip(stored.values[site], is_kept, strict=True)]}
-            if site
-            else {}
-        )
-        chosen = find_chosen(config.test_groups, groups, sites, toml)
-        sides = chosen_sides(chosen, groups, sites, recordings, toml)
-        test_sites = sorted(str(name) for _, name in chosen) if {column for column, _ in chosen} == {site} else []
-        namesakes = list(namesake_warnings(config.test_groups, chosen, sites))
-    entries, links = _entries(found, stored.values, sides, config)
+    chosen = _choice(found, stored, site, config, toml) if config.test_groups else Choice([None] * len(found.rows))
+    entries, links = _entries(found, stored.values, chosen.sides, config)
     bands = main.bands(zip(*groups.values(), strict=True))
 
     # A file is no animal's home, so the warnings about homes leave file columns out.
@@ -94,7 +79,7 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
         *stored.warnings,
         *(group_warnings(homes) if homes else ()),
         *(site_warnings(animal, site, stored.values) if site and animal in homes else ()),
-        *namesakes,
+        *chosen.warnings,
         *unused,
         *span_warnings(found.table, labelled),
         *overlap_warnings(found, stored.labels),
@@ -105,13 +90,26 @@ def _read(config: DatasetConfig, toml: Path, files: LocalFiles | RecordFiles) ->
     limits = (*found.limits, *(unplaced_animals(homes) if homes else ()))
     paths = {row.path: files.folder / row.path for row in labelled if row.path} if isinstance(files, LocalFiles) else {}
     return Source(
-        contract=make_contract(config, medium, columns, make_tasks(config, stored.labels, bands), limits, test_sites),
+        contract=make_contract(config, medium, columns, make_tasks(config, stored.labels, bands), limits, chosen.sites),
         origin=UserFiles(paths, tuple(dict.fromkeys(warnings))),
         parse=partial(_attach_media, found, labelled, entries, "video" if takes_frames else "recording"),
         recipe=config.recipe,
         links=links,
         extend=config.release_to_extend(toml.absolute().parent),
     )
+
+
+def _choice(found: GatheredRows, stored: StoredColumns, site: str | None, config: DatasetConfig, toml: Path) -> Choice:
+    groups = {column: stored.values[column] for column in config.columns.group_names}
+    rows = zip(stored.labels[0].values, groups[config.columns.group_names[0]], strict=True)
+    has_side = [bool(label and animal) for label, animal in rows]
+
+    def of_rows_on_a_side(values: Sequence[Value]) -> list[Value]:
+        return [value if keep else None for value, keep in zip(values, has_side, strict=True)]
+
+    recordings = of_rows_on_a_side([row.path if found.cuts_calls else None for row in found.rows])
+    sites = {site: of_rows_on_a_side(stored.values[site])} if site else {}
+    return choose_sides(config.test_groups, groups, sites, recordings, toml)
 
 
 def _entries(
