@@ -8,6 +8,9 @@ import pytest
 
 from data_contracts.releases.release import open_folder
 from pipelines.intake.config import read_config
+from pipelines.sources.user_dataset import user_source
+from pipelines.stages.records import parse_source
+from pipelines.stages.source import read_source_dir
 from tests.pipelines.building import build, card, cli, values
 from tests.support import ROOT
 
@@ -35,6 +38,14 @@ def test_pigwebs_cortisol(real_data):
     assert release.contract.main_task.is_measurement and release.manifest.source.verified
 
 
+def test_catmeows_individuals_up_to_the_records(real_data):
+    source = user_source(ROOT / "examples/catmeows_individuals.toml")
+    records = parse_source(source, read_source_dir(source, real_data("catmeows"), allow_unverified=False)).records
+    assert (len(records), len({record.groups for record in records})) == (440 - 20 - 5 - 14, 48)
+    assert records[0].values == {"cat": "ANI01", "cat_session": "ANI01/1", "context": "B"}
+
+
+@pytest.mark.slow
 def test_catmeows_individuals(real_data):
     done = cli(
         "build",

@@ -22,7 +22,9 @@ class Choice:
     warnings: Sequence[str] = ()
 
 
-def choose_sides(wanted: Sequence[str], groups: Groups, site: Groups, recordings: Sequence[Value], toml: Path) -> Choice:
+def choose_sides(
+    wanted: Sequence[str], groups: Groups, site: Groups, recordings: Sequence[Value], toml: Path
+) -> Choice:
     """Return each row's side. `recordings` names the recording of each row that is cut from one.
 
     `site` holds the site's column, unless that is a group. A site can be chosen, but it links no rows.

@@ -19,7 +19,9 @@ def select_rows(found: GatheredRows, config: DatasetConfig, unknown: Iterable[in
         keys = {cell: _key(cell) for cell in {cells[at] for at in used}}
         if strange := [value for value in wanted if _key(value) not in keys.values()]:
             values = sorted(filter(None, keys))
-            advice = suggest(strange[0], values) if 0 < len(values) < 30 else f"It holds {list_some(values) or 'nothing'}."
+            advice = (
+                suggest(strange[0], values) if 0 < len(values) < 30 else f"It holds {list_some(values) or 'nothing'}."
+            )
             raise OpenFarmError(f"No row of {found.where} has {strange[0]!r} in {column}, as `where` asks. {advice}")
         wanted_keys = set(map(_key, wanted))
         kept = {at for at in kept if keys[cells[at]] in wanted_keys or (at in unknown and not cells[at])}
