@@ -163,7 +163,7 @@ def _next_step(entry: Entry) -> Conclusion | None:
         available = len(entry.task.uncapped_examples()) if entry.task else task.rows
         if available > task.rows:
             return Conclusion(heading, f"Score all {available:,} rows.", f"This run was limited to {task.rows:,}.")
-        if task.split in ("test", "test_raw") and entry.run.plan.model_info.is_fitted:
+        if task.split in ("test", "test_raw") and not task.test_sites and entry.run.plan.model_info.is_fitted:
             return Conclusion(heading, f"Score all the {groups}, with --split all.", f"Only {task.groups} were scored.")
         if not task.groups_needed:
             return Conclusion(heading, f"Collect data from more {groups}.", "These are too few for an interval.")

@@ -7,6 +7,7 @@ nothing for a model that the second has not shown to be above chance.
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from data_contracts.errors import list_some
 from data_contracts.support.nouns import plural
 from evals.models.baselines.model import ALL_CONTROLS, TRAINING_MEAN
 from evals.scores.chance import interval_is_above, is_above_chance
@@ -45,7 +46,8 @@ def findings(task: TaskSummary) -> list[Finding]:
             given = _given(ALL_CONTROLS if len(controls) > 1 else next(iter(controls)), task)
             found.append(_controls(task)._replace(claim=f"it picks up more than just {given}"))
         if task.site_unit:
-            found.append(_other_sites(task)._replace(claim=f"it would work for another {task.site_unit}"))
+            other = "any other" if task.test_sites else "another"
+            found.append(_other_sites(task)._replace(claim=f"it would work for {other} {task.site_unit}"))
     return found
 
 
@@ -186,6 +188,13 @@ def _given(control: str, task: TaskSummary) -> str:
 def _other_sites(task: TaskSummary) -> Finding:
     site = str(task.site_unit)
     question, score = f"Will it hold at another {site}?", task.ladder_estimates.get(SITE)
+    if task.test_sites and not task.trained_on:
+        there = f"{site if len(task.test_sites) == 1 else plural(site)} {list_some(task.test_sites)}"
+        text = (
+            f"The scored rows are from the {there}, and no training row is, so the score is for a new {site}. Its "
+            f"interval is over the {groups_in_words(task.group_unit)} there, and does not cover other {plural(site)}."
+        )
+        return Finding(question, f"Tested only at {list_some(task.test_sites)}", text)
     if not (score and task.per_site and task.chance is not None):
         text = f"No {site} was held out, because {task.untested.get('per_site')}."
         if task.within_site is not None:

@@ -37,6 +37,8 @@ def _holds_out_classes(info: TaskInfo, rung: str, scored: Sequence[Result]) -> b
 def why_no_site_rung(info: TaskInfo, scored: Sequence[Result]) -> WhyUntested:
     if info.trained_on:
         return f"the model learnt from {info.trained_on.id}, and from no row of this dataset"
+    if info.test_sites:
+        return "the test side was chosen by site, so the score itself is for a new one"
     if len({result.site for result in scored}) < 2:
         return "the rows come from only one"
     if _holds_out_classes(info, SITE, scored):

@@ -150,7 +150,7 @@ def _summarize_task(
 ) -> TaskSummary:
     scored = scored_results(results, info.name)
     fields: dict[str, Any] = info.model_dump(
-        include={"dataset", "trained_on", "split", "group_unit", "site_unit", "animal_unit", "facet_name"}
+        include={"dataset", "trained_on", "split", "group_unit", "site_unit", "animal_unit", "test_sites", "facet_name"}
     )
     fields |= {"rows": plan.rows.get(info.name, 0), "scored": len(scored)}
     unfinished = sum(result.status == "unfinished" for result in results)

@@ -87,6 +87,7 @@ class TaskSummary(Scores):
     group_unit: str
     site_unit: str | None = None
     animal_unit: str | None = None
+    test_sites: tuple[str, ...] | None = Field(default=None, description="If the test side was chosen by site")
     effective_groups: float = 0
     chance: float | None = Field(
         default=None, description="The balanced accuracy of guessing, or the R² of the training mean"

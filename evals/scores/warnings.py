@@ -38,8 +38,8 @@ def interval_notice(info: TaskInfo, examples: Sequence[Example]) -> str | None:
     # Among uneven groups, a metric that gives each one vote may still get an interval.
     lacking = [info.label_kind.headline] if groups >= MIN_EFFECTIVE_GROUPS else []
     notice = f"{info.name}: {_no_interval(groups, effective, info.group_unit, lacking)}"
-    # Whoever validates is keeping the test side unseen.
-    if info.label_kind.has_animals and info.split not in (ALL, VALIDATION):
+    # Whoever validates is keeping the test side unseen, and whoever chose a site wants that one scored.
+    if info.label_kind.has_animals and info.split not in (ALL, VALIDATION) and not info.test_sites:
         notice += (
             f" --split all scores every {as_noun(info.group_unit)}, with a model that is fitted here or never saw them."
         )

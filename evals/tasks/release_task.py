@@ -105,6 +105,7 @@ class ReleaseTask(Task):
             group_unit=self.contract.group_unit,
             facet_name=self.contract.balance_within,
             site_unit=self.contract.site and as_noun(self.contract.site),
+            test_sites=self._chosen_sites() if side_of(args.test_split) == "test" else None,
             animal_unit=self.contract.animal_column and as_noun(self.contract.animal_column),
         )
         self.shown_columns = self.contract.shown_columns(self.spec)
@@ -117,6 +118,13 @@ class ReleaseTask(Task):
             spellings.setdefault(label, []).append(stored)
         reader = Numbers if self.spec.is_measurement else Vocabulary
         self.vocabulary = reader(self.allowed_answers, spellings, self.spec.meanings)
+
+    def _chosen_sites(self) -> tuple[str, ...] | None:
+        manifest, site = self.release.manifest, self.contract.site
+        if not (manifest and site) or manifest.recipe.get("test_share"):
+            return None
+        train, test = ({row.values[site] for row in self.release.rows(s)} - {None} for s in ("train_raw", "test_raw"))
+        return tuple(sorted(map(str, test))) if test and test.isdisjoint(train) else None
 
     @property
     def given(self) -> list[str]:

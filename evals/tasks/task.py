@@ -61,6 +61,8 @@ class TaskInfo(Frozen):
     site_unit: str | None = None
     """This says what a site is, such as a recording team, if the data has sites."""
     animal_unit: str | None = None
+    test_sites: tuple[str, ...] | None = None
+    """These sites were chosen as the test side, which is what is scored, and no training row is from them."""
     trained_on: DatasetRef | None = None
     """With `--train-on`, every fitted model learnt from this dataset and from no row of the task's own."""
 

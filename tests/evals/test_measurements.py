@@ -25,7 +25,7 @@ from tests.support import build_into
 DATASET = "openfarm-dataset"
 
 
-def write_herd(folder, name, seed=0, shown=("heat",)):
+def write_herd(folder, name, seed=0, shown=("heat",), top=""):
     """Cortisol follows heat and the farm. It is 0 in the first row, and negative in some."""
     random, lines = np.random.default_rng(seed), ["cow,farm,heat,twice,cortisol"]
     for row in range(160):
@@ -38,7 +38,7 @@ def write_herd(folder, name, seed=0, shown=("heat",)):
         f'label = "cortisol"\nmeasurement = "cortisol"\ngroups = "cow"\nsite = "farm"\nprompt = {json.dumps(shown)}'
     )
     (toml := folder / f"{name}.toml").write_text(
-        f'name = "{name}"\ntable = "{name}.csv"\n[columns]\n{columns}', "utf-8"
+        f'name = "{name}"\ntable = "{name}.csv"\n{top}\n[columns]\n{columns}', "utf-8"
     )
     return toml
 
@@ -193,3 +193,14 @@ def test_another_dataset_can_be_learnt_from(herd, run, workspace):
             DATASET, "-m", "baseline/features", "--train-on", other, "--label-map", '{"a": "b"}', dataset_id=herd
         ).err
     )
+
+
+def test_a_test_side_chosen_by_site_has_an_interval_over_its_animals(run, workspace):
+    release = build_into(workspace / "built", write_herd(workspace, "away", top='test_groups = ["farm0"]'))["away"]
+    done = run(DATASET, "-m", "baseline/features", dataset_id=release)
+    task = done.summary["tasks"]["away"]
+    assert (task["groups"], task["test_sites"]) == (10, ["farm0"]) and task["intervals"]["r2"]
+    assert "site" not in task["baselines"] and task["findings"][-1].startswith(
+        "The scored rows are from the farm farm0"
+    )
+    assert "--split all" not in done.out + done.err + (done.folder / "report.html").read_text("utf-8")

@@ -35,9 +35,9 @@ class Baseline:
 
 
 def _knows_the_sites(task: Task) -> bool:
-    """A control that learnt the sites of another dataset would score chance, as if the site told nothing here."""
+    """A control that learnt other sites than those that are scored would score chance, as if sites told nothing."""
     if not task.info.trained_on:
-        return bool(task.info.site_unit)
+        return bool(task.info.site_unit) and not task.info.test_sites
     learnt = {example.site for example in task.training_examples(capped=False)}
     return bool(task.info.site_unit) and learnt >= {example.site for example in task.uncapped_examples()}
 

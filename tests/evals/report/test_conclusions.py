@@ -80,7 +80,8 @@ def test_the_next_step_follows_from_the_numbers(workspace):
     lab = concluded(told_by_the_lab(workspace / "lab"))
     assert lab["Next step"].startswith("Have every lab record all 3 classes")
     assert re.match(
-        r"12% balanced accuracy .*, when each lab is new to it\..* The 75% below may flatter", lab["Number to report"]
+        r"12% balanced accuracy .*, when each lab is new to it\. That is below guessing \(33%\)\. The 75% below may",
+        lab["Number to report"],
     )
 
 
