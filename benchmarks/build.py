@@ -162,12 +162,10 @@ def dask(scratch: Path) -> Iterator[Line]:
 
 
 def recordings(scratch: Path) -> Iterator[Line]:
-    warm_up = inputs(scratch, "short_hens", 8)
-    for count in (24, 104):  # the real source has 102
-        source, folder = inputs(scratch, "hens", count), scratch / str(count)
-        mine = ours("laying_hen", source, folder / "home")
-        yield against(f"{count} hen-like recordings of 1,060 s", mine, plain(source, warm_up, folder))
-    yield rebuilt("The same again, nothing changed", ours("laying_hen", source, folder / "home"), mine)
+    source, warm_up = inputs(scratch, "hens", 104), inputs(scratch, "short_hens", 8)  # the real source has 102
+    cold, again = (ours("laying_hen", source, scratch / "home") for _ in range(2))
+    yield against("104 hen-like recordings of 1,060 s", cold, plain(source, warm_up, scratch))
+    yield rebuilt("The same again, nothing changed", again, cold)
 
 
 def hour(scratch: Path) -> Iterator[Line]:

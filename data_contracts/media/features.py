@@ -19,8 +19,33 @@ _STANDS_OUT = 10
 
 
 def magnitudes(sound: Sound) -> Floats:
-    """Return the magnitude spectrum of the whole sound."""
-    return np.abs(np.fft.rfft(sound.samples.astype(np.float64)))
+    """Return the magnitude spectrum of the whole sound, which is `abs(rfft(samples))`.
+
+    Most lengths have a large prime factor, which makes that FFT many times slower. The prime-factor algorithm of Good
+    and Thomas gives the same values from a two-dimensional FFT, in which only short rows have the slow length.
+    """
+    samples, length = sound.samples.astype(np.float64), len(sound.samples)
+    prime = _largest_prime_factor(length)
+    rest = length // prime
+    if prime <= rest or rest == 1:
+        return np.abs(np.fft.rfft(samples))
+    grid = np.tile(samples, 2)[np.arange(rest)[:, None] * prime + np.arange(prime) * rest]
+    half = np.abs(np.fft.rfftn(grid, axes=(1, 0)))
+    # A real signal has the same magnitude at -k as at k.
+    whole = np.concatenate([half, half[(rest - 1) // 2 : 0 : -1].take(-np.arange(prime), axis=1)])
+    bins = np.arange(length // 2 + 1, dtype=np.int32)
+    spectrum: Floats = whole[bins % rest, bins % prime]
+    return spectrum
+
+
+def _largest_prime_factor(number: int) -> int:
+    factor = 2
+    while factor * factor <= number:
+        if number % factor:
+            factor += 1
+        else:
+            number //= factor
+    return number
 
 
 def is_mostly_above(spectrum: Floats, share: float) -> bool:
@@ -69,9 +94,9 @@ def mel_power(sound: Sound, *, window: int, hop: int, bands: int, max_hz: float)
     frames = sliding_window_view(np.pad(sound.samples.astype(np.float64), window // 2), window)[::hop]
     taper, bins, weights, starts = _filter_bank(sound.rate, window, bands, max_hz)
     power = np.empty((len(frames), bands))
-    step = max(1, _SAMPLES_PER_BLOCK // window)
+    step, used_bins = max(1, _SAMPLES_PER_BLOCK // window), bins.max() + 1
     for first in range(0, len(frames), step):
-        spectra = np.fft.rfft(frames[first : first + step] * taper)
+        spectra = np.fft.rfft(frames[first : first + step] * taper)[:, :used_bins]
         # A matrix product would make the last bits depend on the BLAS library and its threads.
         weighted = (np.square(spectra.real) + np.square(spectra.imag)).take(bins, axis=1) * weights
         power[first : first + step] = np.add.reduceat(weighted, starts, axis=1)

@@ -122,7 +122,8 @@ class FFmpegDecoder:
             self._container.seek(timestamp, stream=self._stream)
 
     def _position_of(self, timestamp: int) -> int:
-        return round((timestamp - self._origin) * self._time_base * self.rate)
+        # Arithmetic on a `Fraction` for each packet would take longer than decoding it.
+        return round((timestamp - self._origin) * self.rate * self._time_base.numerator / self._time_base.denominator)
 
     def _decoded_packets(self) -> Iterator[tuple[av.AudioFrame, bool]]:
         """Yield the sound of each packet that can be decoded, and whether the one before it could not."""

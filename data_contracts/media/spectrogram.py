@@ -2,7 +2,7 @@
 
 import io
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -121,6 +121,7 @@ def _glyphs(text: str) -> Pixels:
     return np.asarray(np.asarray(image) // (256 // _GREYS) + _PAPER, np.uint8)
 
 
+@cache
 def _palette() -> bytes:
     stops = np.frombuffer(bytes.fromhex(_MAGMA), np.uint8).reshape(-1, 3)
     places = np.linspace(0, len(stops) - 1, _COLOURS)

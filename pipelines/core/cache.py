@@ -45,6 +45,11 @@ _HEADER = TypeAdapter(tuple[dict[str, Value], tuple[Reason, str] | None, Notes, 
 class Cache:
     folder: Path
 
+    @property
+    def unpacked(self) -> Path:
+        """Return the folder in which long recordings from zips wait to be decoded. It may be emptied at any time."""
+        return self.folder / "unpacked"
+
     def put(self, key: str, entry: CacheEntry) -> None:
         signature, sizes = entry.signature or b"", {name: len(data) for name, data in entry.media.items()}
         header = _HEADER.dump_json((entry.values, entry.failure, entry.notes, len(signature), sizes))

@@ -13,10 +13,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support.files import file_digest, refuse_unsafe_zip, sha256
 from data_contracts.support.folders import is_system_file
 from pipelines.core.cache import Cache
-from pipelines.core.zips import inflate, member_digests, zip_errors
-
-# libsndfile reads memory through Python, which makes seeking in a long MP3 slower than in a file.
-_SMALL_BYTES = 4 * 2**20
+from pipelines.core.zips import SMALL_BYTES, inflate, member_digests, write_and_hash, zip_errors
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +35,9 @@ class Member:
         return data
 
     @contextmanager
-    def unpacked(self, scratch: Path) -> Iterator[Path | bytes]:
+    def unpacked(self, scratch: Path, cache: Cache | None = None) -> Iterator[Path | bytes]:
         """Yield the content as bytes if it is small, and else as a file, which is temporary if it was in a zip."""
-        if (file := self.file) is None or self.size <= _SMALL_BYTES:
+        if (file := self.file) is None or self.size <= SMALL_BYTES:
             yield self.read()
         elif self.inner is None:
             self._require_unchanged(file_digest(file))
@@ -49,10 +46,17 @@ class Member:
             scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 path = Path(folder, "member")
-                with path.open("wb") as target:
-                    target.writelines(_blocks(file, self.inner))
-                self._require_unchanged(file_digest(path))
+                if not (cache and self._take_unpacked(cache, path)):
+                    self._require_unchanged(write_and_hash(_blocks(file, self.inner), path))
                 yield path
+
+    def _take_unpacked(self, cache: Cache, path: Path) -> bool:
+        """Move the copy that was made during hashing to `path`, and return whether there was one and it is whole."""
+        try:
+            (cache.unpacked / self.sha256).replace(path)
+        except OSError:
+            return False
+        return file_digest(path) == self.sha256
 
     def _require_unchanged(self, found_sha256: str) -> None:
         # Results are cached under this hash, so other content must never be taken for it.

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Self
 
 import dagster as dg
+import pyarrow as pa
 from filelock import FileLock, Timeout
 from pydantic import Field
 
 from data_contracts.support import settings
 from data_contracts.support.console import say
 from pipelines.core.home import Home
+from pipelines.core.processors import processors
 from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
 
 
@@ -32,6 +34,7 @@ class Workspace(dg.ConfigurableResource):  # type: ignore[type-arg]
         Dagster records the latest version of an asset's inputs as those that it was made from. That is true only while
         no other run materializes them.
         """
+        pa.set_cpu_count(min(pa.cpu_count(), processors()))  # Arrow overlooks a container's CPU limit.
         with ExitStack() as stack:
             for name in _datasets_of_run(context):
                 assert context.instance is not None
@@ -77,7 +80,7 @@ class Repositories(dg.ConfigurableResource):  # type: ignore[type-arg]
 
 
 class Compute(dg.ConfigurableResource):  # type: ignore[type-arg]
-    workers: int = Field(default=0, ge=0, description="Local processes for the per-file work; 0 for one a processor")
+    workers: int = Field(default=0, ge=0, description="Local processes, at most one a processor; 0 for that many")
     dask_address: str = Field(default="", description="A Dask scheduler to use in their place")
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from contextlib import AbstractContextManager, contextmanager
 
 from data_contracts.errors import Flag, OpenFarmError
+from pipelines.core.processors import processors
 from pipelines.stages.media.cluster import on_dask
 
 # Each worker holds a decoded clip and the libraries, and disks stop keeping up.
@@ -16,10 +17,10 @@ _MOST_DEFAULT_WORKERS = 8
 
 
 def open_executor(workers: int = 0, dask_address: str | None = None) -> AbstractContextManager[Executor]:
-    """Open the Dask cluster if there is an address, and else local workers. `workers=0` gives one per processor."""
+    """Open the Dask cluster if there is an address, and else local workers: at most one for each processor."""
     if dask_address:
         return on_dask(dask_address)
-    return _locally(workers or min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS))
+    return _locally(min(workers or _MOST_DEFAULT_WORKERS, processors()))
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def _locally(workers: int) -> Iterator[Executor]:
     executor = (
         ThreadPoolExecutor(1)
         if workers == 1
-        else ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+        else ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     )
     try:
         yield executor
@@ -41,6 +42,12 @@ def _locally(workers: int) -> Iterator[Executor]:
         ) from error
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    # NumPy reads these as it loads, and would otherwise start a thread for each processor of the machine.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    _follow_parent()
 
 
 def _follow_parent() -> None:

@@ -1,6 +1,7 @@
 """Turns records into items, by preparing each one's media and collecting the measurements."""
 
 import json
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -40,6 +41,7 @@ def prepare_media(
         results = workers.results([*openings, *of_rows])
         twins = find_twins(openings, results, workers)
         scaled, limits, scale = on_shared_scale(of_rows, results, workers)
+    shutil.rmtree(cache.unpacked, ignore_errors=True)  # What is left needed no decoding.
     results |= scaled
     decoded_keys = {each.key for each in of_rows if {each.key, results[each.key].key} & workers.computed_keys}
     records, links = join_twins(parsed.records, twins)

@@ -79,6 +79,9 @@ def prepare_batch(config: WorkerConfig, inputs: Sequence[MediaInput]) -> int:
         )
     if not config.cache.folder.is_dir():
         raise OpenFarmError(f"A worker cannot see {config.cache.folder}. Mount the home at the same path on all.")
+    # Once glibc has freed a block this large, it keeps freed memory. Otherwise it hands each clip's arrays back to
+    # the system, and getting them again takes a quarter of the time.
+    np.empty(30 * 2**20, np.uint8)
     for _, of_one_file in groupby(inputs, lambda media_input: media_input.media.sha256):
         for media_input, entry in _prepare_file(config, list(of_one_file)):
             config.cache.put(media_input.key, entry)
@@ -105,7 +108,7 @@ def _open(config: WorkerConfig, file: Member, has_spans: bool, stack: ExitStack)
     """Open a file until `stack` closes, and return the function that prepares an input from it."""
     if not (config.is_audio or has_spans):
         return _prepare_image
-    content = stack.enter_context(file.unpacked(config.scratch))
+    content = stack.enter_context(file.unpacked(config.scratch, config.cache))
     if config.is_audio:
         return partial(_prepare_audio, config, stack.enter_context(open_recording(content)))
     from data_contracts.media.video import open_video  # Most builds never need PyAV.

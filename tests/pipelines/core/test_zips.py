@@ -25,7 +25,7 @@ def write_zip(path, files, method=zipfile.ZIP_DEFLATED):
 @pytest.mark.parametrize("in_memory", [100, 2**20])
 def test_members_are_what_was_packed(tmp_path, monkeypatch, method, in_memory):
     monkeypatch.setattr(zips, "_AT_ONCE_BYTES", in_memory)
-    monkeypatch.setattr(member, "_SMALL_BYTES", in_memory)
+    monkeypatch.setattr(member, "SMALL_BYTES", in_memory)
     members = members_of(write_zip(tmp_path / "calls.zip", FILES, method), bool)
     assert {each.inner: (each.sha256, each.read()) for each in members} == {
         name: (sha256(data), data) for name, data in FILES.items()

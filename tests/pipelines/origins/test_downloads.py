@@ -248,7 +248,7 @@ def test_a_source_dir_may_be_zipped_unpacked_or_renamed(tmp_path, files, match):
 
 
 def test_a_member_cannot_escape_and_a_large_one_is_unpacked_only_while_needed(tmp_path, monkeypatch):
-    monkeypatch.setattr(members, "_SMALL_BYTES", 10)
+    monkeypatch.setattr(members, "SMALL_BYTES", 10)
     (tmp_path / "a.zip").write_bytes(zipped(CLIPS, "../../"))
     member = members_of(tmp_path / "a.zip", is_wav)[0]
     with member.unpacked(tmp_path / "scratch") as path:

@@ -1,6 +1,7 @@
 import io
 import zipfile
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio
 from data_contracts.releases.manifest import Provenance
 from data_contracts.support.files import sha256
-from pipelines.core import member
+from pipelines.core import member, zips
 from pipelines.core.cache import Cache
 from pipelines.core.draft import Draft
 from pipelines.core.member import Member, loose_members, members_of
@@ -204,3 +205,54 @@ def test_frames_come_from_one_inflation_of_their_video(stage, monkeypatch):
 def test_the_default_for_video_is_not_recorded_or_offered(stage):
     assert "video" not in stage.run([stage.record("a.wav", sound_file(noise()))]).recipe
     assert "video" not in Recipe(video="frame").media_settings("image") | Recipe().media_settings("audio")
+
+
+@pytest.fixture
+def long_recordings(stage, monkeypatch):
+    """A zip of three files that count as long, and the names of the members as they are inflated."""
+    with zipfile.ZipFile(stage.folder / "calls.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for seed in range(3):
+            archive.writestr(f"{seed}.wav", sound_file(noise(seed)))
+    inflated, inflate = [], zips.inflate
+    for module in (member, zips):
+        monkeypatch.setattr(module, "SMALL_BYTES", 100)
+        monkeypatch.setattr(module, "inflate", lambda zip, info: inflated.append(info.filename) or inflate(zip, info))
+    return stage.folder / "calls.zip", inflated
+
+
+def decode_first_two(stage, members):
+    items = stage.run([Record(each.name, (), {}, each) for each in members[:2]]).items
+    for seed, item in enumerate(items):
+        assert np.array_equal(stage.samples(item), noise(seed))
+        assert item.id == sha256(f"{catmeows.CONTRACT.name} {sha256(sound_file(noise(seed)))} None")[:16]
+    assert len(items) == 2 and not stage.cache.unpacked.exists()
+
+
+def test_a_long_recording_is_inflated_once_and_not_at_all_in_a_rebuild(stage, long_recordings):
+    path, inflated = long_recordings
+    for files_decoded in (2, 0):
+        decode_first_two(stage, members_of(path, bool, stage.cache))
+        assert sorted(inflated) == ["0.wav", "1.wav", "2.wav"] and stage.files_decoded == files_decoded
+
+
+def test_an_unpacked_copy_that_is_damaged_or_gone_is_inflated_again(stage, long_recordings):
+    path, inflated = long_recordings
+    members = members_of(path, bool, stage.cache)
+    (stage.cache.unpacked / members[0].sha256).write_bytes(sound_file(noise(9)))
+    (stage.cache.unpacked / members[1].sha256).unlink()
+    decode_first_two(stage, members)
+    assert inflated[3:] == ["0.wav", "1.wav"]
+
+
+def test_unpacked_copies_take_at_most_a_quarter_of_the_free_space(stage, long_recordings, monkeypatch):
+    monkeypatch.setattr(zips.shutil, "disk_usage", lambda _: Mock(free=7 * len(sound_file(noise()))))
+    members = members_of(long_recordings[0], bool, stage.cache)
+    assert [path.name for path in stage.cache.unpacked.iterdir()] == [members[0].sha256]
+    decode_first_two(stage, members)
+
+
+@pytest.mark.parametrize(("asked", "allowed", "started"), [(0, 3, 3), (0, 64, 8), (16, 3, 3), (16, 64, 16), (2, 3, 2)])
+def test_there_are_no_more_workers_than_processors_that_may_be_used(monkeypatch, asked, allowed, started):
+    monkeypatch.setattr("joblib.cpu_count", lambda: allowed)
+    with open_executor(asked) as executor:
+        assert executor._max_workers == started

@@ -1,0 +1,8 @@
+"""Counts the processors that a build may use."""
+
+
+def processors() -> int:
+    """Return how many processors this process may use. joblib reads its affinity and a container's CPU limit."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
