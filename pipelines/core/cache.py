@@ -1,10 +1,10 @@
 """Stores the result of the work on each file under a key. A damaged entry counts as absent."""
 
 import io
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import deflate
 from pydantic import TypeAdapter
 
 from data_contracts.contract import Value
@@ -97,7 +97,7 @@ def _pointer_key(content_sha256: str) -> str:
 
 def _checksum(key: str, *parts: bytes | memoryview) -> bytes:
     # Neither another key's entry passes, nor one that another version of this module laid out.
-    crc = zlib.crc32(f"{key} {code_digest(__name__)}".encode())
+    crc = deflate.crc32(f"{key} {code_digest(__name__)}".encode())
     for part in parts:
-        crc = zlib.crc32(part, crc)
+        crc = deflate.crc32(part, crc)
     return crc.to_bytes(4, "big")
