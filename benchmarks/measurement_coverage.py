@@ -36,6 +36,7 @@ from evals.validation.folds import GROUP, SITE
 SCENARIOS = {"no signal": (0, False), "signal": (1, False), "no signal, skewed": (0, True), "signal, skewed": (1, True)}
 """A skewed value is the exponential of the other, which is about as skewed as PigWeb's cortisol."""
 _FEATURES = 10
+_FIXED = "not cross-validated"
 _GROUP_SD, _ANIMAL_SD, _SITE_SD, _ROW_SD = 0.35, 0.5, 0.5, 0.7
 
 
@@ -79,7 +80,8 @@ class MeasuredStudy(SimulatedStudy):
         return np.array([answers[row.id] for row in rows], float).reshape(2, -1)
 
     def baseline(self, values: Floats, *, knows_the_site: bool) -> Floats:
-        given = [FeatureSet(words=[row.site] if row.site and knows_the_site else []) for row in self._examples]
+        sites = {row.site for row in self._examples if row.site and knows_the_site}
+        given = [FeatureSet({f"at {site}": float(row.site == site) for site in sites}) for row in self._examples]
         answers = np.empty(len(values))
         for test in (self.layout.fold == fold for fold in set(self.layout.fold)):
             train, asked = ([given[row] for row in np.flatnonzero(rows)] for rows in (~test, test))
@@ -109,6 +111,10 @@ def simulate(design: str, scenario: str, runs: int) -> tuple[dict[str, float], d
                 continue
             for name, metric in measure(answers).items():
                 intervals[rung, name].append(Jackknife(answers).interval(metric))
+            fixed = replace(answers, predicted_value=_fixed_model(features), is_cross_validated=False)
+            of_twins[_FIXED].append(np.array([twins[0], _fixed_model(twins[1])]))
+            for name, metric in measure(fixed).items():
+                intervals[_FIXED, name].append(Jackknife(fixed).interval(metric))
             mean, site = (study.baseline(values, knows_the_site=knows) for knows in (False, True))
             claims[BY_INTERVAL].append(
                 interval_is_above(score, measure(replace(answers, predicted_value=mean))["r2"].values[0])
@@ -117,11 +123,16 @@ def simulate(design: str, scenario: str, runs: int) -> tuple[dict[str, float], d
             claims[ADDS].append(bool(not isinstance(beyond, str) and beyond.interval and beyond.interval[0] > 0))
     truths = {rung: measure(_together(pairs)) for rung, pairs in of_twins.items()}
     coverage = {
-        name + ", site rung" * (rung == SITE): float(np.mean(held))
+        name + {SITE: ", site rung", _FIXED: f", {_FIXED}"}.get(rung, ""): float(np.mean(held))
         for (rung, name), found in intervals.items()
         if (held := [low <= truths[rung][name].values[0] <= high for low, high in filter(None, found)])
     }
     return coverage, {name: float(np.mean(claimed)) for name, claimed in claims.items()}
+
+
+def _fixed_model(features: Floats) -> Floats:
+    """Answer as a model that was made elsewhere, such as a chat model, does."""
+    return 0.5 + 0.5 * features[:, 0]
 
 
 def _together(pairs: Sequence[Floats]) -> Answers:

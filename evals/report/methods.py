@@ -163,9 +163,14 @@ def _scoring(board: Board) -> Iterator[str]:
         ):
             but = "" if task.is_measurement else ", except for sensitivity and specificity"
             yield f"For cross-validated models and their differences, standard errors were multiplied by √2{but}."
+        if task.is_measurement:
+            yield (
+                "As the software's simulations require, the standard errors of R² and of the mean absolute error had a "
+                "floor, and those of cross-validated rho and of any other R² were multiplied by 1.25."
+            )
     if any(SITE in entry.ladder for entry in board.entries):
         site = str(task.site_unit)
-        yield f"Fitted models were also scored with each {site} held out. That interval is over those, and unwidened."
+        yield f"Fitted models were also scored with each {site} held out. That interval is over those, without the √2."
     if task.scored and not board.has_intervals([board.metric]):
         yield f"The {noun}s are too few for an interval of {METRICS[board.metric].name}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):

@@ -84,7 +84,7 @@ class Jackknife:
     def _t(self, metric: Replicates) -> float | None:
         """Return the number of standard errors on either side of an estimate."""
         groups = metric.effective_groups or self.effective_groups
-        factor = CROSS_VALIDATION_FACTOR if metric.is_cross_validated else 1
+        factor = metric.widening * (CROSS_VALIDATION_FACTOR if metric.is_cross_validated else 1)
         return factor * _student_t(groups) if groups >= MIN_EFFECTIVE_GROUPS else None
 
 
@@ -100,7 +100,7 @@ def _on_log_scale(metric: Replicates, t: float) -> Interval | None:
         return end, end
     if distances.min() <= 0:  # one group made all the errors
         return None
-    low, high = sorted(end + side * np.exp(np.minimum(_around(np.log(distances), t), _LARGEST_LOG)))
+    low, high = sorted(end + side * np.exp(np.minimum(_around(np.log(distances), t, metric.least_error), _LARGEST_LOG)))
     return float(low), float(high)
 
 
@@ -128,9 +128,9 @@ def groups_needed(interval: Interval | None, groups: int, effective_groups: floa
     )
 
 
-def _around(values: Floats, t: float) -> Floats:
+def _around(values: Floats, t: float, least_error: float = 0) -> Floats:
     left_out = values[1:]
-    error = math.sqrt((len(left_out) - 1) * left_out.var())
+    error = max(math.sqrt((len(left_out) - 1) * left_out.var()), least_error)
     return np.array([values[0] - t * error, values[0] + t * error])
 
 

@@ -31,7 +31,21 @@ class Replicates(NamedTuple):
     rows: float | None = None
     """A metric that rests on only some of the rows gives their number here."""
     is_cross_validated: bool = False
+    widening: float = 1
+    """The standard error is multiplied by this, besides any factor for cross-validation."""
+    least_error: float = 0
+    """The standard error of a metric whose interval is made on the log scale is taken to be at least this."""
 
+
+# These four were set by simulation, so that `python -m benchmarks.measurement_coverage` finds the intervals to hold.
+# A model that has learnt little answers nearly alike, and then R² hardly moves when a group is left out.
+_LEAST_R2_ERROR_TIMES_GROUPS = 0.25
+# A few groups often lack the rare large errors of a skewed measurement, and then agree too well.
+_LEAST_SHARE_BETWEEN_GROUPS = 1 / 3
+# The folds' training means differ, which by itself ranks the rows of a model that has learnt little.
+_RANKS_ACROSS_FOLDS = 1.25
+# The squares of skewed values have a long tail. Cross-validation's own factor covers that.
+_R2_WITHOUT_FOLDS = 1.25
 
 MetricFunction = Callable[[Answers], Floats | Replicates | None]
 
@@ -232,12 +246,14 @@ def mean_steps_off(answers: Answers) -> Replicates:
     span=(-np.inf, 1),
     chance="the training mean",
 )
-def r2(answers: Answers) -> Floats:
+def r2(answers: Answers) -> Replicates:
     assert answers.target_value is not None and answers.predicted_value is not None
     true, predicted = answers.standardised(answers.target_value), answers.standardised(answers.predicted_value)
     counted = answers.is_answered
     variance = answers.sums(counted * true**2) - answers.sums(counted * true) ** 2 / answers.sums(counted)
-    return np.where(variance > 1e-9, 1 - answers.sums(counted * (predicted - true) ** 2) / variance, np.nan)
+    values = np.where(variance > 1e-9, 1 - answers.sums(counted * (predicted - true) ** 2) / variance, np.nan)
+    widening = 1 if answers.is_cross_validated else _R2_WITHOUT_FOLDS
+    return Replicates(values, widening=widening, least_error=_LEAST_R2_ERROR_TIMES_GROUPS / _even_groups(answers))
 
 
 @Metric(
@@ -251,7 +267,9 @@ def mean_absolute_error(answers: Answers) -> Replicates | None:
     if answers.target_value is not None and answers.predicted_value is not None:
         errors = np.abs(answers.predicted_value - answers.target_value) * answers.is_answered
         unit = errors.mean() or 1  # tiny sums would be taken for rounding
-        return Replicates(unit * answers.sums(errors / unit) / answers.sums(answers.is_answered), 0, np.inf)
+        mean, mean_square = (answers.sums((errors / unit) ** n) / answers.sums(answers.is_answered) for n in (1, 2))
+        least_variance = max(mean_square[0] / mean[0] ** 2 - 1, 0) * _LEAST_SHARE_BETWEEN_GROUPS / _even_groups(answers)
+        return Replicates(unit * mean, 0, np.inf, least_error=float(np.sqrt(least_variance)))
     return None if answers.scale is None else _mean_error(answers, answers.scale)
 
 
@@ -288,13 +306,14 @@ def pearson(answers: Answers) -> Floats | None:
     span=(-1, 1),
     chance="zero",
 )
-def spearman(answers: Answers) -> Floats | None:
+def spearman(answers: Answers) -> Replicates | None:
     """Rank once, and keep those ranks when a group is left out."""
     if (scores := _raw_scores(answers)) is None:
         return None
     weights = answers.weight * answers.is_answered
     given = answers.prediction.astype(np.float64) if answers.predicted_value is None else answers.predicted_value
-    return _correlation(answers, _ranks(given, weights), _ranks(scores, weights))
+    rho = _correlation(answers, _ranks(given, weights), _ranks(scores, weights))
+    return Replicates(rho, widening=_RANKS_ACROSS_FOLDS if answers.is_cross_validated else 1)
 
 
 @Metric("reward", "the mean of what a trainer is paid for each reply, part marks included", span=None)
@@ -334,6 +353,10 @@ def _mean_auc(answers: Answers, stratum: Ints, *, is_within_groups: bool = False
 def effective_number(influence: NDArray[np.number]) -> float:
     """Return how many equal groups would weigh as evenly on a score as groups of this influence do."""
     return round(float(influence.sum() ** 2 / np.square(influence).sum()), 9)
+
+
+def _even_groups(answers: Answers) -> float:
+    return effective_number(np.bincount(answers.group, answers.weight))
 
 
 def _correct_and_attempted(answers: Answers) -> tuple[Floats, Floats]:

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 from sklearn.metrics import mean_absolute_error, r2_score
 
+from benchmarks.coverage import BY_INTERVAL
+from benchmarks.measurement_coverage import simulate
 from evals.runs.results import Result
 from evals.scores.answers import answers_of
 from evals.scores.intervals import Jackknife
@@ -71,3 +73,8 @@ def test_intervals_stay_in_range_and_scale_with_the_unit():
 
 def test_r2_is_undefined_where_the_truth_does_not_vary():
     assert np.isnan(measure(answers([0.1] * 12, np.arange(12.0)))["r2"].values).all()
+
+
+def test_the_intervals_of_a_fitted_model_hold_the_truth_on_skewed_values():
+    coverage, claims = simulate("20 animals", "signal, skewed", runs=25)
+    assert len(coverage) == 6 and np.mean(list(coverage.values())) >= 0.9 and claims[BY_INTERVAL] > 0.2
