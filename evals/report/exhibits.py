@@ -1,16 +1,21 @@
 """Builds what the page shows of one row: what the model was given, and any sound with its spectrogram."""
 
 import base64
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from PIL.Image import Image
 
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.audio import decode_audio, encode_wav
-from data_contracts.media.images import decode_image
+from data_contracts.media.images import decode_image, image_fingerprint
 from data_contracts.media.spectrogram import render_spectrogram
+from data_contracts.support import settings
+from data_contracts.support.code_digest import code_digest
 from data_contracts.support.console import say
+from data_contracts.support.files import sha256, write_or_warn
 from data_contracts.support.page import clip_url, picture_url
 from evals.report.entries import Entry
 from evals.scores.sentences import listed
@@ -61,8 +66,8 @@ def exhibit_without_media(entry: Entry, row_id: str) -> list[CardPart]:
 
 
 def _parts(entry: Entry, task: Task, example: Example) -> Iterator[CardPart]:
-    settings = entry.run.plan.settings
-    if file := "predictions" if settings.predictions else "embeddings" if settings.embeddings else None:
+    asked = entry.run.plan.settings
+    if file := "predictions" if asked.predictions else "embeddings" if asked.embeddings else None:
         note = f"The {file} came from a file, so what the model was given is not known."
         given = _Given(None, None, [])
     elif entry.model == "baseline/majority":
@@ -118,13 +123,24 @@ def _media(task: Task, example: Example, given: _Given) -> Iterator[CardPart]:
     """Yield the row's sound and picture: as the model got them, or else as the release stores them."""
     kind, column = ("spectrogram", "spectrogram") if task.medium == "audio" else ("picture", "image")
     if wav := given.wav or (example.row.media("audio") if example.row else None):
-        yield CardPart("sound", clip_url(wav))
-    image = given.image
-    if image is None and example.row and (stored := example.row.media(column)):
-        image = decode_image(stored)
-    if image is None and wav:
+        yield _cached("sound", sha256(wav), lambda: clip_url(wav))
+    side = _LONGEST_SIDE[kind]
+    if (image := given.image) is not None:
+        yield _cached(kind, image_fingerprint(image), lambda: picture_url(image, side))
+    elif example.row and (stored := example.row.media(column)):
+        yield _cached(kind, sha256(stored), lambda: picture_url(decode_image(stored), side))
+    elif wav:
         sound = decode_audio(wav)
         max_hz = task.contract.max_frequency_hz if isinstance(task, ReleaseTask) else sound.rate // 2
-        image = decode_image(render_spectrogram(sound, max_hz, _SPECTROGRAM_SIZE))
-    if image is not None:
-        yield CardPart(kind, picture_url(image, _LONGEST_SIDE[kind]))
+        yield CardPart(kind, picture_url(decode_image(render_spectrogram(sound, max_hz, _SPECTROGRAM_SIZE)), side))
+
+
+def _cached(kind: str, content_hash: str, encode: Callable[[], str]) -> CardPart:
+    """Encode a sound or picture once for all runs and reports, as that is most of the work on a page."""
+    code = code_digest(__name__, "data_contracts.support.page", "data_contracts.media")
+    path = settings.home() / "cache" / "reports" / f"{sha256(f'{code} {kind} {content_hash}')[:32]}.json"
+    with suppress(OSError, ValueError):
+        return CardPart(kind, json.loads(path.read_bytes()))
+    url = encode()
+    write_or_warn(path, json.dumps(url).encode(), "every report will encode its sounds and pictures again")
+    return CardPart(kind, url)
