@@ -40,13 +40,13 @@ def main(encoder: str = "openai/whisper-tiny") -> None:
     assert isinstance(task, ReleaseTask)
     probe = EncoderProbe(encoder)
     probe.prepare(task, task.examples())
-    embeddings = {name: [probe.embed(given) for given in inputs] for name, inputs in other_sounds().items()}
+    embeddings = {name: probe.embed(inputs) for name, inputs in other_sounds().items()}
     marked = defaultdict(list)
     for fold in make_folds(task, task.examples(), ladder=False):
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "model.npz")).write_bytes(saved_model(probe, task, fold.train) or b"")
             saved = SavedModel.read(path)
-        fit, meows = saved.fit, [probe.embed(task.inputs(row)) for row in fold.test]
+        fit, meows = saved.fit, probe.embed([task.inputs(row) for row in fold.test])
         assert fit.layer is not None and fit.centre is not None and fit.spread is not None
         for name, found in {"unseen owners' meows": meows, **embeddings}.items():
             table = np.stack([embedding[fit.layer] for embedding in found])

@@ -12,7 +12,8 @@ from data_contracts.errors import OpenFarmError, list_some
 from data_contracts.support.files import file_digest
 from data_contracts.tables.table import MissingColumn, read_table_file
 from evals.models.model import UNKNOWN_TRAINING
-from evals.models.probe import NO_FIELDS, Embedding, Floats, Probe
+from evals.models.probe import NO_FIELDS, Embedding, Probe
+from evals.models.ridge import Floats
 from evals.models.row_ids import match_ids
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
@@ -25,15 +26,11 @@ _MAX_TABLE_BYTES = 500 * 2**20
 def probe_on_file(path: Path) -> Probe:
     if not path.is_file():
         raise OpenFarmError(f"There is no file {path}. Check the path.")
-    ids, vectors, has_windows = _read(path)
-    table = checked_embeddings(vectors, ids, path)
-    if has_windows:
-        names, rows = np.unique(ids, return_inverse=True)
-        sums = np.zeros((len(names), table.shape[1]))
-        np.add.at(sums, rows, table)
-        ids, table = names.tolist(), (sums / np.bincount(rows)[:, None]).astype(np.float32)
+    # It is read at once, so that a fault shows early. The probe makes its own copy, and this one is then let go.
+    unused = [_vector_for_each_id(path)]
 
     def embed(task: Task, examples: Sequence[Example]) -> list[Embedding | None]:
+        ids, table = unused.pop() if unused else _vector_for_each_id(path)
         place = {row: index for index, row in enumerate(match_ids(ids, task, path))}
         return [{0: table[place[example.id]]} if example.id in place else None for example in examples]
 
@@ -41,6 +38,17 @@ def probe_on_file(path: Path) -> Probe:
     probe = Probe(embed, info)
     probe.default_arguments = NO_FIELDS
     return probe
+
+
+def _vector_for_each_id(path: Path) -> tuple[list[str], Floats]:
+    ids, vectors, has_windows = _read(path)
+    table = checked_embeddings(vectors, ids, path)
+    if not has_windows:
+        return ids, table
+    names, rows = np.unique(ids, return_inverse=True)
+    sums = np.zeros((len(names), table.shape[1]))
+    np.add.at(sums, rows, table)
+    return names.tolist(), (sums / np.bincount(rows)[:, None]).astype(np.float32)
 
 
 def checked_embeddings(vectors: ArrayLike, ids: Sequence[str], origin: object) -> Floats:

@@ -1,21 +1,25 @@
 """Runs a frozen Hugging Face encoder on one row at a time, so that an embedding never depends on a batch."""
 
+import copy
 import math
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-import soxr
 import torch
 import transformers
 from PIL.Image import Image, Resampling
 from PIL.Image import new as new_image
 
 from data_contracts.errors import OpenFarmError, list_some
-from data_contracts.media.audio import Sound
+from data_contracts.media.audio import Samples, Sound
 from evals.models.probe import Embedding
+from evals.models.threads import in_threads, thread_count
+from evals.models.windows import mean_over_windows
 
 InputKind = Literal["audio", "image", "text"]
 
@@ -29,8 +33,7 @@ _MAIN_INPUTS: dict[str, InputKind] = {
 # Checkpoints often lack these, and no hidden state passes through them.
 _UNUSED_WEIGHTS = ("pooler", "masked_spec_embed", "decoder", "num_batches_tracked")
 _MOST_LAYERS = 5
-_LONGEST_WINDOW_S, _SHORTEST_WINDOW_S = 20, 0.05
-_AST_FRAMES_PER_S = 100
+_AST, _AST_FRAMES_PER_S = "audio-spectrogram-transformer", 100
 _MOST_TOKENS = 512
 
 
@@ -46,7 +49,7 @@ class Encoder:
                 "Name a whole checkpoint, or score its embeddings with --embeddings."
             )
         model = model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
-        self._config, self._device = model.config, model.device
+        self._config, self._device, self._weights = model.config, model.device, list(model.parameters())
         self.towers: dict[InputKind, Any] = {
             medium: getattr(model, name) for medium, name in _TOWERS.items() if hasattr(model, name)
         }
@@ -57,11 +60,38 @@ class Encoder:
         if not self.towers:
             raise OpenFarmError(f"{location} takes no sound, picture or text. Score its embeddings with --embeddings.")
 
+    def embed_all(self, inputs: Iterable[Sound | Image | str]) -> Iterator[Embedding]:
+        """Yield the embeddings in order. On a processor, each thread embeds one input at a time."""
+        if self._device.type != "cpu":
+            yield from map(self.embed, inputs)
+            return
+        inputs, of_thread, threads_before = iter(inputs), threading.local(), torch.get_num_threads()
+
+        def embed(given: Sound | Image | str) -> Embedding:
+            if not hasattr(of_thread, "encoder"):
+                torch.set_num_threads(1)
+                of_thread.encoder = copies.pop()
+            encoder: Encoder = of_thread.encoder
+            return encoder.embed(given)
+
+        torch.set_num_threads(1)
+        try:
+            yield from map(self.embed, islice(inputs, 1))  # This loads the processor, which two threads must not do.
+            copies = list(self._copies)
+            yield from in_threads(embed, inputs)
+        finally:
+            torch.set_num_threads(threads_before)
+
+    @cached_property
+    def _copies(self) -> list[Self]:
+        """Return a copy for each thread, with shared weights. Some models change as they run, as Whisper does here."""
+        return [copy.deepcopy(self, {id(weight): weight for weight in self._weights}) for _ in range(thread_count())]
+
     def embed(self, given: Sound | Image | str) -> Embedding:
         """Return the mean over time or space of a few evenly spaced layers, the last among them."""
         if isinstance(given, Sound):
-            windows = list(self._embed_windows(given))
-            return {layer: np.mean([window[layer] for window in windows], axis=0) for layer in windows[0]}
+            rate = self._feature_extractor.sampling_rate
+            return mean_over_windows(self._embed_window, given, rate, self._most_samples)
         if isinstance(given, str):
             limit = min(self._tokenizer.model_max_length, _MOST_TOKENS)
             batch = self._tokenizer(given, truncation=True, max_length=limit, return_tensors="pt")
@@ -86,34 +116,39 @@ class Encoder:
         pixels = self._image_processor(new_image("RGB", (224, 224)), return_tensors="pt")["pixel_values"]
         return (pixels.shape[3], pixels.shape[2]) if pixels.ndim == 4 else None
 
-    def _embed_windows(self, sound: Sound) -> Iterator[Embedding]:
-        """Embed a clip in equal windows, each short enough for the model, so that none of it is lost."""
-        extractor, kind = self._feature_extractor, self._config.model_type
-        rate = extractor.sampling_rate
-        samples = sound.samples if sound.rate == rate else soxr.resample(sound.samples, sound.rate, rate)
-        is_ast = kind == "audio-spectrogram-transformer"
-        # Where AST, Whisper and CLAP each state how much they take.
-        longest = extractor.max_length * rate // _AST_FRAMES_PER_S if is_ast else _LONGEST_WINDOW_S * rate
-        longest = getattr(extractor, "n_samples", None) or getattr(extractor, "nb_max_samples", longest)
-        for window in np.array_split(samples, max(1, math.ceil(len(samples) / longest))):
-            window = np.pad(window, (0, max(0, int(_SHORTEST_WINDOW_S * rate) - len(window))))
-            batch, share = extractor(window, sampling_rate=rate, return_tensors="pt"), len(window) / longest
-            if kind == "whisper":
-                batch["input_features"] = self._shorten_whisper(batch["input_features"], share)
-            states = self._hidden_states("audio", batch)
-            if is_ast:  # two summary tokens, then the patches of one band after another, padded to one length
-                bands = (self._config.num_mel_bins - self._config.patch_size) // self._config.frequency_stride + 1
-                over_time = [state[2:].unflatten(0, (bands, -1)).mean(dim=0) for state in states]
-                states = [state[: math.ceil(len(state) * share)] for state in over_time]
-            yield _pooled(states)
+    @cached_property
+    def _most_samples(self) -> int | None:
+        """Return how much sound the model takes at a time. AST, Whisper and CLAP each state it in their own way."""
+        extractor = self._feature_extractor
+        if self._config.model_type == _AST:
+            return int(extractor.max_length * extractor.sampling_rate // _AST_FRAMES_PER_S)
+        return getattr(extractor, "n_samples", None) or getattr(extractor, "nb_max_samples", None)
 
-    def _shorten_whisper(self, features: torch.Tensor, share: float) -> torch.Tensor:
+    def _embed_window(self, window: Samples) -> Embedding:
+        extractor, kind = self._feature_extractor, self._config.model_type
+        if kind == "whisper":
+            return _pooled(self._hidden_states("audio", self._shorten_whisper(window)))
+        batch = extractor(window, sampling_rate=extractor.sampling_rate, return_tensors="pt")
+        states = self._hidden_states("audio", batch)
+        if kind == _AST and self._most_samples:
+            # It gives two summary tokens, then the patches of one band after another, padded to one length.
+            bands = (self._config.num_mel_bins - self._config.patch_size) // self._config.frequency_stride + 1
+            over_time = [state[2:].unflatten(0, (bands, -1)).mean(dim=0) for state in states]
+            states = [state[: math.ceil(len(state) * (len(window) / self._most_samples))] for state in over_time]
+        return _pooled(states)
+
+    def _shorten_whisper(self, window: Samples) -> Any:
         """Run Whisper on the clip's frames only. Padding to 30 s would change the embedding, and take far longer."""
+        extractor, encoder = self._feature_extractor, self.towers["audio"]
+        share = len(window) / extractor.n_samples
         positions = self._whisper_positions[: math.ceil(len(self._whisper_positions) * share)]
-        encoder = self.towers["audio"]
         encoder.embed_positions = torch.nn.Embedding.from_pretrained(positions)
         encoder.config.max_source_positions = len(positions)
-        return features[..., : 2 * len(positions)]
+        # With this much silence after the clip, every frame that hears it is as it would be in 30 s.
+        length = min(len(window) + 2 * extractor.n_fft, extractor.n_samples)
+        batch = extractor(window, sampling_rate=extractor.sampling_rate, max_length=length, return_tensors="pt")
+        batch["input_features"] = batch["input_features"][..., : 2 * len(positions)]
+        return batch
 
     @cached_property
     def _whisper_positions(self) -> torch.Tensor:

@@ -1,9 +1,11 @@
 """Fits the probe on the encoder of `-m probe/...`, and caches the embeddings by model and content."""
 
 import io
+import json
 import zipfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import cached_property, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +29,8 @@ from evals.tasks.media import sound_of, without_padding
 from evals.tasks.task import Example, Task
 
 _ROWS_EMBEDDED_TWICE = 2
+_WINDOWS = "evals.models.windows"
+_NOT_KEPT = "the embeddings are not kept for the next run"
 _MODALITIES = {"audio": "audio", "image": "vision", "text": "text"}
 
 
@@ -34,39 +38,64 @@ class EncoderProbe(Probe):
     can_be_saved = True
 
     def __init__(self, reference: str, revision: str | None = None, arguments: Mapping[str, Any] | None = None) -> None:
-        """Load the encoder from a file, a folder or OWNER/NAME[@REVISION]. A resumed run passes its `revision`."""
+        """Find the encoder in a file, a folder or OWNER/NAME[@REVISION]. A resumed run passes its `revision`."""
         self._name = reference
         if reference.lower().endswith(".onnx"):
-            self._encoder, revision, key = _open_onnx(Path(reference).expanduser(), arguments or {})
+            self._load, revision, key = _find_onnx(Path(reference).expanduser(), arguments or {})
         else:
-            self._encoder, revision, key = _open_with_transformers(reference, revision)
+            self._load, revision, key = _find_for_transformers(reference, revision)
         self._cache = settings.home() / "cache" / "embeddings" / sha256(key)[:16]
         super().__init__(self._embed_rows, ModelInfo(kind="probe", revision=revision, is_fitted=True))
-        modality = _MODALITIES[next(iter(self._encoder.towers))]
-        self.default_arguments = {"modality": modality, **NO_FIELDS}
+        self._towers = self._find_towers()
+        self.default_arguments = {"modality": _MODALITIES[self._towers[0]], **NO_FIELDS}
 
-    def embed(self, given: Input) -> Embedding:
-        embedding: Embedding = self._encoder.embed(self._part_of(given))
-        return embedding
+    @cached_property
+    def _encoder(self) -> Any:
+        """Load the encoder only when a row is not in the cache, as importing torch alone takes seconds."""
+        return self._load()
+
+    def _find_towers(self) -> list[str]:
+        """Return the media that the encoder takes. They are kept beside its embeddings."""
+        path = self._cache / "towers.json"
+        with suppress(OSError, ValueError):
+            if isinstance(kept := json.loads(path.read_bytes()), list):
+                return kept
+        write_or_warn(path, json.dumps(list(self._encoder.towers)).encode(), _NOT_KEPT)
+        return list(self._encoder.towers)
+
+    def embed(self, inputs: Sequence[Input]) -> list[Embedding]:
+        return list(self._encoder.embed_all(map(self._part_of, inputs)))
 
     def _embed_rows(self, task: Task, examples: Sequence[Example]) -> list[Embedding]:
-        embeddings, computed = [], 0
         say(f"Embedding {len(examples):,} rows of {task.info.name}")
-        with progress_bar("Embedding", len(examples), "row") as bar:
+        paths, found, missing = [], {}, {}
+        with progress_bar("Reading", len(examples), "row") as bar:
             for example in examples:
-                given = self._part_of(task.inputs(example))
-                path = self._cache / f"{_content_hash(given)[:32]}.npz"
-                if (embedding := _read(path)) is None:
-                    embedding, computed = self._encoder.embed(given), computed + 1
-                    if not all(np.isfinite(vector).all() for vector in embedding.values()):
-                        raise OpenFarmError(f"{self._name} gives NaN for row {example.id}. Try another encoder.")
-                    if computed <= _ROWS_EMBEDDED_TWICE:
-                        self._require_repeatable(given, embedding)
-                    _write(path, embedding)
-                embeddings.append(embedding)
+                paths.append(path := self._cache / f"{_content_hash(self._part_of(task.inputs(example)))[:32]}.npz")
+                if embedding := _read(path):
+                    found[path] = embedding
+                else:
+                    missing[path] = example
                 bar.update()
-        say(f"{task.info.name}: {computed:,} row(s) embedded, {len(examples) - computed:,} from the cache")
-        return embeddings
+        if missing:
+            found |= self._embed_and_keep(task, missing)
+        say(f"{task.info.name}: {len(missing):,} row(s) embedded, {len(examples) - len(missing):,} from the cache")
+        return [found[path] for path in paths]
+
+    def _embed_and_keep(self, task: Task, missing: Mapping[Path, Example]) -> dict[Path, Embedding]:
+        # The media is decoded again, since all of it would not fit in memory.
+        inputs = (self._part_of(task.inputs(example)) for example in missing.values())
+        found: dict[Path, Embedding] = {}
+        with progress_bar("Embedding", len(missing), "row") as bar, closing(self._encoder.embed_all(inputs)) as made:
+            for (path, example), embedding in zip(missing.items(), made, strict=True):
+                if not all(np.isfinite(vector).all() for vector in embedding.values()):
+                    raise OpenFarmError(f"{self._name} gives NaN for row {example.id}. Try another encoder.")
+                if len(found) < _ROWS_EMBEDDED_TWICE:
+                    self._require_repeatable(self._part_of(task.inputs(example)), embedding)
+                _write(path, embedding)
+                found[path] = embedding
+                bar.update()
+        return found
 
     def _require_repeatable(self, given: Sound | Image | str, first: Embedding) -> None:
         again = self._encoder.embed(given)
@@ -79,7 +108,7 @@ class EncoderProbe(Probe):
             )
 
     def _part_of(self, given: Input) -> Sound | Image | str:
-        towers = self._encoder.towers
+        towers = self._towers
         if "audio" in towers and (sound := sound_of(given)):
             return without_padding(sound)
         if "image" in towers and given.image is not None:
@@ -91,8 +120,8 @@ class EncoderProbe(Probe):
         )
 
 
-def _open_with_transformers(reference: str, revision: str | None) -> tuple[Any, str, str]:
-    """Return the encoder, its revision, and a text that names all that its embeddings depend on."""
+def _find_for_transformers(reference: str, revision: str | None) -> tuple[Callable[[], Any], str, str]:
+    """Return the encoder's loader, its revision, and a text that names all that its embeddings depend on."""
     if not (find_spec("torch") and find_spec("transformers")):
         raise OpenFarmError(
             "Encoders need torch and transformers. Install this package with its extra: "
@@ -102,13 +131,16 @@ def _open_with_transformers(reference: str, revision: str | None) -> tuple[Any, 
     repo, _, asked = reference.partition("@")
     is_local = bool(reference) and folder.is_dir()
     revision = _folder_hash(folder) if is_local else _commit(repo, revision or asked or None)
-    from evals.models.encoder import Encoder
 
-    encoder = Encoder(folder, None) if is_local else Encoder(repo, revision)
-    return encoder, revision, f"{code_digest('evals.models.encoder')} {revision} {version('transformers')}"
+    def load() -> Any:
+        from evals.models.encoder import Encoder
+
+        return Encoder(folder, None) if is_local else Encoder(repo, revision)
+
+    return load, revision, f"{code_digest('evals.models.encoder', _WINDOWS)} {revision} {version('transformers')}"
 
 
-def _open_onnx(path: Path, arguments: Mapping[str, Any]) -> tuple[Any, str, str]:
+def _find_onnx(path: Path, arguments: Mapping[str, Any]) -> tuple[Callable[[], Any], str, str]:
     if not find_spec("onnxruntime"):
         raise OpenFarmError(
             "ONNX encoders need onnxruntime. Install this package with its extra: "
@@ -123,8 +155,9 @@ def _open_onnx(path: Path, arguments: Mapping[str, Any]) -> tuple[Any, str, str]
         file for file in path.parent.iterdir() if file.name.startswith((f"{path.name}.data", f"{path.name}_data"))
     )
     revision = sha256(" ".join(map(file_digest, [path, *weights]))) if weights else file_digest(path)
-    key = f"{code_digest('evals.models.onnx_encoder')} {revision} {sorted(arguments.items())} {version('onnxruntime')}"
-    return OnnxEncoder(path, arguments), revision, key
+    code = code_digest("evals.models.onnx_encoder", _WINDOWS)
+    key = f"{code} {revision} {sorted(arguments.items())} {version('onnxruntime')}"
+    return partial(OnnxEncoder, path, arguments), revision, key
 
 
 def _commit(repo: str, revision: str | None) -> str:
@@ -159,12 +192,14 @@ def _content_hash(given: Sound | Image | str) -> str:
 
 
 def _read(path: Path) -> Embedding | None:
-    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
-        return {int(layer): vector for layer, vector in arrays.items()}
+    with suppress(OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
+        record = arrays["layers"]
+        return {int(layer): record[layer] for layer in record.dtype.names}
     return None
 
 
 def _write(path: Path, embedding: Embedding) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **{str(layer): vector for layer, vector in embedding.items()})
-    write_or_warn(path, buffer.getvalue(), "the embeddings are not kept for the next run")
+    """Write the layers as the fields of one array, which is read several times as fast as an array for each."""
+    fields = [(str(layer), vector.dtype, vector.shape) for layer, vector in embedding.items()]
+    np.savez(buffer := io.BytesIO(), allow_pickle=False, layers=np.array(tuple(embedding.values()), fields))
+    write_or_warn(path, buffer.getvalue(), _NOT_KEPT)

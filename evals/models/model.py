@@ -72,6 +72,8 @@ class Model(ABC):
     default_arguments: Mapping[str, object] = MappingProxyType({})
     """These arguments of the environment apply where the user gives none."""
     can_be_saved = False
+    can_fit_in_threads = False
+    """If so, shallow copies of the prepared model may be fitted at the same time."""
     why_missing = "The model gave no answer."
 
     def cache_key(self, task: Task) -> str | None:
@@ -100,6 +102,9 @@ class Model(ABC):
 
     def review(self, examples: Sequence[Example]) -> None:  # noqa: B027
         """Add any warnings that can only be known after the last fit."""
+
+    def forget(self) -> None:  # noqa: B027
+        """Free the memory that `prepare` took. Nothing is fitted or predicted until it is called again."""
 
     def warn(self, warning: str) -> None:
         if warning not in self.info.warnings:

@@ -1,25 +1,24 @@
 """Runs an ONNX encoder that takes the samples of a sound, such as Perch 2 or BirdNET."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-import soxr
 from pydantic import Field, ValidationError
 
 from data_contracts.errors import OpenFarmError, UsageError, describe_invalid, list_some, suggest
 from data_contracts.media.audio import Sound
 from data_contracts.support.stored import Frozen
 from evals.models.probe import Embedding
+from evals.models.threads import in_threads
+from evals.models.windows import mean_over_windows
 
 _PERCH, _BIRDNET = ("inputs", 160_000), ("input", 144_000)
 """A model is known by the name of its input and the samples that it takes."""
 _KNOWN_RATES = {_PERCH: 32_000, _BIRDNET: 48_000}
 _PERCH_PEAK = 0.25
-_LONGEST_WINDOW_S, _SHORTEST_WINDOW_S = 20, 0.05
 
 
 class EncoderArgs(Frozen):
@@ -37,8 +36,10 @@ class OnnxEncoder:
             raise UsageError(f"--encoder-args takes sample_rate_hz and output: {describe_invalid(error)}.") from error
         self._name = path.name
         onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # `embed_all` gives each thread a row
         try:
-            self._session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise self._unusable(error) from error
         self._input, *others = self._session.get_inputs()
@@ -65,17 +66,14 @@ class OnnxEncoder:
             )
         return asked or ("embedding" if "embedding" in names else names[0])
 
-    def embed(self, sound: Sound) -> Embedding:
-        """Return the mean embedding of equal windows, each short enough for the model, so that no sound is lost."""
-        samples = sound.samples if sound.rate == self._rate else soxr.resample(sound.samples, sound.rate, self._rate)
-        windows = np.array_split(
-            samples, max(1, math.ceil(len(samples) / (self._length or _LONGEST_WINDOW_S * self._rate)))
-        )
-        return {0: np.mean([self._embed_window(window) for window in windows], axis=0)}
+    def embed_all(self, sounds: Iterable[Sound]) -> Iterator[Embedding]:
+        return in_threads(self.embed, sounds)
 
-    def _embed_window(self, window: np.ndarray) -> np.ndarray:
-        least = self._length or int(_SHORTEST_WINDOW_S * self._rate)
-        window = np.pad(window, (0, max(0, least - len(window)))).astype(np.float32)
+    def embed(self, sound: Sound) -> Embedding:
+        return mean_over_windows(self._embed_window, sound, self._rate, self._length)
+
+    def _embed_window(self, window: np.ndarray) -> Embedding:
+        window = np.pad(window, (0, max(0, (self._length or 0) - len(window)))).astype(np.float32)
         if self._is_perch:
             window -= window.mean()
             window *= _PERCH_PEAK / (np.abs(window).max() or 1)
@@ -85,7 +83,7 @@ class OnnxEncoder:
         except Exception as error:
             raise self._unusable(error) from error
         # The last axis holds the channels, and any others are time or frequency.
-        return np.asarray(output.reshape(-1, output.shape[-1]).mean(axis=0), np.float32)
+        return {0: np.asarray(output.reshape(-1, output.shape[-1]).mean(axis=0), np.float32)}
 
     def _unusable(self, reason: object) -> OpenFarmError:
         return OpenFarmError(

@@ -1,19 +1,17 @@
 """Fits a linear probe on frozen embeddings. Its layer and strength are chosen on the training rows alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from evals.models.model import LinearFit, Model, Prediction, Tuning, as_numbers, most_probable
+from evals.models.ridge import Floats, Ints, Ridge, Training, fit_ridge, fit_ridges
 from evals.runs.results import ModelInfo
 from evals.tasks.task import Example, Task
 
-Floats = NDArray[np.floating]
 Embedding = Mapping[int, Floats]
 """An embedding has a vector for each layer."""
 Embed = Callable[[Task, Sequence[Example]], Sequence[Embedding | None]]
@@ -34,6 +32,7 @@ NO_FIELDS: Mapping[str, object] = MappingProxyType({"include_tabular_data": Fals
 
 
 class Probe(Model):
+    can_fit_in_threads = True
     why_missing = "There is no embedding for this row."
 
     def __init__(self, embed: Embed, info: ModelInfo) -> None:
@@ -47,126 +46,110 @@ class Probe(Model):
             )
         self._is_measurement = task.info.label_kind.is_measurement
         self._position = {row: index for index, row in enumerate(embedded)}
-        layers = next(iter(embedded.values()), ())
-        self._layers = {layer: np.stack([embedding[layer] for embedding in embedded.values()]) for layer in layers}
+        # The layers stand side by side in one table, which is the only copy of the embeddings.
+        first = next(iter(embedded.values()), {})
+        edges = np.cumsum([0, *map(len, first.values())])
+        self._table = np.empty((len(embedded), edges[-1]), np.result_type(np.float32, *first.values()))
+        self._layers = dict(zip(first, np.hsplit(self._table, edges[1:-1]), strict=False))
+        for row, embedding in zip(self._table, embedded.values(), strict=True):
+            np.concatenate([embedding[layer] for layer in first], out=row)
 
     def fit(self, examples: Sequence[Example], inner_folds: Mapping[str, int]) -> Tuning | None:
         train = [row for row in examples if row in self._position]
-        self._known = [self._position[row] for row in train]
+        self._known = np.array([self._position[row] for row in train], np.intp)
         if not train:
             return None
-        tables = {layer: table[self._known] for layer, table in self._layers.items()}
-        folds = np.array([inner_folds[row.id] for row in train])
+        folds, targets = np.array([inner_folds[row.id] for row in train]), [row.target for row in train]
         if self._is_measurement:
-            self._values = np.array([row.target for row in train], float)
-            self._tuning = _tune_regression(tables, self._values, folds)
-            return self._tuning
-        classes, self._labels = np.unique([row.target for row in train], return_inverse=True)
-        self._classes: list[str] = classes.tolist()
-        self._tuning, self._temperature = _tune(tables, self._labels, folds)
+            training = Training(self._known, np.array(targets, float)[:, None], np.zeros_like(self._known))
+            self._classes, self._tuning = [], _tune_regression(self._layers, training, folds)
+        else:
+            classes, labels = np.unique(targets, return_inverse=True)
+            self._classes, training = classes.tolist(), Training(self._known, np.eye(len(classes))[labels], labels)
+            self._tuning, self._temperature = _tune(self._layers, training, folds)
+        self._ridge = fit_ridge(self._layers[self._tuning.layer], training, self._tuning.alpha)
         return self._tuning
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction | None]:
         test = [row for row in examples if row in self._position]
-        if not (self._known and test):
+        if not (len(self._known) and test):
             return [None] * len(examples)
-        table, asked = self._layers[self._tuning.layer], [self._position[row] for row in test]
-        train, alphas = table[self._known], [self._tuning.alpha]
+        table, asked = self._layers[self._tuning.layer], np.array([self._position[row] for row in test])
         if self._is_measurement:
-            predictions = as_numbers(ridge_values(train, self._values, table[asked], alphas)[0])
+            predictions = as_numbers(_values(self._ridge, table, asked)[0])
         else:
-            (scores,) = ridge_scores(train, self._labels, table[asked], alphas, len(self._classes))
+            (scores,) = _scores(self._ridge, table, asked)
             predictions = most_probable(self._classes, softmax(scores / self._temperature, axis=1))
         found = dict(zip(test, predictions, strict=True))
         return [found.get(row) for row in examples]
 
     def linear_fit(self) -> LinearFit:
-        train = self._layers[self._tuning.layer][self._known]
-        if self._is_measurement:
-            centre, spread, (weights,) = _ridge(train, *_centred(self._values), [self._tuning.alpha])
-            classes, bias = [], self._values.mean(keepdims=True)
-        else:
-            centre, spread, (weights,) = _ridge(train, *_one_hot(self._labels), [self._tuning.alpha])
-            classes, weights, bias = self._classes, weights / self._temperature, np.zeros(len(self._classes))
-        return LinearFit(classes, weights, bias, (train - centre) / spread, None, self._tuning.layer, centre, spread)
+        centre, spread, (weights,), bias = self._ridge
+        if not self._is_measurement:
+            weights, bias = weights / self._temperature, np.zeros_like(bias)
+        rows = (self._layers[self._tuning.layer][self._known] - centre) / spread
+        return LinearFit(self._classes, weights, bias, rows, None, self._tuning.layer, centre, spread)
+
+    def forget(self) -> None:
+        del self._table, self._layers, self._position
 
     def features(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
         """Join all the layers, since choosing one would use the labels."""
-        rows = [row for row in examples if row in self._position]
-        positions = [self._position[row] for row in rows]
-        return rows, np.hstack([np.empty((len(rows), 0), np.float32), *(t[positions] for t in self._layers.values())])
+        asked = set(examples)
+        rows = [row for row in self._position if row in asked]
+        is_all = len(rows) == len(self._table)
+        return rows, self._table if is_all else self._table[[self._position[row] for row in rows]]
 
 
-def _tune(layers: Mapping[int, Floats], labels: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[Tuning, float]:
+def _tune(layers: Mapping[int, Floats], training: Training, folds: Ints) -> tuple[Tuning, float]:
     """Return the layer and strength that have the best balanced accuracy over the inner folds, and a temperature."""
     if len(set(folds)) < 2:  # one group cannot be held out from itself
         return Tuning(list(layers)[len(layers) // 2], _STRENGTHS[len(_STRENGTHS) // 2]), _DEFAULT_TEMPERATURE
-    classes, weights = labels.max() + 1, 1 / np.bincount(labels)[labels]
-    scores: dict[Tuning, Floats] = {}
-    for layer, table in layers.items():
-        by_strength = np.empty((len(_STRENGTHS), len(labels), classes))
-        for test in (folds == fold for fold in set(folds)):
-            by_strength[:, test] = ridge_scores(table[~test], labels[~test], table[test], _STRENGTHS, classes)
-        scores |= {Tuning(layer, alpha): found for alpha, found in zip(_STRENGTHS, by_strength, strict=True)}
-    best = max(scores, key=lambda tuning: round(weights @ (scores[tuning].argmax(axis=1) == labels), 9))
+    labels = training.labels
+    weights = 1 / np.bincount(labels)[labels]
+    best, scores = max(
+        _held_out(_scores, layers, training, folds, _STRENGTHS),
+        key=lambda tried: round(weights @ (tried[1].argmax(axis=1) == labels), 9),
+    )
 
     def log_loss(log_temperature: float) -> float:
-        logs = log_softmax(scores[best] / np.exp(log_temperature), axis=1)
+        logs = log_softmax(scores / np.exp(log_temperature), axis=1)
         return -float(weights @ logs[np.arange(len(labels)), labels])
 
     return best, float(np.exp(minimize_scalar(log_loss, bounds=np.log(_TEMPERATURES), options={"xatol": 1e-3}).x))
 
 
-def ridge_scores(
-    train: Floats, labels: NDArray[np.intp], test: Floats, alphas: Sequence[float], classes: int
-) -> Floats:
-    """Return scores by strength, row and class, whose largest is the answer of a class-weighted `RidgeClassifier`."""
-    seen, labels = np.unique(labels, return_inverse=True)
-    centre, spread, coefficients = _ridge(train, *_one_hot(labels), alphas)
-    scores = np.full((len(alphas), len(test), classes), _SCORE_OF_UNSEEN_CLASS)
-    # Rounded, so that where nothing tells the classes apart, the last bits do not choose.
-    scores[:, :, seen] = np.round((test - centre) / spread @ coefficients, 9)
-    return scores
-
-
-def _tune_regression(layers: Mapping[int, Floats], values: Floats, folds: NDArray[np.intp]) -> Tuning:
+def _tune_regression(layers: Mapping[int, Floats], training: Training, folds: Ints) -> Tuning:
     """Return the layer and strength that have the least squared error over the inner folds."""
     if len(set(folds)) < 2:
         return Tuning(list(layers)[len(layers) // 2], _STRENGTHS[0])
-    errors: dict[Tuning, float] = {}
+    tried = _held_out(_values, layers, training, folds, _REGRESSION_STRENGTHS)
+    return min(tried, key=lambda each: np.square(each[1] - training.targets[:, 0]).sum())[0]
+
+
+def _held_out(
+    predict: Callable[[Ridge, Floats, Ints], Floats],
+    layers: Mapping[int, Floats],
+    training: Training,
+    folds: Ints,
+    alphas: Sequence[float],
+) -> Iterator[tuple[Tuning, Floats]]:
+    """Yield each layer and strength, with what is predicted of every training row when its inner fold is held out."""
+    tests = folds == np.unique(folds)[:, None]
+    in_row_order = np.argsort(np.nonzero(tests)[1])
     for layer, table in layers.items():
-        squares = np.zeros(len(_REGRESSION_STRENGTHS))
-        for test in (folds == fold for fold in set(folds)):
-            predicted = ridge_values(table[~test], values[~test], table[test], _REGRESSION_STRENGTHS)
-            squares += np.square(predicted - values[test]).sum(axis=1)
-        errors |= {Tuning(layer, alpha): error for alpha, error in zip(_REGRESSION_STRENGTHS, squares, strict=True)}
-    return min(errors, key=errors.__getitem__)
+        ridges = fit_ridges(table, training, ~tests, alphas)
+        by_fold = [predict(ridge, table, training.rows[test]) for ridge, test in zip(ridges, tests, strict=True)]
+        for alpha, predicted in zip(alphas, np.concatenate(by_fold, axis=1), strict=True):
+            yield Tuning(layer, alpha), predicted[in_row_order]
 
 
-def ridge_values(train: Floats, values: Floats, test: Floats, alphas: Sequence[float]) -> Floats:
-    """Return a ridge regression's predictions, by strength and row."""
-    centre, spread, coefficients = _ridge(train, *_centred(values), alphas)
-    return np.asarray(((test - centre) / spread @ coefficients)[:, :, 0] + values.mean())
+def _scores(ridge: Ridge, table: Floats, rows: Ints) -> Floats:
+    """Return scores by strength, row and class, whose largest is the answer of a class-weighted `RidgeClassifier`."""
+    # A class's bias is its share of the weight. Scores are rounded, so that the last bits never choose a class.
+    return np.where(ridge.bias > 1e-9, np.round(ridge.deviations(table, rows), 9), _SCORE_OF_UNSEEN_CLASS)
 
 
-def _one_hot(labels: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """Return the centred targets of a classifier, and the weights with which all classes count alike."""
-    classes = labels.max() + 1
-    return np.eye(classes)[labels] - 1 / classes, 1 / (classes * np.bincount(labels)[labels])
-
-
-def _centred(values: Floats) -> tuple[Floats, Floats]:
-    return (values - values.mean())[:, None], np.full(len(values), 1 / len(values))
-
-
-def _ridge(train: Floats, targets: Floats, weights: Floats, alphas: Sequence[float]) -> tuple[Floats, Floats, Floats]:
-    """Return each dimension's centre and spread, and the coefficients at each strength, from one Gram matrix."""
-    train = train.astype(np.float64)
-    centre, spread = weights @ train, train.std(axis=0)
-    spread[spread <= 1e-6 * np.abs(centre)] = np.inf
-    x = (train - centre) / spread * np.sqrt(weights)[:, None]
-    y = targets * np.sqrt(weights)[:, None]
-    is_wide = x.shape[1] > len(x)
-    gram, right = (x @ x.T, y) if is_wide else (x.T @ x, x.T @ y)
-    solutions = np.array([cho_solve(cho_factor(gram + a * x.shape[1] * np.eye(len(gram))), right) for a in alphas])
-    return centre, spread, x.T @ solutions if is_wide else solutions
+def _values(ridge: Ridge, table: Floats, rows: Ints) -> Floats:
+    """Return a regression's predictions, by strength and row."""
+    return (ridge.deviations(table, rows) + ridge.bias)[:, :, 0]

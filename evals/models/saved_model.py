@@ -92,6 +92,7 @@ def _furthest_familiar(rows: np.ndarray, group: np.ndarray) -> float:
 
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from sklearn.metrics import euclidean_distances
-
-    return np.asarray(euclidean_distances(first.astype(np.float32), second))
+    """Return the Euclidean distance of each pair. Importing scikit-learn for it would take a second."""
+    x, y = (np.asarray(rows, np.float32).astype(np.float64) for rows in (first, second))
+    squares = np.square(x).sum(axis=1)[:, None] - 2 * x @ y.T + np.square(y).sum(axis=1)
+    return np.asarray(np.sqrt(np.maximum(squares, 0)), np.float32)

@@ -28,7 +28,7 @@ class Predictor:
         self.preparation, self.labels = self._saved.about.preparation, self._plan.tasks[0].labels
 
     def load_encoder(self) -> None:
-        """Load a probe's encoder, which is slow, and check that it is the one that the run used."""
+        """Find a probe's encoder, and check that it is the one that the run used."""
         if self._saved.fit.layer is None:
             return
         from evals.models.encoder_probe import EncoderProbe
@@ -60,7 +60,7 @@ class Predictor:
         if fit.columns is not None:
             return FeatureColumns(**fit.columns).table([features_of(given) for given in inputs])
         assert fit.layer is not None and fit.centre is not None and fit.spread is not None
-        return (np.stack([self._probe.embed(given)[fit.layer] for given in inputs]) - fit.centre) / fit.spread
+        return (np.stack([found[fit.layer] for found in self._probe.embed(inputs)]) - fit.centre) / fit.spread
 
     def predict(self, inputs: Sequence[Input]) -> list[tuple[str, list[float], bool]]:
         """Return each input's label, its probability for each of the task's labels, and whether it is unfamiliar."""

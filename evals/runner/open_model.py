@@ -43,6 +43,8 @@ class LabelRespondent:
         tasks = dict.fromkeys(rollout.task for rollout in rollouts)
         if len(tasks) > 1 and self.info.kind == "predictions":
             raise UsageError('A file of predictions answers one task. Choose it with -a \'{"task": "NAME"}\'.')
+        if len(tasks) > 1 and self.info.kind == "probe":  # A run of several tasks keeps no model.
+            self._model.can_be_saved = False
         for task in tasks:
             if task.info.label_kind.is_free_text:
                 raise OpenFarmError(f"{task.info.name} has no labels and no training rows. Name a chat model with -m.")

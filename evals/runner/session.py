@@ -13,6 +13,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings as state
 from data_contracts.support.console import confirm, printable, say
 from data_contracts.support.files import write_atomically
+from evals.models.threads import one_blas_thread
 from evals.runner.open_model import LabelRespondent
 from evals.runner.options import RunOptions
 from evals.runner.planning import PlannedRun, plan_new, plan_rescored, plan_resumed
@@ -31,6 +32,8 @@ CONFIRM_ABOVE = 500
 def run(options: RunOptions, write_report: Callable[[Run], None]) -> Run | None:
     """Return the scored run, whether or not it is complete, or None after a dry run."""
     with ExitStack() as stack:
+        if options.model_object is None:  # A user's object keeps the threads that the user gave it.
+            stack.enter_context(one_blas_thread())
         if options.resume:
             _require_resumable(options.resume)
             stack.enter_context(run_folder.locked(options.resume))
@@ -134,6 +137,7 @@ def _execute(options: RunOptions, folder: Path, planned: PlannedRun, write_repor
             say(stopped)
         _write_plan(folder, planned)
         run_folder.write_results(folder, (planned.results[key] for key in sorted(planned.results)))
+        planned.results.clear()  # They are read back next, and 60,000 take 200 MB.
         finished = finish_run(folder, planned.tasks)
         write_report(finished)
     except (OSError, KeyboardInterrupt):

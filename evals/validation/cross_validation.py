@@ -1,7 +1,8 @@
 """Gets a model's answers for rows that it has not learnt from."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from copy import copy
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -10,8 +11,9 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.support import settings
 from data_contracts.support.files import write_or_warn
 from data_contracts.support.progress import progress_bar
-from evals.models.model import Model
+from evals.models.model import Model, Tuning
 from evals.models.saved_model import to_npz
+from evals.models.threads import in_threads
 from evals.runs.results import Permutation, ProbeChoice, WhyUntested
 from evals.tasks.release_task import ReleaseTask
 from evals.tasks.sampling import storage_order
@@ -84,15 +86,13 @@ def _cross_validate(model: Model, task: Task, examples: Sequence[Example], in_fu
         held_out.permutation = (
             _CANNOT_REFIT if features is None else permute_and_refit(layout_of(rows, fold_of), features)
         )
+    model.forget()
     return held_out
 
 
 def saved_model(model: Model, task: ReleaseTask, train: list[Example]) -> bytes | None:
     """Fit the model on these rows, and return its file, unless there is nothing to learn."""
-    model.fit(train, Fold(GROUP, "all", train, []).inner_folds)
-    fit, preparation = model.linear_fit(), task.preparation
-    if fit is None:
-        return None
+    preparation = task.preparation
     if preparation.medium == "audio" and preparation.shows_picture:
         # A source's own spectrograms cannot be drawn for new sounds. They are known by their size.
         sample = train[:: max(1, len(train) // _SPECTROGRAMS_TO_CHECK)]
@@ -100,15 +100,21 @@ def saved_model(model: Model, task: ReleaseTask, train: list[Example]) -> bytes 
             (image := task.inputs(row).image) and image.size != preparation.recipe.spectrogram_size for row in sample
         ):
             return None
-    return to_npz(fit, [row.group_id for row in train], preparation)
+    model.fit(train, Fold(GROUP, "all", train, []).inner_folds)
+    fit = model.linear_fit()
+    return to_npz(fit, [row.group_id for row in train], preparation) if fit else None
 
 
 def fit_and_predict(model: Model, task: Task, folds: Sequence[Fold]) -> HeldOut:
+    def fit(fold: Fold) -> tuple[Model, Tuning | None]:
+        fitted = copy(model) if model.can_fit_in_threads else model
+        return fitted, fitted.fit(fold.train, fold.inner_folds)
+
     held_out = HeldOut()
-    with progress_bar("Fitting", len(folds), "fold") as bar:
-        for fold in folds:
-            tuning = model.fit(fold.train, fold.inner_folds)
-            held_out.add(model, task, fold.rung, fold.test)
+    fits = in_threads(fit, folds) if model.can_fit_in_threads else (fit(fold) for fold in folds)
+    with progress_bar("Fitting", len(folds), "fold") as bar, closing(fits):
+        for fold, (fitted, tuning) in zip(folds, fits, strict=True):
+            held_out.add(fitted, task, fold.rung, fold.test)
             if tuning and any(example.id in held_out.labels[fold.rung] for example in fold.test):
                 choice = ProbeChoice(task=task.info.name, rung=fold.rung, fold=fold.name, **tuning._asdict())
                 model.info = model.info.model_copy(update={"choices": (*model.info.choices, choice)})

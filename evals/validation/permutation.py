@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import solve
 
+from evals.models.threads import in_threads
 from evals.runs.results import Permutation, WhyUntested
 
 Floats = NDArray[np.floating]
@@ -104,9 +105,13 @@ def _whiten(features: Floats, block: Ints, test: NDArray[np.bool_]) -> tuple[Int
 
     Return the training blocks, their sums times the inverse of the shrunken covariance, and the standardised test rows.
     """
-    centre, spread = features[~test].mean(axis=0, dtype=np.float64), features[~test].std(axis=0, dtype=np.float64)
+    train, held_out = features[~test], features[test]
+    centre = train.mean(axis=0, dtype=np.float64)
+    train -= centre  # in place, as the table may take a large part of the memory
+    spread = np.sqrt(np.einsum("ij,ij->j", train, train, dtype=np.float64) / len(train))
     spread[spread <= 1e-6 * np.abs(centre)] = np.inf
-    train, held_out = (((features[rows] - centre) / spread).astype(np.float32) for rows in (~test, test))
+    held_out -= centre
+    train, held_out = (np.divide(rows, spread, out=rows).astype(np.float32, copy=False) for rows in (train, held_out))
     blocks, place = np.unique(block[~test], return_inverse=True)
     members = sparse.csr_array((np.ones(len(train), np.float32), (np.arange(len(train)), place)))
     is_wide = train.shape[1] > len(train)
@@ -133,7 +138,9 @@ def _test(
     batches = np.array_split(
         labels, min(len(labels), 1 + labels.shape[0] * layout.classes * len(stratum) // _NUMBERS_AT_ONCE)
     )
-    statistics = np.concatenate([_auc(scores_of(batch), batch[:, layout.block], stratum) for batch in batches])
+    statistics = np.concatenate(
+        [*in_threads(lambda batch: _auc(scores_of(batch), batch[:, layout.block], stratum), batches)]
+    )
     return Permutation(
         p_value=np.mean(statistics >= statistics[0] - 1e-9),
         statistic=statistics[0],
@@ -157,16 +164,12 @@ def _auc(scores: Floats, targets: NDArray[np.integer], stratum: Ints) -> Floats:
     `scores` are by arrangement, class and row, and `targets` by arrangement and row. It equals the metric of the same
     name, but is counted from ranks, which is quick enough for a thousand arrangements.
     """
-    from scipy.stats import rankdata
-
     order = np.argsort(stratum, kind="stable")
     scores, sizes = scores[:, :, order], np.bincount(stratum)
     starts = np.cumsum(sizes) - sizes
     # Of two classes, each one's AUC is the other's.
     classes = 1 if scores.shape[1] == 2 else scores.shape[1]
-    ranks = np.concatenate(
-        [rankdata(part, axis=2) for part in np.split(scores[:, :classes], starts[1:], axis=2)], axis=2
-    )
+    ranks = np.concatenate([_ranks(part) for part in np.split(scores[:, :classes], starts[1:], axis=2)], axis=2)
     is_positive = targets[:, None, order] == np.arange(classes)[:, None]
     positives = np.add.reduceat(is_positive, starts, axis=2, dtype=np.intp)
     rank_sums = np.add.reduceat(ranks * is_positive, starts, axis=2, dtype=np.float64)
@@ -174,3 +177,16 @@ def _auc(scores: Floats, targets: NDArray[np.integer], stratum: Ints) -> Floats:
     pairs = (positives * (sizes - positives) / sizes).sum(axis=2)
     areas: Floats = (wins / np.where(pairs, pairs, 1)).sum(axis=1) / (pairs > 0).sum(axis=1)
     return areas
+
+
+def _ranks(scores: Floats) -> Floats:
+    """Rank along the last axis from 1, and give ties their mean rank. Importing SciPy's takes a second."""
+    ranks = np.empty(scores.shape)
+    order, place = np.argsort(scores), np.arange(1, scores.shape[-1] + 1, dtype=np.int32)
+    ordered = np.take_along_axis(scores, order, axis=-1)
+    is_first = np.ones(scores.shape, bool)
+    is_first[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    first = np.maximum.accumulate(is_first * place, axis=-1)
+    last = np.minimum.accumulate(np.where(np.roll(is_first, -1, axis=-1), place, place[-1])[..., ::-1], axis=-1)
+    np.put_along_axis(ranks, order, (first + last[..., ::-1]) / 2, axis=-1)
+    return ranks

@@ -105,6 +105,24 @@ def test_a_shortened_whisper_is_the_library_s_on_a_clip_that_needs_no_padding(wo
     assert encoder.embed(sound)[2] == pytest.approx(whole.detach().numpy(), abs=1e-5)
 
 
+@pytest.mark.parametrize("samples", [800, 3199, 3200, 3201, 479_500])
+def test_whisper_gets_the_frames_that_padding_to_30_s_would_give(samples, workspace):
+    window = np.random.default_rng(0).normal(0, 1e-4, samples).astype(np.float32)
+    window[-1] = 1  # The loudest frame sets the floor of all the others, and may lie after the clip's end.
+    found = Encoder(saved("whisper", workspace), None)._shorten_whisper(window)["input_features"].numpy()
+    padded = tf.WhisperFeatureExtractor()(window, sampling_rate=16000, return_tensors="np")["input_features"]
+    assert found.shape[2] == 2 * -(-samples // 320) and np.abs(found - padded[..., : found.shape[2]]).max() < 1e-5
+
+
+@pytest.mark.parametrize("kind", ["whisper", "wav2vec2", "mae", "bert"])
+def test_threads_give_each_row_the_embedding_that_it_has_alone(kind, workspace):
+    encoder = Encoder(saved(kind, workspace), None)
+    make = {"mae": lambda n: picture(n, (40, 30)), "bert": lambda n: "coon " * n}.get(kind, lambda n: meow(n, n / 9))
+    inputs = [make(number) for number in range(1, 13)]
+    together = list(encoder.embed_all(inputs))
+    assert all(same(found, encoder.embed(given)) for found, given in zip(together, inputs, strict=True))
+
+
 @pytest.mark.parametrize("kind", ["resnet", "clip", "mae", "dinov3"])
 def test_a_mark_at_any_edge_changes_the_embedding_and_nothing_else_does(kind, workspace):
     encoder = Encoder(saved(kind, workspace), None)
@@ -138,15 +156,21 @@ def test_a_model_with_two_parts_takes_pictures_first(workspace):
 
 @pytest.mark.parametrize(("kind", "modality"), [("wav2vec2", "audio"), ("resnet", "vision"), ("bert", "text")])
 def test_an_encoder_gets_its_own_modality_and_a_second_run_embeds_nothing(
-    kind, modality, sample_releases, run, workspace
+    kind, modality, sample_releases, run, workspace, monkeypatch
 ):
     flags = sample_releases["catmeows"], "-m", f"probe/{saved(kind, workspace / kind)}", "-n", 4
     first = run(*flags)
     arguments = first.summary["settings"]["env_args"]
     assert (first.status, arguments["modality"], arguments["include_tabular_data"]) == (0, modality, False)
     assert " 0 from the cache" in first.err and len(first.summary["model"]["revision"]) == 64
-    second = run(*flags, **({"target_pad_seconds": 5} if modality == "audio" else {}))
+    with monkeypatch.context() as patch:
+        patch.delattr("evals.models.encoder.Encoder")  # nor does it load the encoder
+        second = run(*flags, **({"target_pad_seconds": 5} if modality == "audio" else {}))
     assert " 0 row(s) embedded" in second.err and second.results == first.results
+    for damaged in (next(workspace.rglob("embeddings/*/*.npz")), next(workspace.rglob("towers.json"))):
+        damaged.write_bytes(damaged.read_bytes()[:3])
+    mended = run(*flags)
+    assert " 1 row(s) embedded" in mended.err and mended.results == first.results
     if modality == "audio":
         assert "takes audio, which this task does not show" in run(*flags, modality="vision").err
         saved(kind, workspace / kind, seed=1)

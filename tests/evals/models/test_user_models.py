@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 
 import evals
 from data_contracts import OpenFarmError, open_release
-from evals.models.probe import ridge_scores
 from evals.run import main
 
 ALL = {"test_split": "all"}
@@ -32,18 +31,6 @@ def rows_of(release):
 
 def scores(outcome):
     return next(iter(outcome.summary["tasks"].values()))
-
-
-@pytest.mark.parametrize("width", [5, 60])
-def test_the_probe_is_scikit_learns_class_weighted_ridge(width):
-    random = np.random.default_rng(0)
-    labels = random.choice(3, 40, p=[0.6, 0.3, 0.1])
-    train, test = random.normal(size=(40, width)) * np.arange(1, width + 1), random.normal(size=(200, width))
-    for alpha, answers in zip(
-        (0.1, 0.001), ridge_scores(train, labels, test, (0.1, 0.001), 3).argmax(axis=2), strict=True
-    ):
-        reference = RidgeClassifier(alpha * width * 40, class_weight="balanced").fit(train / train.std(axis=0), labels)
-        assert answers.tolist() == reference.predict(test / train.std(axis=0)).tolist()
 
 
 def test_knowing_the_cat_scores_on_random_rows_and_not_on_new_owners(real_catmeows, run):
