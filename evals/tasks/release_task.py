@@ -102,7 +102,7 @@ class ReleaseTask(Task):
             labels=() if self.spec.is_measurement else self.spec.labels,
             dataset=dataset,
             split=args.test_split,
-            group_unit=self.contract.group_unit,
+            group_unit=self._group_unit(),
             facet_name=self.contract.balance_within,
             site_unit=self.contract.site and as_noun(self.contract.site),
             test_sites=self._chosen_sites() if side_of(args.test_split) == "test" else None,
@@ -118,6 +118,17 @@ class ReleaseTask(Task):
             spellings.setdefault(label, []).append(stored)
         reader = Numbers if self.spec.is_measurement else Vocabulary
         self.vocabulary = reader(self.allowed_answers, spellings, self.spec.meanings)
+
+    def _group_unit(self) -> str:
+        """Of a user's group columns, name the widest, so that 21 cats of 11 owners do not read as 11 cats or owners."""
+        units = self.contract.group_unit.split(" or ")
+        if len(units) < 2 or not set(units) <= {column.name for column in self.contract.columns}:
+            return self.contract.group_unit
+        rows = [row for split in self._identified_splits() for row in self.release.rows(split)]
+        values = {unit: {row.values[unit] for row in rows} for unit in reversed(units)}
+        filled = [unit for unit in values if None not in values[unit]]
+        widest = min(filled, key=lambda unit: len(values[unit]), default=units[0])
+        return self.contract.group_unit if widest == units[0] else widest
 
     def _chosen_sites(self) -> tuple[str, ...] | None:
         manifest, site = self.release.manifest, self.contract.site
