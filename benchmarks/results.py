@@ -1,4 +1,4 @@
-"""The README's table of results on the real CatMeows and SoundWel calls. Needs the `encoders` extra.
+"""The README's table of results on the real CatMeows, SoundWel and PigWeb data. Needs the `encoders` extra.
 
 python -m benchmarks.results
 
@@ -9,84 +9,78 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import evals
 from benchmarks import build_inputs
 from data_contracts.support import settings
 from data_contracts.support.console import run_command
-from evals.models.baselines.model import BASELINES, CONTROLS
+from evals.scores.findings import findings
+from evals.scores.intervals import Estimate
+from evals.scores.summary import Summary, TaskSummary
 from pipelines import cli
 
 README = Path(__file__).parent.parent / "README.md"
-MODELS = {
-    "Control: the lab's name": "baseline/site",
-    "Control: length and loudness": "baseline/conditions",
-    "Control: the quietest frames": "baseline/background",
-    "Control: all of those together": "baseline/all_controls",
-    "Baseline: the commonest class": "baseline/majority",
-    "Baseline: MFCC statistics": "baseline/features",
+_ON_SOUND = {
+    "MFCC statistics": "baseline/features",
     "Whisper tiny": "probe/openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
-    "wav2vec 2.0 base": "probe/facebook/wav2vec2-base-960h@22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
-    "ResNet-50, on spectrograms": "probe/microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19",
+    "wav2vec 2.0": "probe/facebook/wav2vec2-base-960h@22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "ResNet-50": "probe/microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19",
 }
-COLUMNS = (
-    ("catmeows", "rows"),
-    ("catmeows", "group"),
-    ("soundwel", "rows"),
-    ("soundwel", "group"),
-    ("soundwel", "site"),
-)
+_ON_TABLES = {"Regression": "baseline/features"}
+STUDIES = {
+    "catmeows": ("CatMeows: the situation of a meow (33)", _ON_SOUND),
+    "soundwel": ("SoundWel: a pig's call, positive or negative (50)", _ON_SOUND),
+    "pigweb_context": ("PigWeb: a pig's context, from behaviour (50)", _ON_TABLES),
+    "pigweb_cortisol": ("PigWeb: cortisol, as R² (0)", _ON_TABLES),
+}
 HEADER = (
-    "Model",
-    "CatMeows: random rows",
-    "owners held out",
-    "SoundWel: random rows",
-    "pigs held out",
-    "labs held out",
+    *("Question (chance)", "Model", "Random rows", "New animals", "New site", "All controls"),
+    *("Above chance?", "Adds to controls?", "Holds at a new site?"),
 )
 
-Scores = Mapping[str, Any]
-"""A task's part of `summary.json`."""
 
+def cells(task: TaskSummary) -> list[str]:
+    """Return the scores and the findings' verdicts of one line."""
 
-def score(dataset: str, model: str) -> Scores:
-    # A run fits its controls on the groups alone. Taken as baselines, they climb the whole ladder.
-    with patch.dict(BASELINES, CONTROLS), tempfile.TemporaryDirectory() as folder:
-        summary = evals.evaluate(dataset, model, {"test_split": "all", "include_tabular_data": False}, folder)
-    (scores,) = summary["tasks"].values()
-    return dict(scores)
+    def cell(score: Estimate | None) -> str:
+        if not (score and score.interval):
+            return ""
+        shown = [f"{x:z.2f}" if task.is_measurement else f"{100 * x:.0f}" for x in (score.value, *score.interval)]
+        return "{} ({} to {})".format(*shown)
 
-
-def cell(scores: Scores | None, rung: str) -> str:
-    if scores is None:
-        return ""
-    low, high = scores["ladder_intervals"][rung]
-    interval = f" ({100 * low:.0f}–{100 * high:.0f})" if high - low > 1e-9 else ""  # noqa: RUF001
-    return f"{100 * scores['ladder'][rung]:.0f}{interval}"
+    scores = [
+        *map(task.ladder_estimates.get, ("rows", "group", "site")),
+        task.baselines["all_controls"].estimate(task.headline),
+    ]
+    verdicts = [finding.verdict.partition(",")[0] for finding in findings(task)[1:]]
+    return [*map(cell, scores), *verdicts, *[""] * (3 - len(verdicts))]
 
 
 def _lines() -> Iterator[Sequence[str]]:
     yield from (HEADER, ["---"] * len(HEADER))
-    for name, model in MODELS.items():
-        datasets = ["soundwel"] if model == "baseline/site" else ["catmeows", "soundwel"]  # CatMeows has no sites
-        scores = {dataset: score(dataset, model) for dataset in datasets}
-        for dataset, own in scores.items():
-            print(f"{dataset}, {name}: shortcuts {own['shortcuts']}, ladder {own['ladder']}", flush=True)
-        yield [name, *(cell(scores.get(dataset), rung) for dataset, rung in COLUMNS)]
+    for dataset, (title, models) in STUDIES.items():
+        for place, (name, model) in enumerate(models.items()):
+            with tempfile.TemporaryDirectory() as folder:
+                summary = evals.evaluate(dataset, model, {"test_split": "all", "include_tabular_data": False}, folder)
+            (task,) = Summary.model_validate(summary).tasks.values()
+            print(f"{dataset}, {name}:", *task.findings, sep="\n  ", flush=True)
+            yield ["" if place else title, name, *cells(task)]
 
 
 def _build(scratch: Path) -> int:
-    """From the files under OPENFARM_TEST_DATA, or else from Zenodo."""
-    if not (real := settings.path_from_env("OPENFARM_TEST_DATA")):
-        return cli.main(["build", "catmeows", "soundwel"])
-    build_inputs.main("real_soundwel", scratch / "soundwel", 1)
-    return cli.main(["build", "catmeows", "--source-dir", str(real / "catmeows")]) or cli.main(
-        ["build", "soundwel", "--source-dir", str(scratch), "--allow-unverified"]
-    )
+    """Build from the files under OPENFARM_TEST_DATA, or else download them."""
+    tomls = [str(README.parent / "examples" / f"{name}.toml") for name in STUDIES if name.startswith("pigweb")]
+    builds = [["catmeows", "soundwel", *tomls]]
+    if real := settings.path_from_env("OPENFARM_TEST_DATA"):
+        build_inputs.main("real_soundwel", scratch / "soundwel", 1)
+        builds = [
+            ["catmeows", "--source-dir", str(real / "catmeows")],
+            ["soundwel", "--source-dir", str(scratch), "--allow-unverified"],
+            *([toml, "--source-dir", str(real / "pigweb")] for toml in tomls),
+        ]
+    return max(cli.main(["build", *arguments]) for arguments in builds)
 
 
 def main() -> int:

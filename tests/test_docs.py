@@ -1,6 +1,5 @@
 """The manual's links lead somewhere, its tables are current, and its commands run as written."""
 
-import json
 import re
 import shlex
 import shutil
@@ -10,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.results import cell
+from benchmarks.results import cells
 from data_contracts.releases.lock import read_pins
 from data_contracts.support import settings
+from evals.scores.summary import Summary
 from scripts.reference_tables import parts, with_current_parts
 from tests.evals.comparing import call
 from tests.onnx_graphs import loudness_graph, perch
@@ -62,15 +62,11 @@ def after_make_run(real_catmeows, real_data, workspace, monkeypatch):
 
 
 def test_the_readme(after_make_run, model, hub, workspace):
-    goat_dataset(workspace)
-    header, *rows = (workspace / "calls.csv").read_text("utf-8").splitlines()
-    append(
-        workspace / "splits.csv", f"{header},split", *(f"{row},{'test' if 'Süd 0' in row else 'train'}" for row in rows)
-    )
     follow("README.md", **model)
-    assert read_pins(workspace / "openfarm.lock")["calls"].commit == hub.repos["my-lab/openfarm-calls"].head
-    (scores,) = json.loads((workspace / "runs/baseline/summary.json").read_bytes())["tasks"].values()
-    assert f"| Baseline: MFCC statistics | {cell(scores, 'rows')} | {cell(scores, 'group')} |" in text_of("README.md")
+    commit = hub.repos["my-lab/openfarm-catmeows"].head
+    (scores,) = Summary.model_validate_json((workspace / "runs/baseline/summary.json").read_bytes()).tasks.values()
+    assert read_pins(workspace / "openfarm.lock")["catmeows"].commit == commit == scores.dataset.revision
+    assert f"| MFCC statistics | {' | '.join(cells(scores))} |" in text_of("README.md")
     report = (workspace / "report.html").read_text("utf-8")
     assert all(text in report for text in ("baseline/features", "Ludovico", "licence cc-by-nc-4.0"))
 

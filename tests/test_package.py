@@ -13,6 +13,7 @@ import pytest
 from hatchling.metadata.core import ProjectMetadata
 from hatchling.plugin.manager import PluginManager
 
+from tests.guide import follow_guide
 from tests.pipelines.building import append
 from tests.support import ROOT, programs, run_module
 
@@ -21,40 +22,55 @@ MODULES = ("openfarm_bioacustics", "openfarm_dog_pain_triage", "openfarm_horse_g
 FULL, THIN = (ProjectMetadata(str(ROOT / folder), PluginManager()) for folder in (".", "eval-wheel"))
 
 
-@pytest.mark.parametrize("install", ["wheel", pytest.param("git", marks=pytest.mark.installs)])
-def test_an_install_builds_catmeows_and_scores_it(install, real_data, workspace):
-    folder = programs(install)
-
+def python_of(install, stderr=subprocess.PIPE):
     def python(*args):
-        done = subprocess.run([folder / "python", *map(str, args)], capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stderr
+        command = [programs(install) / "python", *map(str, args)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=stderr, encoding="utf-8")
+        assert done.returncode == 0, done.stderr or done.stdout
         return done.stdout
 
+    return python
+
+
+def whisper():
+    encoder = programs("whisper-tiny").parent
+    if not (encoder / "model.safetensors").exists():
+        pytest.skip("openai/whisper-tiny could not be downloaded")
+    return encoder
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    "install",
+    ["wheel", *(pytest.param(name, marks=pytest.mark.installs) for name in ("wheel-encoders", "git-encoders"))],
+)
+def test_an_install_runs_the_guide(install, real_data):
+    follow_guide(python_of(install, subprocess.STDOUT), real_data, whisper() if "encoders" in install else None)
+
+
+@pytest.mark.parametrize("install", ["wheel", pytest.param("git", marks=pytest.mark.installs)])
+def test_an_install_builds_catmeows_and_scores_it(install, workspace):
+    folder, python = programs(install), python_of(install)
     names = ", ".join((*PACKAGES, *MODULES))
     files = [Path(line) for line in python("-c", f"import {names}\nfor m in {names}: print(m.__file__)").splitlines()]
     assert all(file.is_relative_to(folder.parent) for file in files)
     assert all(file.with_name("py.typed").exists() for file in files[: len(PACKAGES)])
 
-    try:
-        source, sample = ["--source-dir", real_data("catmeows")], []
-    except pytest.skip.Exception:
-        source, sample = [], ["--sample"]
-    python("-m", "pipelines", "build", "catmeows", *source, *sample)
-    opened = f"from data_contracts import open_release as o; import sys; r = o('catmeows', sample={bool(sample)})"
+    sample = ["--sample"]
+    python("-m", "pipelines", "build", "catmeows", *sample)
+    opened = "from data_contracts import open_release as o; import sys; r = o('catmeows', sample=True)"
     shown = "len(r.to_pandas('train_raw')) == len(r.rows('train_raw')), r.to_dataset('test')[0]['audio']['bytes'][:4]"
     assert python("-c", f"{opened}; print({shown}, 'torch' in sys.modules)").split() == ["True", "b'RIFF'", "False"]
     python("-m", "evals.run", "catmeows", "-m", "baseline/features", "-o", "run", *sample)
     summary = json.loads((workspace / "run" / "summary.json").read_bytes())
     assert summary["tasks"]["catmeows_context"]["balanced_accuracy"] > 0.4
-    assert (summary["synthetic"], summary["package_version"]) == (bool(sample), FULL.version)
+    assert (summary["synthetic"], summary["package_version"]) == (True, FULL.version)
 
 
 @pytest.mark.installs
 @pytest.mark.parametrize("install", ["wheel", "git", "thin"])
 def test_an_install_probes_an_encoder_only_with_the_extra(install, sample_releases, workspace):
-    encoder = programs("whisper-tiny").parent
-    if not (encoder / "model.safetensors").exists():
-        pytest.skip("openai/whisper-tiny could not be downloaded")
+    encoder = whisper()
 
     def probe(environment):
         command = ["-m", "evals.run", sample_releases["catmeows"], "-m", f"probe/{encoder}", "-o", environment]
