@@ -72,11 +72,9 @@ def _tasks() -> str:
 
 
 def _arguments(environment: Environment) -> str:
-    rows = [
-        [f"`{name}`", kind, f"`{default}`", re.sub(r"<\w+>|\{\w+\}", r"`\g<0>`", meaning)]
-        for name, kind, default, meaning in environment.arguments.describe()
-    ]
-    return _table(["Argument", "Type", "Default", "Meaning"], rows)
+    """List the arguments with their defaults. `--help` gives their types and meanings."""
+    defaults = {name: default for name, _, default, _ in environment.arguments.describe()}
+    return f"Arguments: {_code(name if text == 'required' else f'{name}={text}' for name, text in defaults.items())}."
 
 
 if __name__ == "__main__":
