@@ -12,7 +12,7 @@ from data_contracts.errors import OpenFarmError
 from data_contracts.releases.lock import lock_file_of
 from data_contracts.support.code_digest import code_digest
 from evals.package.plan import Package
-from evals.report.markdown import _text
+from evals.report.markdown import escaped
 from evals.verifiers import SHARED_CODE
 
 _HERE = Path(__file__).parent
@@ -28,7 +28,7 @@ def package_files(package: Package) -> dict[str, bytes]:
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters |= {"text": _text, "json": json.dumps}
+    templates.filters |= {"text": escaped, "json": json.dumps}
     values = {
         "package": package,
         "project": project.metadata,

@@ -37,25 +37,25 @@ def _overview(boards: Sequence[Board]) -> Iterator[str]:
 
 
 def _blocks(board: Board, by: Sequence[str], pool: Sequence[str]) -> Iterator[str]:
-    yield f"## {_text(board.title)}"
+    yield f"## {escaped(board.title)}"
     if board.info.dataset.synthetic:
         yield f"**{SYNTHETIC}**"
-    yield from (_text(f"{heading}: {answer} {reason}") for heading, answer, reason in conclusions(board))
+    yield from (escaped(f"{heading}: {answer} {reason}") for heading, answer, reason in conclusions(board))
     yield from _leaderboard(board)
-    yield from (_text(f"Warning: {warning}") for warning in board.warnings)
+    yield from (escaped(f"Warning: {warning}") for warning in board.warnings)
     for section in (_ladder, _tests, _leads):
         yield from section(board)
     yield from _pooled(board, pool)
     for entry in (entry for entry in board.entries if entry.scored):
-        yield f"### {_text(entry.name)}"
-        yield from map(_text, entry.scores.findings)
+        yield f"### {escaped(entry.name)}"
+        yield from map(escaped, entry.scores.findings)
         yield from _by_class(entry)
         yield from _by_site(entry)
         yield from _breakdowns(board, entry, by)
     yield "### Methods"
-    yield _text(methods(board))
+    yield escaped(methods(board))
     if cited := citation(board):
-        yield _text(f"Data: {cited}")
+        yield escaped(f"Data: {cited}")
 
 
 def _leaderboard(board: Board) -> Iterator[str]:
@@ -72,7 +72,7 @@ def _leaderboard(board: Board) -> Iterator[str]:
     yield _table(["Model", *headings.values()], rows)
     definitions = [f"{heading} is {definition(metric, task)}." for metric, heading in headings.items()]
     brackets = f"In brackets: 95% intervals over {group_noun(board.info.group_unit)}s."
-    yield _text(" ".join([brackets, *definitions] if board.has_intervals(metrics) else definitions))
+    yield escaped(" ".join([brackets, *definitions] if board.has_intervals(metrics) else definitions))
 
 
 def _ladder(board: Board) -> Iterator[str]:
@@ -85,7 +85,7 @@ def _ladder(board: Board) -> Iterator[str]:
             ([entry.name, *(estimate_text(metric, entry.ladder.get(rung)) for rung in rungs)] for entry in fitted),
         )
         if SITE in rungs:
-            yield _text(f"The last column's intervals leave out one {board.info.site_unit} at a time.")
+            yield escaped(f"The last column's intervals leave out one {board.info.site_unit} at a time.")
 
 
 def _tests(board: Board) -> Iterator[str]:
@@ -117,7 +117,7 @@ def _leads(board: Board) -> Iterator[str]:
 
 def _pooled(board: Board, pool: Sequence[str]) -> Iterator[str]:
     if found := pooled(board, pool):
-        yield f"### Pooled by {_text(', '.join(found.columns))}"
+        yield f"### Pooled by {escaped(', '.join(found.columns))}"
         yield _table(
             ["Model", "Sets", *map(_heading, POOLED_METRICS)],
             (
@@ -125,7 +125,7 @@ def _pooled(board: Board, pool: Sequence[str]) -> Iterator[str]:
                 for row in found.lines
             ),
         )
-        yield _text(found.caption)
+        yield escaped(found.caption)
 
 
 def _by_class(entry: Entry) -> Iterator[str]:
@@ -162,7 +162,7 @@ def _by_site(entry: Entry) -> Iterator[str]:
 def _breakdowns(board: Board, entry: Entry, by: Sequence[str]) -> Iterator[str]:
     for _, column, parts, values, metrics in breakdowns(board, entry, by):
         largest = f", the {len(parts)} largest of {values:,}" * (values > len(parts))
-        yield f"### {_text(f'{entry.name}, by {column}{largest}')}"
+        yield f"### {escaped(f'{entry.name}, by {column}{largest}')}"
         yield _table(
             [column, "Rows", f"{group_noun(board.info.group_unit)}s".title(), *map(_heading, metrics)],
             (
@@ -181,10 +181,10 @@ def _heading(metric: str) -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [map(_text, header), ["---", *["---:"] * (len(header) - 1)], *(map(_text, row) for row in rows)]
+    lines = [map(escaped, header), ["---", *["---:"] * (len(header) - 1)], *(map(escaped, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """Put a text on one line and escape its markup. No block starts with a user's text."""
     return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
