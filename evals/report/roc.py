@@ -6,7 +6,7 @@ import numpy as np
 
 from evals.models.baselines.model import ALL_CONTROLS
 from evals.report.boards import Board
-from evals.scores.answers import Answers
+from evals.scores.answers import Answers, codes
 from evals.scores.summarize import Scorer
 
 _MOST_RUNS, _MOST_CLASSES = 4, 8
@@ -41,9 +41,10 @@ def roc_curves(board: Board) -> dict[str, list[Curve]]:
 
 
 def _points(answers: Answers, label: int) -> str:
-    from sklearn.metrics import roc_curve
-
+    """Lower the threshold past each score. Importing scikit-learn for this would take a third of a report's time."""
     assert answers.scores is not None
-    false_alarms, hits, _ = roc_curve(answers.target == label, answers.scores[:, label], sample_weight=answers.weight)
+    level, is_positive = codes(-answers.scores[:, label]), answers.target == label
+    passed = (np.cumsum([0, *np.bincount(level, answers.weight * side)]) for side in (~is_positive, is_positive))
+    false_alarms, hits = (weights / weights[-1] for weights in passed)
     corners = np.round(np.column_stack([false_alarms, 1 - hits]) * 200) / 2
     return " ".join(dict.fromkeys(f"{x:g},{y:g}" for x, y in corners))
