@@ -15,7 +15,8 @@ import evals
 from data_contracts.errors import OpenFarmError
 from data_contracts.releases.release import open_folder
 from evals.compare.cli import main as compare
-from evals.models.probe import ridge_values
+from evals.models.probe import _values
+from evals.models.ridge import Training, fit_ridge
 from evals.predict.cli import main as predict
 from evals.report.cli import main as report
 from tests.pipelines.building import card, refused, values
@@ -127,7 +128,8 @@ def test_the_probe_is_scikit_learns_ridge():
     random = np.random.default_rng(0)
     train, test, true = random.normal(size=(30, 5)), random.normal(size=(4, 5)), random.normal(9, 1, 30)
     theirs = make_pipeline(StandardScaler(), Ridge(0.1 * 30 * 5)).fit(train, true).predict(test)
-    assert ridge_values(train, true, test, [0.1])[0] == pytest.approx(theirs)
+    fit = fit_ridge(train, Training(np.arange(30), true[:, None], np.zeros(30, int)), 0.1)
+    assert _values(fit, test, np.arange(4))[0] == pytest.approx(theirs)
 
 
 def test_an_object_is_fitted_on_numbers_and_must_answer_with_them(herd, workspace):
