@@ -11,6 +11,8 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
+from data_contracts.support.processors import processors
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
@@ -21,10 +23,7 @@ _WAITING_FOR_EACH_THREAD = 4
 
 @cache
 def thread_count() -> int:
-    """Return how many threads to use. joblib reads the process's affinity and a container's CPU limit."""
-    from joblib import cpu_count
-
-    return min(int(cpu_count()), _MOST_THREADS)
+    return min(processors(), _MOST_THREADS)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

@@ -65,7 +65,9 @@ class Predictor:
     def predict(self, inputs: Sequence[Input]) -> list[tuple[str, list[float], bool]]:
         """Return each input's label, its probability for each of the task's labels, and whether it is unfamiliar."""
         fit, table = self._saved.fit, self.standardised(inputs)
-        predictions = zip(fit.predict(table), self._saved.is_unfamiliar(table), strict=True)
+        # A blank takes the training mean, so a row with nothing in it would look as familiar as any.
+        is_empty = [given.sound is None and given.image is None and not given.fields for given in inputs]
+        predictions = zip(fit.predict(table), self._saved.is_unfamiliar(table) | is_empty, strict=True)
         return [
             (label, [(scores or {}).get(name, 0.0) for name in self.labels], bool(is_unfamiliar))
             for (label, scores), is_unfamiliar in predictions

@@ -16,6 +16,7 @@ from evals.scores.summary import TaskSummary
 from evals.validation.folds import ROWS, SITE
 
 _MOST_NAMES = 4
+_WORTH_A_MENTION = 0.01
 
 
 class Conclusion(NamedTuple):
@@ -128,10 +129,11 @@ def _to_report(board: Board) -> Conclusion:
     assert score is not None
     if task.chance is not None and metric == task.tested_metric:
         reasons.append(f"{sentences.capitalized(guessing(task))} gets {rounded(metric, task.chance)}.")
-    if usual and (leaky := best.ladder.get(ROWS)) and leaky.value > usual.value:
-        known = groups_in_words(task.animal_unit or task.group_unit)
-        reasons.append(f"Do not report the higher score on “random rows”, which tests {known} that it has learnt from.")
-    answer = f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}."
+    if usual and (leaky := best.ladder.get(ROWS)) and leaky.value > usual.value + _WORTH_A_MENTION:
+        met = groups_in_words(task.animal_unit or task.group_unit)
+        reasons.append(f"Do not report the higher score on “random rows”, which tests {met} that it has learnt from.")
+    known = f" from {plural(str(site))} that it knows" if task.per_site else ""
+    answer = f"{_in_full(metric, score)}, on {count_groups(task.groups, task.group_unit)}{known}."
     return Conclusion(heading, answer, " ".join(reasons))
 
 

@@ -1,8 +1,10 @@
 """Writes a methods paragraph from what the runs and their release recorded. What is not known is left out."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from data_contracts.catalog import CONTRACTS
 from data_contracts.contract import side_of
 from evals.report.boards import Board
 from evals.report.entries import Entry
@@ -60,7 +62,16 @@ def _data(board: Board) -> Iterator[str]:
     else:
         extents = [f"{entry.extent} for {entry.name}" for entry in board.entries]
         yield f"The runs scored different rows of the split “{info.split}”: {listed(extents, 'and')}."
-    if isinstance(task, ReleaseTask) and task.release.manifest:
+    if isinstance(task, ReleaseTask) and (manifest := task.release.manifest):
+        yield f"The label was the column {task.spec.label_column}."
+        # Those of a user's dataset say how its rows were chosen. A built-in one's are cautions, and stand in its card.
+        yield from () if task.contract.name in CONTRACTS else task.contract.limits
+        if reasons := Counter(drop.reason.replace("_", " ") for drop in manifest.dropped):
+            causes = ", ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
+            yield f"Of {manifest.rows_in:,} rows, the build dropped {reasons.total():,} ({causes})."
+        if info.group_unit != task.contract.group_unit and info.animal_unit:
+            groups = sentences.groups_in_words(info.group_unit)
+            yield f"Any {groups} that had one {info.animal_unit} in common counted as one."
         if info.split in task.contract.extra_splits:
             yield f"What that split holds: {task.contract.extra_splits[info.split].removesuffix('.')}."
         elif side_of(info.split) in ("test", ALL, VALIDATION):
@@ -134,7 +145,10 @@ def _features(entries: Sequence[Entry]) -> str:
         parts = [_FEATURES[part] for part in task.given if part != "fields"]
         if isinstance(task, ReleaseTask) and task.shown_columns:
             names = listed([column.name for column in task.shown_columns], "and")
-            parts.append(f"the fields ({names}; words as TF-IDF)")
+            types = {column.type for column in task.shown_columns}
+            notes = ["words as TF-IDF"] * ("string" in types)
+            notes += ["a missing number took the training mean, and was flagged"] * bool(types - {"string"})
+            parts.append(f"the fields ({'; '.join([names, *notes])})")
         inputs.append(", and on ".join(parts))
     given = "; or on ".join(dict.fromkeys(inputs)) or "simple statistics of what the task shows"
     what = "class-weighted logistic regression"
@@ -165,8 +179,8 @@ def _scoring(board: Board) -> Iterator[str]:
             yield f"For cross-validated models and their differences, standard errors were multiplied by √2{but}."
         if task.is_measurement:
             yield (
-                "As the software's simulations require, the standard errors of R² and of the mean absolute error had a "
-                "floor, and those of cross-validated rho and of any other R² were multiplied by 1.25."
+                "So that the intervals hold in simulation, the standard errors of R² and of the mean absolute error "
+                "had a lower bound, and those of cross-validated rho and of any other R² were multiplied by 1.25."
             )
     if any(SITE in entry.ladder for entry in board.entries):
         site = str(task.site_unit)

@@ -47,7 +47,7 @@ def findings(task: TaskSummary) -> list[Finding]:
             found.append(_controls(task)._replace(claim=f"it picks up more than just {given}"))
         if task.site_unit:
             other = "any other" if task.test_sites else "another"
-            found.append(_other_sites(task)._replace(claim=f"it would work for {other} {task.site_unit}"))
+            found.append(_other_sites(task)._replace(claim=f"it would beat guessing at {other} {task.site_unit}"))
     return found
 
 
@@ -226,6 +226,7 @@ def _site_by_site(task: TaskSummary, pooled: Estimate) -> str:
     text = (
         f" The worst of these {len(scores)} scores {tested(task, min(scores))} and the best {tested(task, max(scores))}"
     )
+    text += ", each against its own mean" * task.is_measurement
     if lone := len(scores) - len(of_mixed):
         text += f", and {lone} of them {'has' if lone == 1 else 'have'} only one class"
     # Where the sites do no worse than chance one by one, only pooling them can have put the whole below it.

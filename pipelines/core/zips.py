@@ -17,8 +17,8 @@ import deflate
 from data_contracts.errors import OpenFarmError
 from data_contracts.media.suffixes import medium_of
 from data_contracts.support.files import sha256
+from data_contracts.support.processors import processors
 from pipelines.core.cache import Cache, CacheEntry
-from pipelines.core.processors import processors
 
 # A larger member is decoded from a file: libsndfile reads memory through Python, which makes seeking slower.
 SMALL_BYTES = 4 * 2**20

@@ -16,8 +16,8 @@ from pydantic import Field
 
 from data_contracts.support import settings
 from data_contracts.support.console import say
+from data_contracts.support.processors import processors
 from pipelines.core.home import Home
-from pipelines.core.processors import processors
 from pipelines.stages.source import MENDELEY_URL, ZENODO_URL
 
 

@@ -95,16 +95,17 @@ def test_the_baseline_is_scored_reported_and_used(herd, run, workspace, page):
     for output in ("page.html", "paper.md", "scores.csv", "figure.svg"):
         assert report([str(done.folder), "-o", output, *["--by", "farm"] * ("svg" not in output)]) == 0
     paper = (workspace / "paper.md").read_text("utf-8")
+    assert "The label was the column cortisol." in paper and "TF-IDF" not in paper
     assert "ridge regression" in paper and not re.search("accuracy|logistic|class", paper)
     page.goto((workspace / "page.html").as_uri())
     assert page.locator(".scatter figure").count() == 4 and page.locator(".scatter circle").count() == 2 * 160
 
-    (workspace / "new.csv").write_text("heat\n-2\n2\n40\n", "utf-8")
+    (workspace / "new.csv").write_text("heat\n-2\n2\n40\nNA\n", "utf-8")
     assert predict([str(done.folder), "new.csv", "-o", "out.csv"]) == 0
     lines = list(csv.DictReader((workspace / "out.csv").read_text("utf-8").splitlines()))
     assert list(lines[0]) == ["file", "start_s", "end_s", "prediction", "unfamiliar"]
     assert [float(line["prediction"]) for line in lines[:2]] == pytest.approx([-2.5, 5.5], abs=0.5)
-    assert [line["unfamiliar"] for line in lines] == ["false", "false", "true"]
+    assert [line["unfamiliar"] for line in lines] == ["false", "false", "true", "true"]
 
 
 def test_embeddings_and_predictions_come_from_files(herd, run, workspace, capsys):

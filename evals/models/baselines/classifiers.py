@@ -5,7 +5,6 @@ The classes are weighted equally in the fit, so the probabilities assume that th
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from evals.models.baselines.columns import FeatureColumns
 from evals.models.baselines.features import FeatureSet
 from evals.models.model import LinearFit, Prediction, dense, most_probable
+from evals.models.threads import one_blas_thread, thread_count
 
 FeatureSets = Sequence[FeatureSet]
 
@@ -50,7 +50,7 @@ def random_forest(train: FeatureSets, labels: Sequence[str], test: FeatureSets) 
     from sklearn.ensemble import RandomForestClassifier
 
     columns = FeatureColumns.fit(train)
-    jobs = -1 if len(train) > _FEWEST_ROWS_FOR_THREADS else 1
+    jobs = thread_count() if len(train) > _FEWEST_ROWS_FOR_THREADS else 1
     forest = RandomForestClassifier(50, min_samples_leaf=3, class_weight="balanced", random_state=0, n_jobs=jobs)
     if not (classes := _fit(forest, dense(columns.table(train)), labels)):
         return majority(train, labels, test)
@@ -66,14 +66,6 @@ def _fit(classifier: Any, table: Any, labels: Sequence[str]) -> list[str]:
     if len(classes) < 2 or not table.shape[1]:
         return []
     # On tables this small, threads only wait for each other.
-    with _thread_pools().limit(limits=1):
+    with one_blas_thread():
         classifier.fit(table, numbered)
     return [str(label) for label in classes]
-
-
-@cache
-def _thread_pools() -> Any:
-    """Find the libraries' thread pools once, since that takes longer than a small fit."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

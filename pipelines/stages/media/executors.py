@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from contextlib import AbstractContextManager, contextmanager
 
 from data_contracts.errors import Flag, OpenFarmError
-from pipelines.core.processors import processors
+from data_contracts.support.processors import processors
 from pipelines.stages.media.cluster import on_dask
 
 # Each worker holds a decoded clip and the libraries, and disks stop keeping up.

@@ -1,4 +1,4 @@
-"""Counts the processors that a build may use."""
+"""Counts the processors that a build or a run may use."""
 
 
 def processors() -> int:
