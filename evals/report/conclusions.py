@@ -124,7 +124,9 @@ def _to_report(board: Board) -> Conclusion:
             why = f"That is too unsure to rule out guessing there ({tested(task, chance)}). {why}"
         elif SITE in best.ladder and score.value < chance:
             why = f"That is below guessing ({tested(task, chance)}). {why}"
-        return Conclusion(heading, f"{_in_full(task.tested_metric, score)}, {where}.", why)
+        if SITE in best.ladder and not score.interval:
+            why += f" The {plural(str(site))} are too few for an interval."
+        return Conclusion(heading, f"{_in_full(task.tested_metric, score)}, {where}.", f"{why} Report both.")
     score, reasons = task.estimate(metric), []
     assert score is not None
     if task.chance is not None and metric == task.tested_metric:
@@ -159,7 +161,10 @@ def _next_step(entry: Entry) -> Conclusion | None:
         labels, sites = list(task.per_class_recall), entry.rows_by_site
         which = f"both {labels[0]} and {labels[1]}" if len(labels) == 2 else f"all {len(labels)} classes"
         lacking = sum(len(counts) < len(labels) for counts in sites.values())
-        why = f"Of the {len(sites)}, {lacking} did not." if lacking else f"The mix now tells the {plural(site)} apart."
+        if not lacking:
+            why = f"The {plural(site)} now differ in their mix, so the {site} gives the label away."
+            return Conclusion(heading, f"Have every {site} record the classes in the same proportions.", why)
+        why = f"Of the {len(sites)}, {lacking} did not."
         return Conclusion(heading, f"Have every {site} record {which}, in similar numbers.", why)
     if not is_precise(task):
         available = len(entry.task.uncapped_examples()) if entry.task else task.rows

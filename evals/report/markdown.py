@@ -84,7 +84,7 @@ def _ladder(board: Board) -> Iterator[str]:
             ["Model", *(capitalized(fitted[0].rung_name(rung)) for rung in rungs)],
             ([entry.name, *(estimate_text(metric, entry.ladder.get(rung)) for rung in rungs)] for entry in fitted),
         )
-        if SITE in rungs:
+        if any(entry.ladder[SITE].interval for entry in fitted if SITE in entry.ladder):
             yield escaped(f"The last column's intervals leave out one {board.info.site_unit} at a time.")
 
 
@@ -101,6 +101,8 @@ def _tests(board: Board) -> Iterator[str]:
         yield "### Tests"
         groups = f"{capitalized(group_noun(board.info.group_unit))}s for {precise_enough(board.entries[0].scores)}"
         yield _table(["Model", "Permutation p", "Its statistic", "r beyond the controls", groups], rows)
+        if any(entry.scores.permutation and entry.scores.permutation.refitted for entry in board.entries):
+            yield "For a cross-validated model, the statistic is that of the test's own classifier, and not the model's."
 
 
 def _leads(board: Board) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from data_contracts.catalog import CONTRACTS
 from data_contracts.contract import side_of
+from data_contracts.support.nouns import plural
 from evals.report.boards import Board
 from evals.report.entries import Entry
 from evals.scores import sentences
@@ -182,9 +183,12 @@ def _scoring(board: Board) -> Iterator[str]:
                 "So that the intervals hold in simulation, the standard errors of R² and of the mean absolute error "
                 "had a lower bound, and those of cross-validated rho and of any other R² were multiplied by 1.25."
             )
-    if any(SITE in entry.ladder for entry in board.entries):
-        site = str(task.site_unit)
-        yield f"Fitted models were also scored with each {site} held out. That interval is over those, without the √2."
+    if held_out := [entry for entry in board.entries if SITE in entry.ladder]:
+        sites = counted(len(held_out[0].scores.per_site or ()), str(task.site_unit), plural(str(task.site_unit)))
+        interval = "They are too few for an interval."
+        if any(entry.ladder[SITE].interval for entry in held_out):
+            interval = "That interval is over those, without the √2."
+        yield f"Fitted models were also scored with each of the {sites} held out. {interval}"
     if task.scored and not board.has_intervals([board.metric]):
         yield f"The {noun}s are too few for an interval of {METRICS[board.metric].name}."
     if controls := dict.fromkeys(line.method for line in board.lines if line.role == "control"):

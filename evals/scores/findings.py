@@ -41,6 +41,8 @@ def findings(task: TaskSummary) -> list[Finding]:
         chance, claim = _chance(task), "it does better than guessing"
         if chance.tone == "good" and task.value(task.tested_metric) <= task.chance:
             claim = "it picks up something of the label, though its answers are no better than guesses"
+        elif task.per_site:
+            claim += f" at the {plural(str(task.site_unit))} that it knows"
         found.append(chance._replace(claim=claim))
         if controls := control_scores(task):
             given = _given(ALL_CONTROLS if len(controls) > 1 else next(iter(controls)), task)
