@@ -65,7 +65,8 @@ test-installs: wheel eval-wheel whisper-tiny
 test-live: $(VENV)/.installed-dev
 	$(BIN)/pytest -m live
 
-bench: $(VENV)/.installed-dev
+bench: $(VENV)/.installed-encoders
+	$(BIN)/python -m benchmarks.probes
 	$(BIN)/python -m benchmarks.build
 	$(BIN)/python -m benchmarks.runner
 

@@ -102,7 +102,7 @@ def _tests(board: Board) -> Iterator[str]:
         groups = f"{capitalized(group_noun(board.info.group_unit))}s for {precise_enough(board.entries[0].scores)}"
         yield _table(["Model", "Permutation p", "Its statistic", "r beyond the controls", groups], rows)
         if any(entry.scores.permutation and entry.scores.permutation.refitted for entry in board.entries):
-            yield "For a cross-validated model, the statistic is that of the test's own classifier, and not the model's."
+            yield "For a cross-validated model, the statistic is the score of the test's own classifier."
 
 
 def _leads(board: Board) -> Iterator[str]:
