@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import evals
 from data_contracts.releases.release import open_folder
 from pipelines.intake.config import read_config
 from pipelines.sources.user_dataset import user_source
@@ -36,6 +37,14 @@ def test_pigwebs_cortisol(real_data):
     cortisol = column(release, "cort_ngmL")
     assert (len(cortisol), round(min(cortisol), 3), round(max(cortisol), 1)) == (480, 0.146, 38.1)
     assert release.contract.main_task.is_measurement and release.manifest.source.verified
+    (task,) = evals.evaluate("pigweb_cortisol", "baseline/features", {"test_split": "all"}, "run")["tasks"].values()
+    # scikit-learn's ridge, on four folds of its own, gives 0.15, 3.3 and -1.1, and the institutes' means 0.24.
+    assert task["figures"]["r2"] == pytest.approx(0.15, abs=0.04)
+    assert task["figures"]["mean_absolute_error"] == pytest.approx(3.3, abs=0.1)
+    assert task["ladder"]["site"] == pytest.approx(-1.1, abs=0.3)
+    assert task["baselines"]["site"]["figures"]["r2"] == pytest.approx(0.24, abs=0.04)
+    assert "explains more of the variance than the model" in task["findings"][2]
+    assert "fails at a new institute" in task["findings"][3]
 
 
 def test_catmeows_individuals_up_to_the_records(real_data):
