@@ -4,7 +4,7 @@ The leakage checks, the card and the prompts all read this one declaration, and 
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -148,6 +148,15 @@ class Contract(Frozen):
     @property
     def media_columns(self) -> list[str]:
         return [column.name for column in self.columns if column.role == "media"]
+
+    def chosen_sites(
+        self, recipe: Mapping[str, Value], rows_of: Callable[[str], Iterable[Mapping[str, Value]]]
+    ) -> tuple[str, ...] | None:
+        """Return the test sites, if the test side was chosen by name and shares no site with the training side."""
+        if not (site := self.site) or recipe.get("test_share"):
+            return None
+        train, test = ({row[site] for row in rows_of(split)} - {None} for split in ("train_raw", "test_raw"))
+        return tuple(sorted(map(str, test))) if test and test.isdisjoint(train) else None
 
     def shown_columns(self, task: TaskSpec, *, on_request: bool = False) -> list[Column]:
         """Return the only columns that a model may be shown for a task, in the order of the prompt."""

@@ -59,7 +59,7 @@ CONTRACT = Contract(
         "The control was recorded only in weeks 4 and 5, and the age of growing birds can be heard.",
         "The splits are balanced on the four contexts, so a constant answer scores 75% on stress_binary.",
         "The recordings were denoised and have next to nothing below 2 kHz.",
-        "The prompt-safe fields describe the file and not the sound, so the text modality has nothing to go on.",
+        "The fields describe the file and not the sound, so the text modality has nothing to go on.",
         "Which stressor belongs to which arm is the earlier OpenFARM project's reading, and is unconfirmed.",
     ),
 )

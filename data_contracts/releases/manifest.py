@@ -51,7 +51,7 @@ class KnownRow(Frozen):
 
     id: str
     source_path: str
-    content: str = Field(description="Its content_sha256, or the hash of a table row's prompt-safe values")
+    content: str = Field(description="Its content_sha256, or the hash of a table row's fields")
     animal: str | None = Field(default=None, description="The animal, if this is a table's row")
     recording: str | None = Field(default=None, description="The recording that the call was cut from")
     side: str

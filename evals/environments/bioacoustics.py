@@ -45,7 +45,7 @@ class Args(LabellingArgs):
     )
     dataset_name: Location | None = Field(default=None, description="Another name for dataset_id")
     modality: Modality = Field(default="audio", description="The sound, its spectrogram, both, or only the fields")
-    include_tabular_data: bool = Field(default=False, description='Show the prompt-safe fields; always on for "text"')
+    include_tabular_data: bool = Field(default=False, description='Show the fields; always on for "text"')
     target_pad_seconds: float | None = Field(
         default=None,
         le=MAX_PAD_SECONDS,

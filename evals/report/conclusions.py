@@ -91,7 +91,7 @@ def _claims(task: TaskSummary) -> Iterator[Conclusion]:
         yield Conclusion("Shown", " ".join(shown), caveat)
     unproven = [f"That {finding.claim}." for finding in found if finding.tone != "good"]
     if found and not is_precise(task):
-        unproven.append("Its exact score.")
+        unproven.append(f"That it would score much the same on other {groups_in_words(task.group_unit)}.")
     if unproven:
         yield Conclusion("Not shown", " ".join(unproven), "This run is not enough to say.")
 

@@ -25,7 +25,7 @@ _MODALITIES = {"audio": ("audio", "vision", "multimodal", "text"), "image": ("vi
 
 class LabellingArgs(ReleaseArgs):
     modality: Modality | None = Field(default=None, description="What the model is given. By default, the data's own")
-    include_tabular_data: bool = Field(default=True, description='Show the prompt-safe fields; always on for "text"')
+    include_tabular_data: bool = Field(default=True, description='Show the fields; always on for "text"')
     require_explanation: bool = Field(default=False, description="Ask for <explanation> before <answer>")
     use_escape_hatch: bool = Field(default=False, description=f"Offer {ABSTENTION} too. It counts as abstained")
     max_examples_per_task: int = Field(
@@ -62,7 +62,9 @@ class LabellingTask(ReleaseTask):
         if self.modality not in offered:
             raise UsageError(f"{dataset.id} holds {self.medium} data. Its modalities: {', '.join(offered)}.")
         if self.modality == "text" and not self.shown_columns:
-            raise UsageError(f"{name} has no prompt-safe fields, so a text prompt would give the model nothing.")
+            raise UsageError(
+                f"{name} has no columns that a model may be shown, so a text prompt would give the model nothing."
+            )
         if self.modality != "text" and not args.include_tabular_data:
             self.shown_columns = []
         self.shows_sound = self.modality in ("audio", "multimodal")

@@ -131,11 +131,9 @@ class ReleaseTask(Task):
         return self.contract.group_unit if widest == units[0] else widest
 
     def _chosen_sites(self) -> tuple[str, ...] | None:
-        manifest, site = self.release.manifest, self.contract.site
-        if not (manifest and site) or manifest.recipe.get("test_share"):
+        if not (manifest := self.release.manifest):
             return None
-        train, test = ({row.values[site] for row in self.release.rows(s)} - {None} for s in ("train_raw", "test_raw"))
-        return tuple(sorted(map(str, test))) if test and test.isdisjoint(train) else None
+        return self.contract.chosen_sites(manifest.recipe, lambda split: (r.values for r in self.release.rows(split)))
 
     @property
     def given(self) -> list[str]:

@@ -113,7 +113,7 @@ def _check_columns(splits: Sequence[Split], label: LabelToCheck, fields: Collect
         return
     report.ran("label_giveaway")
     if label.hidden:
-        report.skip("Whether columns that the contract keeps from the model, such as audit-only ones, tell the label.")
+        report.skip("Whether the columns that are hidden from models tell the label.")
     for column in plain_columns(splits):
         # A field is judged as a part of the name that it is from.
         if column == label.column or column in label.hidden or column in fields:

@@ -19,7 +19,7 @@ from pipelines.stages.release.overview import (
 )
 
 _TASK_CATEGORIES = {"audio": "audio-classification", "image": "image-classification", "table": "tabular-classification"}
-_ROLES = {"prompt": "prompt-safe", "audit": "audit-only"}
+_ROLES = {"prompt": "shown to models", "audit": "hidden"}
 
 
 def write_card(divided: Divided) -> str:
@@ -52,13 +52,13 @@ def _body(divided: Divided) -> Iterator[str]:
             "and scores on it mean nothing. The text below describes the real source."
         )
     elif not source.verified:
-        yield "> **UNVERIFIED.** The files behind this release did not match the source's pins."
+        yield "> **UNVERIFIED.** The files behind this release did not match the source's checksums."
     yield escape(contract.summary)
-    yield "This is a research benchmark. It is no tool for diagnosis."
+    yield "This is a research benchmark. It is not a tool for diagnosis."
 
     yield "## What is held out"
     yield escape(contract.held_out)
-    yield f"The test side: {escape(held_out_groups(divided, limit=50))}."
+    yield f"Held out for testing: {escape(held_out_groups(divided, limit=50))}."
     yield "## Splits"
     yield splits_table(divided)
     yield _bullets(
@@ -69,8 +69,8 @@ def _body(divided: Divided) -> Iterator[str]:
 
     yield "## Folds"
     yield (
-        "Fold 0 is the test side, and the others divide train_raw, in whole groups. To test every group once, answer "
-        "each fold from the others. Fold 1 is the one to validate on."
+        "Fold 0 is test_raw, and the other folds divide train_raw, without dividing any group. To test every group "
+        "once, predict each fold with a model that was trained on the others. Fold 1 is the one to validate on."
     )
     yield folds_table(divided)
     if contract.site:
@@ -94,8 +94,8 @@ def _body(divided: Divided) -> Iterator[str]:
         yield f"{contradicted:,} rows have the same prompt as a row with another label. They stay."
     else:
         yield (
-            f"Pairs of near copies, enough to link each crowd: {len(divided.near_copies.pairs):,}. Where one joins "
-            "train to test, the training row is dropped. "
+            f"Pairs of near copies: {len(divided.near_copies.pairs):,}. Where many items resemble each other, only "
+            "enough pairs to connect them are counted. A training row that is a near copy of a test row is dropped. "
             f"Items too short, silent or flat to compare: {divided.near_copies.unjudged:,}."
         )
 
@@ -103,7 +103,7 @@ def _body(divided: Divided) -> Iterator[str]:
         yield "## Limits"
         yield _bullets(*map(escape, contract.limits))
     yield "## Columns"
-    yield "Audit-only columns can give the label away. Never show them to a model."
+    yield "Hidden columns can give the label away. Never show them to a model."
     yield table(
         ["Column", "Role", "Type", "Meaning"],
         ([c.name, _ROLES.get(c.role, c.role), c.type, c.description or c.caption or ""] for c in contract.columns),
@@ -111,7 +111,7 @@ def _body(divided: Divided) -> Iterator[str]:
 
     yield "## Source, credit and licence"
     credit = contract.credit
-    changes = "selected, split and re-encoded the items, and added measurements,"
+    changes = "selected, split and re-encoded the items, and added columns that describe them,"
     if contract.medium == "table":
         changes = "selected and split the rows,"
     yield _bullets(
@@ -166,7 +166,7 @@ def _blocks_left_out(divided: Divided) -> Iterator[str]:
             )
             if raw - balanced:
                 names = escape(list_some(sorted(raw - balanced), limit=50))
-                yield f"Left out of {split}, for lack of a class on that side: {names}."
+                yield f"Left out of {split}, for lack of a class there: {names}."
 
 
 def _rows_with_contradicted_prompt(divided: Divided) -> int:

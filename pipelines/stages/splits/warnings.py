@@ -50,14 +50,8 @@ def _too_few_test_groups(divided: Divided) -> Iterator[str]:
         mends = effective_groups_in("train_raw", "test_raw") >= MIN_EFFECTIVE_GROUPS
         advice = ' Scoring with "test_split": "all" tests every group, '
         advice += "which mends that." if mends else "but even they are too few or too uneven."
+        sites = divided.contract.chosen_sites(divided.recipe, lambda split: (i.values for i in divided.splits[split]))
         yield (
             f"The test side has too few groups for an interval: it has {groups}{uneven}, and an interval needs "
-            f"{MIN_EFFECTIVE_GROUPS}.{'' if _is_chosen_by_site(divided) else advice}"
+            f"{MIN_EFFECTIVE_GROUPS}.{'' if sites else advice}"
         )
-
-
-def _is_chosen_by_site(divided: Divided) -> bool:
-    if not (site := divided.contract.site) or divided.recipe.get("test_share"):
-        return False
-    train, test = ({item.values[site] for item in divided.splits[s]} - {None} for s in ("train_raw", "test_raw"))
-    return bool(test) and test.isdisjoint(train)

@@ -241,7 +241,7 @@ def test_ungulates_with_the_real_duplicate_structure(workspace, monkeypatch):
     assert max(map(len, release.manifest.merged.values())) == 31 and len(release.manifest.sides) == 168
     assert set(values(release, "pig_family_heldout", "species")) == {"Pig", "Wild boar"}
     assert sum("Przewalski's horse" in values(release, split, "species") for split in ("train", "test")) < 2
-    assert "for lack of a class on that side: Przewalski's horse" in card(release)
+    assert "for lack of a class there: Przewalski's horse" in card(release)
 
 
 @given(
