@@ -4,7 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
 
 import evals
 from data_contracts.releases.release import open_folder
@@ -30,6 +37,13 @@ def test_pigwebs_context(real_data):
     assert sorted(column(release, "context")) == ["negative"] * 128 + ["positive"] * 128
     assert len(set(column(release, "pig_id_unique"))) == 128 and len(set(column(release, "institute"))) == 4
     assert release.manifest.source.verified and list(release.manifest.source.pins) == ["PigWeb-behavior.csv"]
+    (task,) = evals.evaluate("pigweb_context", "baseline/features", {"test_split": "all"}, "run")["tasks"].values()
+    rows = pd.read_csv(real_data("pigweb/PigWeb-behavior.csv"))
+    fields = rows[[field.name for field in release.contract.shown_columns(release.contract.main_task)]]
+    features = make_union(make_pipeline(SimpleImputer(), StandardScaler()), MissingIndicator(error_on_new=False))
+    model = make_pipeline(features, LogisticRegression())
+    answers = cross_val_predict(model, fields, rows["context"], groups=rows["institute"], cv=LeaveOneGroupOut())
+    assert task["ladder"]["site"] == pytest.approx(balanced_accuracy_score(rows["context"], answers))
 
 
 def test_pigwebs_cortisol(real_data):
