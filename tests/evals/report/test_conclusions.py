@@ -77,8 +77,13 @@ def test_the_next_step_follows_from_the_numbers(workspace):
         "Test it at another farm"
     )
     assert step("holds elsewhere", at_sites(STRONG), {"site": GUESS}, site_unit="farm") == ""
+    one_class_each = [result.model_copy(update={"site": result.target}) for result in mostly_right(EXAMPLES, 1)]
+    assert (
+        step("one class each", one_class_each, {"site": one_class_each}, site_unit="lab")
+        == "Have every lab record all 3 classes, in similar numbers. Of the 3, 3 did not."
+    )
     lab = concluded(told_by_the_lab(workspace / "lab"))
-    assert lab["Next step"].startswith("Have every lab record all 3 classes")
+    assert lab["Next step"].startswith("Have every lab record the classes in the same proportions.")
     assert re.match(
         r"12% balanced accuracy .*, when each lab is new to it\. That is below guessing \(33%\)\. The 75% below may",
         lab["Number to report"],

@@ -73,7 +73,8 @@ def test_no_two_findings_disagree(task):
     assert (chance.tone == "good") == is_above == ("not shown to be above chance" not in chance.text)
     # Where the test and the interval point different ways, a second sentence says why.
     assert chance.text.count(". ") == (not task.permutation or is_above != is_interval_above)
-    assert (chance.claim == "it does better than guessing") == (not is_above or task.balanced_accuracy > 0.5)
+    better = "it does better than guessing" + " at the farms that it knows" * bool(task.per_site)
+    assert (chance.claim == better) == (not is_above or task.balanced_accuracy > 0.5)
     if not is_above:
         assert not task.shortcuts and all(finding.tone != "good" for finding in later)
     for finding in found[1:]:
